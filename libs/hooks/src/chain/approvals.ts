@@ -1,0 +1,44 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { encodeJson } from '../data/json-text.js';
+import type { ToolUse } from '../events/messages.js';
+import type { Answer, Interrupt, InterruptRequest } from '../events/results.js';
+import { EVENTS_BY_NAME } from '../events/table.js';
+import type { HookCall } from '../hook.js';
+import type { HookSpec } from '../registry/spec.js';
+
+/** What a question was about: the hook that asked, and exactly what it saw. */
+function fingerprintOf({ service, name, event }: HookSpec, { fields }: HookCall): string {
+  const subject = fields[EVENTS_BY_NAME[event].approves as string];
+  return createHash('sha256')
+    .update(encodeJson([service, name, subject]))
+    .digest('base64url');
+}
+
+export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRequest): Interrupt {
+  const toolUse = call.fields.toolUse as ToolUse | undefined;
+  return {
+    id: randomUUID(),
+    ...request,
+    service: spec.service,
+    hook: spec.name,
+    ...(toolUse && { toolUseId: toolUse.toolUseId }),
+    fingerprint: fingerprintOf(spec, call),
+  };
+}
+
+/**
+ * The call, with the answers that hold for it. The hook sees the attributes of whoever answered it
+ * last. Otherwise an answer given at an earlier pause would borrow the rights of a later person.
+ */
+export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly Answer[]): HookCall {
+  if (answers.length === 0 || !EVENTS_BY_NAME[spec.event].approves) return call;
+  const fingerprint = fingerprintOf(spec, call);
+  const own = answers.filter((answer) => answer.fingerprint === fingerprint);
+  const latest = own.at(-1);
+  if (!latest) return call;
+  return {
+    ...call,
+    context: { ...call.context, attributes: latest.attributes },
+    answers: Object.fromEntries(own.map(({ name, value }) => [name, value])),
+  };
+}

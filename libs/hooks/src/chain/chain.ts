@@ -1,0 +1,156 @@
+import type { Fields } from '../data/value.js';
+import type { HookError } from '../errors.js';
+import type { EventType, FieldsOf } from '../events/event-type.js';
+import type { EventName } from '../events/table.js';
+import type { InvocationContext } from '../events/views.js';
+import type { Hook, HookCall, HookSource, OpenHooks } from '../hook.js';
+import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
+import { hop, type Verdict } from './hop.js';
+import { Observations } from './observations.js';
+import { type Lineup, lineUp, matches } from './order.js';
+
+/** Wraps the chain's work, to trace or count it. */
+export interface Instruments {
+  event(name: string, run: () => Promise<Fired>): Promise<Fired>;
+  hop(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict>;
+}
+
+export interface ChainOptions {
+  readonly sources: readonly HookSource[];
+  readonly context: InvocationContext;
+  /** Cuts Before events short. The others always run to their end. */
+  readonly signal: AbortSignal;
+  readonly instruments?: Instruments;
+}
+
+/** Runs the hooks of one invocation. Each event passes its callbacks, then its guards, then its observers. */
+export class Chain {
+  /** The first failure that ends the invocation. An observer's can arrive at any time. */
+  failure: HookError | undefined;
+
+  readonly #lineups: Map<EventName, Lineup<Hook>>;
+  readonly #observations: Observations;
+  readonly #shadows: Promise<void>[] = [];
+  #invocationState: unknown = {};
+  #callbacksDone: Promise<unknown> = Promise.resolve();
+
+  /** Rejects if any source does, since then nobody knows which hooks apply. */
+  static async open(options: ChainOptions): Promise<Chain> {
+    const opened: OpenHooks[] = [];
+    try {
+      for (const source of options.sources) opened.push(await source.open(options.context, options.signal));
+    } catch (error) {
+      await closeAll(opened);
+      throw error;
+    }
+    return new Chain(opened, options);
+  }
+
+  private constructor(
+    private readonly opened: readonly OpenHooks[],
+    private readonly options: ChainOptions,
+  ) {
+    const agent = [options.context.agent];
+    this.#lineups = lineUp(opened.flatMap(({ hooks }) => hooks).filter(({ spec }) => matches(spec.agents, agent)));
+    this.#observations = new Observations(
+      (hook, call) => this.#hop(hook, call),
+      (error) => {
+        this.failure ??= error;
+      },
+    );
+  }
+
+  /** Whether model text must wait for AfterModelCall before the caller sees it. */
+  get holdsStream(): boolean {
+    const { callback = [], guard = [] } = this.#lineups.get('AfterModelCall') ?? {};
+    return [...callback, ...guard].some(({ spec }) => spec.holdStream && !spec.shadow);
+  }
+
+  /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
+  async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
+    const lineup = this.#lineups.get(type.name as EventName);
+    if (!lineup) {
+      this.#observations.pass();
+      return { fields, writers: {} };
+    }
+    const firing = new Firing(type, fields, this.options.context, options ?? { step: new Step() });
+    const run = () => this.#run(firing, lineup);
+    const { instruments } = this.options;
+    const traced = instruments && Object.values(lineup).some((hooks: Hook[]) => hooks.some(firing.appliesTo));
+    return (await (traced ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
+  }
+
+  /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
+  async callbacksDone(): Promise<void> {
+    await this.#callbacksDone;
+  }
+
+  /** Waits until the observations are stored, and lets the sources go. Look at `failure` afterwards. */
+  async close(): Promise<void> {
+    await this.#observations.flush();
+    if (this.#shadows.length === 0) return closeAll(this.opened);
+    void Promise.all(this.#shadows)
+      .then(() => this.#observations.settled())
+      .then(() => closeAll(this.opened));
+  }
+
+  async #run(firing: Firing, { callback, guard, observer }: Lineup<Hook>): Promise<Fired> {
+    const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
+    // Callback chains take turns, so that each sees the invocationState that the last one left.
+    const callbacksDone = this.#callbacksDone.then(() => this.#runCallbacks(firing, callback, abort));
+    this.#callbacksDone = callbacksDone;
+    await callbacksDone;
+    if (guard.length > 0) await this.#runGuards(firing, guard.filter(firing.appliesTo), abort);
+    this.#observations.add(firing, observer.filter(firing.appliesTo));
+    return firing.end();
+  }
+
+  async #runCallbacks(firing: Firing, callbacks: readonly Hook[], abort?: AbortSignal): Promise<void> {
+    firing.fields = { ...firing.fields, notes: firing.step.notes, invocationState: this.#invocationState };
+    for (const hook of callbacks) {
+      // Matched one by one, as an earlier callback may have rerouted the call.
+      if (!firing.appliesTo(hook)) continue;
+      const stopped = firing.interrupt || abort?.aborted || (firing.failure && firing.type.phase !== 'after');
+      if (stopped) firing.skip(hook);
+      else if (hook.spec.shadow) this.#runShadow(firing, hook);
+      else {
+        const call = firing.callFor(hook.spec);
+        firing.record(hook.spec, call, await this.#hop(hook, call, abort));
+      }
+    }
+    firing.step.notes = firing.fields.notes as Fields;
+    this.#invocationState = firing.fields.invocationState;
+    this.failure ??= firing.failure;
+  }
+
+  async #runGuards(firing: Firing, guards: readonly Hook[], abort?: AbortSignal): Promise<void> {
+    if (firing.failure || firing.cancellation || firing.interrupt || abort?.aborted) {
+      for (const hook of guards) firing.skip(hook);
+      return;
+    }
+    const binding = guards
+      .filter(({ spec }) => !spec.shadow)
+      .map((hook) => ({ hook, call: firing.callFor(hook.spec) }));
+    const judging = binding.map(async ({ hook, call }) => ({
+      hook,
+      call,
+      verdict: await this.#hop(hook, call, abort),
+    }));
+    for (const hook of guards) if (hook.spec.shadow) this.#runShadow(firing, hook);
+    for (const { hook, call, verdict } of await Promise.all(judging)) firing.record(hook.spec, call, verdict);
+    this.failure ??= firing.failure;
+  }
+
+  #runShadow(firing: Firing, hook: Hook): void {
+    this.#shadows.push(firing.expect(hook, this.#hop(hook, firing.callFor(hook.spec))));
+  }
+
+  #hop(hook: Hook, call: HookCall, abort?: AbortSignal): Promise<Verdict> {
+    const { instruments } = this.options;
+    return instruments ? instruments.hop(hook, () => hop(hook, call, abort)) : hop(hook, call, abort);
+  }
+}
+
+async function closeAll(opened: readonly OpenHooks[]): Promise<void> {
+  await Promise.allSettled(opened.map((hooks) => hooks.close()));
+}

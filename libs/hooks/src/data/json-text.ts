@@ -1,0 +1,65 @@
+import { checkDepth, type Fields, InvalidValue, put } from './value.js';
+
+/**
+ * Values as JSON text, without loss. What JSON lacks becomes a tag, an object whose one key starts
+ * with a single `$`: `{"$bytes": "<base64>"}` and `{"$zero": "-"}`. A key of the value's own that
+ * starts with `$` gets a second one. Unlike raw UTF-8, JSON text keeps broken surrogate pairs.
+ */
+export function encodeJson(value: unknown): string {
+  return JSON.stringify(toTagged(value));
+}
+
+/** Throws `InvalidValue` for text that `encodeJson` could not have written. */
+export function decodeJson(text: string): unknown {
+  return fromTagged(parseJson(text));
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    // The parser's own message quotes the text.
+    throw new InvalidValue('it is not JSON');
+  }
+}
+
+function toTagged(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? { $zero: '-' } : value;
+  if (Array.isArray(value)) return value.map(toTagged);
+  if (value instanceof Uint8Array) {
+    return { $bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
+  }
+  const tagged: Fields = {};
+  for (const key of Object.keys(value)) {
+    put(tagged, key.startsWith('$') ? `$${key}` : key, toTagged((value as Fields)[key]));
+  }
+  return tagged;
+}
+
+function fromTagged(value: unknown, depth = 0): unknown {
+  if (typeof value !== 'object' || value === null) {
+    if (value === Infinity || value === -Infinity) throw new InvalidValue('it holds a number that is out of range');
+    return value;
+  }
+  checkDepth(depth);
+  if (Array.isArray(value)) return value.map((item) => fromTagged(item, depth + 1));
+  const fields: Fields = {};
+  for (const key of Object.keys(value)) {
+    const isEscaped = key.startsWith('$$');
+    if (key.startsWith('$') && !isEscaped) return readTag(value as Fields);
+    put(fields, isEscaped ? key.slice(1) : key, fromTagged((value as Fields)[key], depth + 1));
+  }
+  return fields;
+}
+
+function readTag(tag: Fields): unknown {
+  if (Object.keys(tag).length === 1) {
+    if (tag.$zero === '-') return -0;
+    if (typeof tag.$bytes === 'string') {
+      const bytes = Buffer.from(tag.$bytes, 'base64');
+      // The decoder passes over what is not base64, which leaves the result short.
+      if (bytes.length === Buffer.byteLength(tag.$bytes, 'base64')) return new Uint8Array(bytes);
+    }
+  }
+  throw new InvalidValue('it holds a bad tag. Write bytes as {"$bytes": "<base64>"}, and double any other leading $');
+}

@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { copy, type Fields, InvalidValue, isPlainObject } from './value.js';
+
+/** How deep the free-form parts of an event may nest. It leaves room for the message around them. */
+export const MAX_NESTING = 64;
+
+function nestsWithin(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return true;
+  return levels > 0 && Object.values(value).every((part) => nestsWithin(part, levels - 1));
+}
+
+export const anyValue = z
+  .unknown()
+  .refine((value) => nestsWithin(value, MAX_NESTING), `nested more than ${MAX_NESTING} deep`);
+
+export const anyObject = anyValue.refine(isPlainObject, 'expected an object') as z.ZodType<Fields>;
+
+/** Throws `InvalidValue` unless `value` fits. It keeps `value` itself, as zod's output drops `__proto__` keys. */
+export function assertFits<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  path: readonly PropertyKey[] = [],
+): asserts value is T {
+  const issue = schema.safeParse(value).error?.issues[0];
+  if (!issue) return;
+  const where = z.core.toDotPath([...path, ...issue.path]);
+  throw new InvalidValue(where ? `${where}: ${issue.message}` : issue.message);
+}
+
+/** A checked copy of a value from outside: a caller, a model or a tool. Throws `InvalidValue`. */
+export function admit<T>(schema: z.ZodType<T>, value: unknown): T {
+  const own = copy(value);
+  assertFits(schema, own);
+  return own;
+}

@@ -1,0 +1,47 @@
+import type { Fields } from './value.js';
+
+/** The most that one event may hold, counting text as UTF-8 and leaving `history` aside. */
+export const MAX_EVENT_BYTES = 32 * 1024 * 1024;
+
+const BYTES_PER_TOKEN = 4;
+const TOKENS_PER_ATTACHMENT = 1600;
+
+/** About how many bytes a value takes up. */
+export const sizeOf = measurer((bytes) => bytes.length);
+
+const tokenWeightOf = measurer(() => TOKENS_PER_ATTACHMENT * BYTES_PER_TOKEN);
+
+/** A rough count of the tokens in a model request. No tokenizer fits every model. */
+export function estimateTokens(request: { messages: unknown; toolSpecs?: unknown; systemPrompt?: unknown }): number {
+  const weight =
+    tokenWeightOf(request.messages) + tokenWeightOf(request.toolSpecs) + tokenWeightOf(request.systemPrompt);
+  return Math.ceil(weight / BYTES_PER_TOKEN);
+}
+
+/** Remembers the weight of each item of a list, so a long conversation is walked only once. */
+function measurer(weighBytes: (bytes: Uint8Array) => number): (value: unknown) => number {
+  const known = new WeakMap<object, number>();
+
+  function weigh(value: unknown): number {
+    if (typeof value === 'string') return Buffer.byteLength(value);
+    if (typeof value !== 'object' || value === null) return value === undefined ? 0 : 4;
+    if (value instanceof Uint8Array) return weighBytes(value);
+    let total = 2;
+    if (Array.isArray(value)) for (const item of value) total += weigh(item);
+    else for (const key of Object.keys(value)) total += key.length + weigh((value as Fields)[key]);
+    return total;
+  }
+
+  function recall(value: unknown, compute: (value: never) => number): number {
+    if (typeof value !== 'object' || value === null) return weigh(value);
+    let weight = known.get(value);
+    if (weight === undefined) {
+      weight = compute(value as never);
+      known.set(value, weight);
+    }
+    return weight;
+  }
+
+  const weighList = (items: unknown[]) => items.reduce((total: number, item) => total + recall(item, weigh), 2);
+  return (value) => (Array.isArray(value) ? recall(value, weighList) : weigh(value));
+}

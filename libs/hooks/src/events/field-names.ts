@@ -1,0 +1,71 @@
+import { type EventType, HISTORY_FIELDS } from './event-type.js';
+
+/** Which fields a hook may write, and what to tell one that got a name wrong. */
+
+export type HookKind = 'callback' | 'guard' | 'observer';
+
+const SHARED_FIELDS = ['type', 'id', 'stepId', 'context', 'signal', 'shadow'];
+
+/** Names from other hook systems, and likely guesses, in lower case without underscores. */
+const ALIASES = new Map([
+  ['canceltool', 'cancel'],
+  ['cancelled', 'cancel'],
+  ['canceled', 'cancel'],
+  ['deny', 'cancel'],
+  ['block', 'cancel'],
+  ['toolname', 'toolUse.name'],
+  ['tool', 'toolUse.name'],
+  ['input', 'toolUse.input'],
+  ['toolinput', 'toolUse.input'],
+  ['tools', 'toolSpecs'],
+  ['toolresult', 'result'],
+  ['stopdata', 'stopResponse'],
+  ['exception', 'error'],
+  ['agent', 'context.agent'],
+  ['attributes', 'context.attributes'],
+  ['sessionid', 'context.sessionId'],
+]);
+
+interface Writer {
+  readonly kind: HookKind;
+  readonly history: boolean;
+}
+
+export function hasField(type: EventType, field: string): boolean {
+  return Object.hasOwn(type.writes, field) || Object.hasOwn(type.reads, field) || SHARED_FIELDS.includes(field);
+}
+
+function writableFields(type: EventType, { kind, history }: Writer): string[] {
+  if (kind === 'observer') return [];
+  if (kind === 'guard') return ['cancel'];
+  return Object.keys(type.writes).filter((field) => history || !HISTORY_FIELDS.includes(field));
+}
+
+/** Why this hook may not write `field`, or nothing if it may. */
+export function whyNotWritable(type: EventType, writer: Writer, field: string): string | undefined {
+  const writable = writableFields(type, writer);
+  if (writable.includes(field)) return undefined;
+  if (!hasField(type, field)) {
+    return (
+      misspelling(type, field) ??
+      `${type.name} has no field "${field}". It can write ${writable.join(', ') || 'nothing'}`
+    );
+  }
+  if (writer.kind === 'observer') return `an observer can't write ${field}, or anything else. Use addCallback`;
+  if (!Object.hasOwn(type.writes, field)) return `${field} is read-only on ${type.name}`;
+  if (writer.kind === 'guard') return `a guard can only set cancel. To change ${field}, use addCallback`;
+  return needsHistory(field);
+}
+
+export function needsHistory(field: string): string {
+  return `${field} is only for hooks that are added with { history: true }`;
+}
+
+/** A correction, if `field` is plainly meant to be one that the event has. */
+export function misspelling(type: EventType, field: string): string | undefined {
+  const plain = field.replaceAll('_', '').toLowerCase();
+  const fields = [...Object.keys(type.writes), ...Object.keys(type.reads), ...SHARED_FIELDS];
+  const meant = fields.find((known) => known.toLowerCase() === plain) ?? ALIASES.get(plain);
+  const exists = meant !== undefined && fields.includes(meant.split('.')[0] as string);
+  return exists ? `${type.name} has no field "${field}". Use ${meant}` : undefined;
+}

@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import { anyObject, anyValue } from '../data/schema.js';
+import { messageSchema } from './messages.js';
+
+/** The plain data in which events tell how a step ended. */
+
+export const outcomeSchema = z.enum(['ok', 'error', 'cancelled', 'mocked', 'interrupted', 'hook_failed']);
+
+export const errorInfoSchema = z.strictObject({ name: z.string(), message: z.string(), code: z.string().optional() });
+
+export const usageSchema = z.strictObject({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  cacheReadInputTokens: z.number().optional(),
+  cacheWriteInputTokens: z.number().optional(),
+});
+
+const hookRefSchema = z.strictObject({ service: z.string(), hook: z.string() });
+
+export const interruptRequestSchema = z.strictObject({ name: z.string().min(1), reason: anyValue.optional() });
+
+const interruptSchema = z.strictObject({
+  ...interruptRequestSchema.shape,
+  ...hookRefSchema.shape,
+  id: z.string(),
+  /** The call in question. A question about a whole batch has none. */
+  toolUseId: z.string().optional(),
+  /** A digest of the hook, the call and its exact input. An answer holds only while it matches. */
+  fingerprint: z.string(),
+});
+
+const answerSchema = z.strictObject({
+  name: z.string(),
+  fingerprint: z.string(),
+  value: anyValue,
+  /** The attributes of whoever answered. */
+  attributes: anyObject,
+});
+
+export const pendingSchema = z.strictObject({
+  interrupts: z.array(interruptSchema).min(1),
+  /** What was answered at earlier pauses of the same batch. */
+  answers: z.array(answerSchema),
+  /** The tools that the model was shown. Any other stays hidden after the pause. */
+  offeredTools: z.array(z.string()),
+  /** By `toolUseId`, why the model's input for that call could not be read. */
+  unreadableInputs: z.record(z.string(), z.string()),
+});
+
+export const resultSchema = z.strictObject({
+  text: z.string(),
+  message: messageSchema,
+  /** The model's own reason, such as `end_turn` or `max_tokens`, or else `cancelled` or `interrupt`. */
+  stopReason: z.string(),
+  cancelledBy: hookRefSchema.optional(),
+  interrupts: z.array(interruptSchema),
+  usage: usageSchema,
+});
+
+export type StepOutcome = z.infer<typeof outcomeSchema>;
+export type ErrorInfo = z.infer<typeof errorInfoSchema>;
+export type Usage = z.infer<typeof usageSchema>;
+export type HookRef = z.infer<typeof hookRefSchema>;
+export type InterruptRequest = z.infer<typeof interruptRequestSchema>;
+export type Interrupt = z.infer<typeof interruptSchema>;
+export type Answer = z.infer<typeof answerSchema>;
+export type Pending = z.infer<typeof pendingSchema>;
+export type InvocationResult = z.infer<typeof resultSchema>;
+
+/** Whatever was thrown, as plain data. */
+export function toErrorInfo(error: unknown): ErrorInfo {
+  if (typeof error !== 'object' || error === null) return { name: 'Error', message: String(error) };
+  const { name, message, code } = error as Record<string, unknown>;
+  return {
+    name: typeof name === 'string' ? name : 'Error',
+    message: typeof message === 'string' ? message : 'an object with no message was thrown',
+    ...(typeof code === 'string' && { code }),
+  };
+}

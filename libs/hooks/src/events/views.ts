@@ -1,0 +1,72 @@
+import type { Decision } from '../chain/decision.js';
+import type { Fields } from '../data/value.js';
+import type { EventType, FieldsOf, ReadsOf, WritesOf } from './event-type.js';
+import type { InterruptRequest } from './results.js';
+
+/** The types of an event as each kind of hook sees it. */
+
+export type DeepReadonly<T> = unknown extends T
+  ? T
+  : T extends Uint8Array
+    ? Readonly<Uint8Array>
+    : { readonly [K in keyof T]: DeepReadonly<T[K]> };
+
+export interface InvocationContext {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly invocationId: string;
+  /** What the caller passed to `invoke` or `resume`. */
+  readonly attributes: Readonly<Fields>;
+}
+
+interface Identity<T extends EventType> {
+  readonly type: T['name'];
+  /** The same if this event is delivered again. */
+  readonly id: string;
+  /** Shared by a Before event and its After event. */
+  readonly stepId: string;
+  readonly context: InvocationContext;
+  /** Aborts when this hook's answer is no longer wanted. */
+  readonly signal: AbortSignal;
+  /** Whether this hook is only on trial, so that nothing it writes takes effect. */
+  readonly shadow: boolean;
+}
+
+interface Blackboards {
+  /** JSON that the hooks of one step share. */
+  notes: Fields;
+  /** JSON that the hooks of one invocation share. */
+  invocationState: Fields;
+}
+
+type Approvals<T extends EventType> = T['name'] extends 'BeforeTools' | 'BeforeToolCall'
+  ? {
+      /** Pauses the run for a person. Once it is resumed, the hook runs again and this returns their answer. */
+      interrupt(request: InterruptRequest): unknown;
+    }
+  : unknown;
+
+export type CallbackEvent<T extends EventType> = Identity<T> &
+  Approvals<T> &
+  Blackboards &
+  DeepReadonly<ReadsOf<T>> &
+  WritesOf<T>;
+
+export type GuardEvent<T extends EventType> = Identity<T> &
+  Approvals<T> &
+  DeepReadonly<Blackboards & Omit<FieldsOf<T>, 'cancel'>> & { cancel?: boolean | string };
+
+/** The fields are optional because an observer gets no content when a callback did not finish. */
+export type ObservedEvent<T extends EventType> = T extends EventType
+  ? Identity<T> &
+      DeepReadonly<
+        Partial<Blackboards & FieldsOf<T>> & {
+          /** When the event ended, in milliseconds since 1970. */
+          timestamp: number;
+          /** Counts the events of the invocation, from 1. */
+          sequence: number;
+          decisions: Decision[];
+          contentWithheld: boolean;
+        }
+      >
+  : never;

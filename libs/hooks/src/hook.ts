@@ -1,0 +1,42 @@
+import type { Fields } from './data/value.js';
+import type { Failure } from './errors.js';
+import type { InterruptRequest } from './events/results.js';
+import type { InvocationContext } from './events/views.js';
+import type { HookSpec } from './registry/spec.js';
+
+/** Where the chain meets its hooks, wherever they run. */
+
+/** One event, as one hook is to see it. */
+export interface HookCall {
+  readonly id: string;
+  readonly stepId: string;
+  readonly context: InvocationContext;
+  readonly fields: Readonly<Fields>;
+  /** By name, the answers that `interrupt()` returns to this hook. */
+  readonly answers?: Readonly<Fields>;
+}
+
+/** What a hook did. The chain checks it, since it may come from anywhere. */
+export type Outcome = { readonly replica?: string } & (
+  | { readonly changes: Fields }
+  | { readonly interrupt: InterruptRequest }
+  | { readonly failure: Failure }
+);
+
+export interface Hook {
+  readonly spec: HookSpec;
+  readonly remote: boolean;
+  /** Runs a callback or a guard. For an observer, it only puts the event safely in its queue. */
+  run(call: HookCall, signal: AbortSignal): Promise<Outcome>;
+}
+
+/** The hooks that bind one invocation. */
+export interface OpenHooks {
+  readonly hooks: readonly Hook[];
+  close(): Promise<void>;
+}
+
+/** A registry or a bus. `open` rejects with a `HookError` when it can't tell which hooks apply. */
+export interface HookSource {
+  open(context: InvocationContext, signal: AbortSignal): Promise<OpenHooks>;
+}

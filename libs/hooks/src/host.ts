@@ -1,0 +1,19 @@
+/** `hookbus/host`: what an agent loop or a transport needs. It is internal, and changes freely. */
+
+export { Chain, type Instruments } from './chain/chain.js';
+export { withDeadline } from './chain/deadline.js';
+export { type Cancellation, type Fired, Step } from './chain/firing.js';
+export { hop, isSet, type Verdict, verdictOn } from './chain/hop.js';
+export { type Lineup, lineUp, matches } from './chain/order.js';
+export { decodeJson, encodeJson } from './data/json-text.js';
+export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
+export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from './data/size.js';
+export { copy, type Fields, InvalidValue, isPlainObject } from './data/value.js';
+export { FAILURE_CODES, type Failure } from './errors.js';
+export { checkReply, checkToolPairs } from './events/conversation.js';
+export type { FieldsOf } from './events/event-type.js';
+export { messageSchema, toolResultSchema, toolSpecSchema } from './events/messages.js';
+export { type Answer, pendingSchema, toErrorInfo, usageSchema } from './events/results.js';
+export { EVENTS_BY_NAME } from './events/table.js';
+export type { Hook, HookCall, HookSource, OpenHooks, Outcome } from './hook.js';
+export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';

@@ -1,0 +1,32 @@
+/** `hookbus`: what the author of a hook needs. */
+
+export type { Decision } from './chain/decision.js';
+export { type FailureCode, HookError, SetupError } from './errors.js';
+export type { EventType } from './events/event-type.js';
+export {
+  type ContentBlock,
+  type Message,
+  type ToolResult,
+  type ToolResultBlock,
+  type ToolSpec,
+  type ToolUse,
+  textOf,
+  toolUsesOf,
+} from './events/messages.js';
+export type { ErrorInfo, HookRef, Interrupt, InvocationResult, Pending, StepOutcome, Usage } from './events/results.js';
+export {
+  AfterInvocationEvent,
+  AfterModelCallEvent,
+  AfterToolCallEvent,
+  AfterToolsEvent,
+  ALL_EVENTS,
+  BeforeInvocationEvent,
+  BeforeModelCallEvent,
+  BeforeToolCallEvent,
+  BeforeToolsEvent,
+  type EventName,
+  MessageAddedEvent,
+} from './events/table.js';
+export type { CallbackEvent, DeepReadonly, GuardEvent, InvocationContext, ObservedEvent } from './events/views.js';
+export { type HookProvider, HookRegistry } from './registry/registry.js';
+export type { HookOptions, HookSettings } from './registry/spec.js';

@@ -1,0 +1,146 @@
+import { present, reconcile, reconcileList } from '../data/reconcile.js';
+import { admit } from '../data/schema.js';
+import { copy, type Fields, InvalidValue } from '../data/value.js';
+import { type EventType, HISTORY_FIELDS } from '../events/event-type.js';
+import { hasField, misspelling, needsHistory, whyNotWritable } from '../events/field-names.js';
+import { type InterruptRequest, interruptRequestSchema, toErrorInfo } from '../events/results.js';
+import { EVENTS_BY_NAME } from '../events/table.js';
+import type { HookCall } from '../hook.js';
+import type { HookSpec } from './spec.js';
+
+interface Touched {
+  readonly original: unknown;
+  /** For a list, the copies of its items as they were handed out, to recognise one that moved. */
+  readonly items?: readonly unknown[];
+}
+
+/**
+ * The event that one hook is handed. A field is copied when the hook first touches it, and compared
+ * afterwards. The copies are plain objects, which the hook may clone, keep or edit in place.
+ */
+export class EventDraft implements ProxyHandler<Fields> {
+  readonly event: Fields;
+  /** The first thing that the hook did wrong. */
+  misuse: string | undefined;
+  interrupt: InterruptRequest | undefined;
+
+  readonly #type: EventType;
+  readonly #values: Fields;
+  readonly #touched = new Map<string, Touched>();
+  #closed = false;
+
+  constructor(
+    private readonly spec: HookSpec,
+    private readonly call: HookCall,
+    private readonly signal: AbortSignal,
+  ) {
+    const { id, stepId, context, fields } = call;
+    this.#type = EVENTS_BY_NAME[spec.event];
+    this.#values = { type: spec.event, id, stepId, context, shadow: spec.shadow, ...fields };
+    this.event = new Proxy(this.#values, this);
+  }
+
+  get(values: Fields, field: string | symbol): unknown {
+    if (typeof field === 'symbol') return undefined;
+    if (Object.hasOwn(values, field)) return this.#read(field);
+    if (field === 'signal') return this.signal;
+    if (field === 'interrupt') return (request: unknown) => this.#ask(request);
+    if (this.#closed) return values[field];
+    if (!hasField(this.#type, field)) {
+      // A guard that reads a misspelt field would find nothing to object to.
+      const correction = misspelling(this.#type, field);
+      if (correction) this.#refuse(correction);
+    } else if (HISTORY_FIELDS.includes(field) && !this.spec.history) {
+      this.#refuse(needsHistory(field));
+    }
+    return values[field];
+  }
+
+  set(values: Fields, field: string | symbol, value: unknown): boolean {
+    const name = String(field);
+    if (this.#closed) {
+      this.#warnOfLateWrite(name);
+      return true;
+    }
+    const problem = whyNotWritable(this.#type, this.spec, name);
+    if (problem) this.#refuse(problem);
+    if (!this.#touched.has(name)) this.#touched.set(name, { original: values[name] });
+    values[name] = value;
+    return true;
+  }
+
+  deleteProperty(values: Fields, field: string | symbol): boolean {
+    return this.set(values, field, undefined);
+  }
+
+  defineProperty(_values: Fields, field: string | symbol): boolean {
+    return this.#refuse(`assign ${String(field)} with "=", as defining a property has no effect`);
+  }
+
+  close(): void {
+    this.#closed = true;
+  }
+
+  /** The new value of each field that differs. Throws `InvalidValue`. */
+  changes(): Fields {
+    const changes: Fields = {};
+    for (const [field, touched] of this.#touched) {
+      const value = settle(field, touched, this.#values[field]);
+      if (Object.is(value, touched.original)) continue;
+      const problem = whyNotWritable(this.#type, this.spec, field);
+      if (problem) throw new InvalidValue(problem);
+      changes[field] = value;
+    }
+    return changes;
+  }
+
+  #read(field: string): unknown {
+    const original = this.#values[field];
+    if (typeof original !== 'object' || this.#touched.has(field)) return original;
+    const own = copy(original);
+    this.#touched.set(field, { original, items: Array.isArray(own) ? [...own] : undefined });
+    this.#values[field] = own;
+    return own;
+  }
+
+  #ask(given: unknown): unknown {
+    if (!this.#type.approves || this.spec.kind === 'observer') {
+      this.#refuse('only callbacks and guards of BeforeTools and BeforeToolCall can call interrupt()');
+    }
+    let request: InterruptRequest;
+    try {
+      request = admit(interruptRequestSchema, given);
+    } catch (error) {
+      this.#refuse(`interrupt() takes { name, reason }: ${toErrorInfo(error).message}`);
+    }
+    const { answers = {} } = this.call;
+    if (Object.hasOwn(answers, request.name)) return copy(answers[request.name]);
+    if (this.#closed) return this.#warnOfLateWrite('interrupt');
+    this.interrupt ??= request;
+    throw new Error(`The run pauses here until "${request.name}" is answered.`);
+  }
+
+  #refuse(problem: string): never {
+    this.misuse ??= problem;
+    throw new TypeError(problem);
+  }
+
+  #warnOfLateWrite(field: string): void {
+    if (this.signal.aborted) return;
+    const { service, name } = this.spec;
+    process.emitWarning(`${service}/${name} used ${field} after it had returned, to no effect. Is an await missing?`);
+  }
+}
+
+function settle(field: string, { original, items }: Touched, draft: unknown): unknown {
+  try {
+    if (!items || !Array.isArray(original) || !Array.isArray(draft)) return reconcile(original, draft);
+    let positions: Map<unknown, number> | undefined;
+    return reconcileList(original, draft, (item, index) => {
+      if (item !== items[index]) positions ??= new Map(items.map((handedOut, position) => [handedOut, position]));
+      return reconcile(original[positions?.get(item) ?? index], present(item), 1);
+    });
+  } catch (error) {
+    throw error instanceof InvalidValue ? new InvalidValue(`${field}: ${error.message}`) : error;
+  }
+}

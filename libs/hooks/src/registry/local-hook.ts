@@ -1,0 +1,55 @@
+import { InvalidValue, isPlainObject } from '../data/value.js';
+import { invalidChange } from '../errors.js';
+import { toErrorInfo } from '../events/results.js';
+import type { Hook, HookCall, Outcome } from '../hook.js';
+import { EventDraft } from './event-draft.js';
+import type { HookSpec } from './spec.js';
+
+export type HookFunction = (event: never) => unknown;
+
+/** Calls a user's function on a private draft of the event, and reports what it changed. */
+export class LocalHook implements Hook {
+  readonly remote = false;
+  readonly #function: HookFunction;
+
+  constructor(
+    readonly spec: HookSpec,
+    run: HookFunction,
+  ) {
+    this.#function = run;
+  }
+
+  async run(call: HookCall, signal: AbortSignal): Promise<Outcome> {
+    const draft = new EventDraft(this.spec, call, signal);
+    const run = this.#function;
+    let thrown: Outcome | undefined;
+    try {
+      const returned = await run(draft.event as never);
+      if (
+        returned !== draft.event &&
+        isPlainObject(returned) &&
+        'cancel' in returned &&
+        this.spec.kind !== 'observer'
+      ) {
+        draft.misuse ??= "a hook's return value is not read. Set event.cancel instead";
+      }
+    } catch (cause) {
+      const detail = `threw on ${this.spec.event}: ${toErrorInfo(cause).message}`;
+      thrown = { failure: { code: 'threw', detail, cause } };
+    }
+    draft.close();
+    // Both stand even if the hook caught what they threw.
+    if (draft.misuse) return { failure: invalidChange(this.spec.event, draft.misuse) };
+    if (draft.interrupt) return { interrupt: draft.interrupt };
+    return thrown ?? this.#changesOf(draft);
+  }
+
+  #changesOf(draft: EventDraft): Outcome {
+    try {
+      return { changes: draft.changes() };
+    } catch (error) {
+      const problem = error instanceof InvalidValue ? error.message : 'a value that it wrote could not be read';
+      return { failure: invalidChange(this.spec.event, problem) };
+    }
+  }
+}

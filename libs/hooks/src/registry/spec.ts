@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { assertFits } from '../data/schema.js';
+import { InvalidValue } from '../data/value.js';
+import { SetupError } from '../errors.js';
+import { EVENTS_BY_NAME, type EventName } from '../events/table.js';
+
+const MAX_TIMEOUT_MS = 3_600_000;
+
+/** Names become parts of NATS subjects and keys, so they hold nothing that has a meaning there. */
+export const nameSchema = z
+  .string('expected a name')
+  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'expected 1 to 64 letters, digits, "-" or "_", starting with a letter or digit');
+
+const globs = z.array(z.string().min(1).max(256)).min(1, 'an empty list would match nothing').readonly();
+
+const settingsSchema = z.strictObject({
+  /** Lower runs first, and on After events last. The default is 0. */
+  priority: z.number(),
+  /** Globs. The hook runs only for calls that have had such a name. */
+  tools: globs.optional(),
+  /** Globs. The hook runs only for agents with such a name. */
+  agents: globs.optional(),
+  /** Covers queueing and failover too. The default is 5,000. */
+  timeoutMs: z.number().positive().max(MAX_TIMEOUT_MS),
+  /** Whether a failure of this hook ends the invocation, which is the default. */
+  onFailure: z.enum(['abort', 'continue']),
+  /** Runs off the critical path, is recorded, and changes nothing. */
+  shadow: z.boolean(),
+  /** Also gets `event.history`, the conversation so far. */
+  history: z.boolean(),
+  /** On AfterModelCall: keeps model text from the caller until this hook has passed it. The default is true. */
+  holdStream: z.boolean(),
+  /** For observers: one event at a time and in order, which is the default, or many at once. */
+  ordered: z.boolean(),
+});
+
+export const DEFAULT_SETTINGS = {
+  priority: 0,
+  timeoutMs: 5000,
+  onFailure: 'abort',
+  shadow: false,
+  history: false,
+  holdStream: true,
+  ordered: true,
+} as const;
+
+export const SETTING_NAMES = Object.keys(settingsSchema.shape) as (keyof HookSettings)[];
+
+export const optionsSchema = settingsSchema.extend({ name: nameSchema }).partial();
+
+export const specSchema = settingsSchema
+  .extend({
+    service: nameSchema,
+    version: z.string().max(128).optional(),
+    name: nameSchema,
+    kind: z.enum(['callback', 'guard', 'observer']),
+    event: z.enum(Object.keys(EVENTS_BY_NAME) as EventName[]),
+  })
+  .superRefine(({ kind, event, tools }, context) => {
+    const { writes, aboutTools } = EVENTS_BY_NAME[event];
+    if (kind === 'guard' && !writes.cancel) context.addIssue(`${event} has nothing to veto. Use addCallback`);
+    if (tools && !aboutTools) context.addIssue(`"tools" applies only to tool events, and ${event} is not one`);
+  });
+
+export type HookSettings = Partial<z.infer<typeof settingsSchema>>;
+
+export interface HookOptions extends HookSettings {
+  /** Unique in its service. The default is made from the event and the hook's position. */
+  name?: string;
+}
+
+/** All that the chain needs to know about a hook, as plain data. */
+export type HookSpec = Readonly<z.infer<typeof specSchema>>;
+
+/** Throws a `SetupError` that names `what` unless `value` fits. */
+export function checkSetup<T>(what: string, schema: z.ZodType<T>, value: unknown): asserts value is T {
+  try {
+    assertFits(schema, value);
+  } catch (error) {
+    throw error instanceof InvalidValue ? new SetupError(`${what} is not valid: ${error.message}.`) : error;
+  }
+}
+
+/** Throws a `SetupError` unless `name` can stand in a subject. */
+export function checkName(what: string, name: unknown): asserts name is string {
+  checkSetup(`The ${what} ${JSON.stringify(name) ?? 'name'}`, nameSchema, name);
+}

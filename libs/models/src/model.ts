@@ -1,0 +1,51 @@
+import type { Message, ToolSpec, Usage } from 'hookbus';
+
+/** What a model is sent, once the hooks have had their say. A model must not edit it. */
+export interface ModelRequest {
+  readonly messages: readonly Message[];
+  readonly toolSpecs: readonly ToolSpec[];
+  readonly systemPrompt?: string;
+}
+
+export interface ModelResponse {
+  readonly message: Message;
+  /** In Bedrock's words: `end_turn`, `tool_use`, `max_tokens`, `content_filtered` and so on. */
+  readonly stopReason: string;
+  readonly usage?: Usage;
+  /**
+   * By `toolUseId`, why a call's input could not be read exactly. Such a call stands in `message`
+   * with an empty input. It never runs, and the model is told the reason.
+   */
+  readonly unreadableInputs?: Readonly<Record<string, string>>;
+}
+
+export interface GenerateOptions {
+  readonly signal: AbortSignal;
+  /** Called with each piece of the reply's text as it arrives. */
+  readonly onText: (text: string) => void;
+}
+
+export interface Model {
+  readonly modelId: string;
+  /** The `gen_ai.provider.name` of its spans. */
+  readonly provider: string;
+  /** In tokens, if it is known. */
+  readonly contextWindow?: number;
+  /** Makes one attempt: retrying is a hook's job. Rejects with a `ModelError`, or with the signal's reason. */
+  generate(request: ModelRequest, options: GenerateOptions): Promise<ModelResponse>;
+}
+
+/** `throttled` and `transient` are worth a retry, and `context_overflow` is with fewer messages. */
+export type ModelErrorCode = 'throttled' | 'transient' | 'context_overflow' | 'credentials' | 'rejected';
+
+export class ModelError extends Error {
+  override readonly name = 'ModelError';
+
+  constructor(
+    readonly code: ModelErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}

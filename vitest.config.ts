@@ -1,0 +1,37 @@
+import { fileURLToPath } from 'node:url';
+import { defineConfig } from 'vitest/config';
+import manifest from './package.json' with { type: 'json' };
+
+// Tests import the source, so that a file beside them and "hookbus/…" are one copy of the library.
+const alias = Object.entries(manifest.exports).map(([entry, built]) => ({
+  find: new RegExp(`^hookbus${entry.slice(1)}$`),
+  replacement: fileURLToPath(new URL(built.replace('/dist/', '/src/').replace(/\.js$/, '.ts'), import.meta.url)),
+}));
+
+export default defineConfig({
+  resolve: { alias },
+  test: {
+    testTimeout: 30_000,
+    hookTimeout: 60_000,
+    expect: { requireAssertions: true, poll: { timeout: 15_000, interval: 20 } },
+    // No test may reach AWS, whatever the developer's shell holds.
+    env: {
+      AWS_ACCESS_KEY_ID: 'dummy',
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+      AWS_REGION: 'us-east-1',
+      AWS_ENDPOINT_URL_BEDROCK_RUNTIME: 'http://127.0.0.1:1',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    },
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'main',
+          include: ['{libs,services}/*/src/**/*.test.ts', 'test/**/*.test.ts'],
+          exclude: ['test/system/**'],
+        },
+      },
+      { extends: true, test: { name: 'system', include: ['test/system/**/*.test.ts'], testTimeout: 300_000 } },
+    ],
+  },
+});
