@@ -1,3 +1,5 @@
 export { freePort } from './free-port.js';
 export { findNatsServer } from './nats/find-server.js';
 export { type LocalNats, type NatsOptions, startNats } from './nats/start-nats.js';
+export type { CollectedSpan } from './spans/otlp-json.js';
+export { type SpanCollector, startSpanCollector } from './spans/span-collector.js';

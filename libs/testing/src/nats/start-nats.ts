@@ -24,7 +24,7 @@ export interface LocalNats {
   readonly pid: number;
   readonly storeDir: string;
   /** Stops the server for good, and removes a temporary store. */
-  stop(): Promise<void>;
+  readonly stop: () => Promise<void>;
   /** Sends a signal, SIGKILL by default. After SIGKILL, SIGTERM or SIGINT, it resolves when the server has exited. */
   kill(signal?: NodeJS.Signals): Promise<void>;
   /** Starts the server again on the same port, running or not. `wipe` loses what JetStream had stored. */
