@@ -2,8 +2,9 @@
 
 export { Chain, type Instruments } from './chain/chain.js';
 export { withDeadline } from './chain/deadline.js';
+export { decide, isSet } from './chain/decision.js';
 export { type Cancellation, type Fired, Step } from './chain/firing.js';
-export { hop, isSet, type Verdict, verdictOn } from './chain/hop.js';
+export type { Verdict } from './chain/hop.js';
 export { type Lineup, lineUp, matches } from './chain/order.js';
 export { decodeJson, encodeJson } from './data/json-text.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';

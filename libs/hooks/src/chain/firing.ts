@@ -8,8 +8,8 @@ import type { InvocationContext } from '../events/views.js';
 import type { Hook, HookCall } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
 import { toInterrupt, withAnswers } from './approvals.js';
-import { type Decision, decisionOf } from './decision.js';
-import { isSet, type Verdict } from './hop.js';
+import { type Decision, decisionOf, isSet } from './decision.js';
+import type { Verdict } from './hop.js';
 import { matches } from './order.js';
 
 /** What a Before event hands on to its After event. */

@@ -1,0 +1,141 @@
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { Readable } from 'node:stream';
+import { HookRegistry, type Interrupt, type InvocationResult, type Message } from 'hookbus';
+import { Chain, copy, type Fields, type HookSource } from 'hookbus/host';
+import { traceInvocation } from 'hookbus/telemetry';
+import { AgentError } from './errors.js';
+import { type Prompt, readAnswers, readAttributes, readHistory, readPrompt } from './input.js';
+import { invoke, type Request } from './loop/invocation.js';
+import type { Conversation, Run, Setup } from './loop/run.js';
+import { type AgentOptions, providersOf, toSetup } from './options.js';
+import type { StreamEvent } from './stream-event.js';
+
+export interface InvokeOptions {
+  /** JSON about the caller, such as a tenant or a role. Hooks and tools find it in `context`. */
+  readonly attributes?: Readonly<Fields>;
+  /** Stops the invocation, which then rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+}
+
+/** One conversation with a model. It is cheap to make, and runs one invocation at a time. */
+export class Agent {
+  readonly name: string;
+  readonly sessionId: string;
+  readonly bus: HookSource | undefined;
+
+  readonly #options: AgentOptions;
+  readonly #setup: Setup;
+  readonly #conversation: Conversation;
+  #hooks = new HookRegistry();
+  #busy = false;
+
+  constructor(options: AgentOptions) {
+    this.#setup = toSetup(options);
+    this.#options = options;
+    this.#conversation = { history: [...(options.messages ?? [])], pending: undefined };
+    this.name = options.name ?? 'agent';
+    this.sessionId = options.sessionId ?? randomUUID();
+    this.bus = options.bus;
+    for (const provider of providersOf(options)) this.#hooks.addHook(provider);
+  }
+
+  /** The hooks that run in this process. */
+  get hooks(): HookRegistry {
+    return this.#hooks;
+  }
+
+  /** The working history. Edit it only between invocations; during one, use a hook with `history`. */
+  get messages(): Message[] {
+    return this.#conversation.history;
+  }
+
+  set messages(messages: Message[]) {
+    this.#conversation.history = messages;
+  }
+
+  /** The questions that the conversation is paused on. */
+  get interrupts(): Interrupt[] {
+    return copy(this.#conversation.pending?.interrupts ?? []);
+  }
+
+  async invoke(prompt: Prompt, options: InvokeOptions = {}): Promise<InvocationResult> {
+    return this.#run({ prompt: readPrompt(prompt) }, options);
+  }
+
+  /** `invoke` as it happens. Leaving the loop early aborts the invocation. */
+  async *stream(prompt: Prompt, options: InvokeOptions = {}): AsyncGenerator<StreamEvent, InvocationResult> {
+    return yield* this.#stream({ prompt: readPrompt(prompt) }, options);
+  }
+
+  /** Goes on from a pause, with answers by interrupt id. */
+  async resume(answers: Readonly<Fields>, options: InvokeOptions = {}): Promise<InvocationResult> {
+    return this.#run({ answers: readAnswers(answers) }, options);
+  }
+
+  /** `resume` as it happens. */
+  async *streamResume(
+    answers: Readonly<Fields>,
+    options: InvokeOptions = {},
+  ): AsyncGenerator<StreamEvent, InvocationResult> {
+    return yield* this.#stream({ answers: readAnswers(answers) }, options);
+  }
+
+  /** Another conversation, with this agent's model, tools, hooks and starting messages. */
+  fork({ sessionId, bus = this.bus }: Pick<AgentOptions, 'sessionId' | 'bus'> = {}): Agent {
+    const noHooks = { hooks: [], conversationManager: false, retryStrategy: false } as const;
+    const fork = new Agent({ ...this.#options, ...noHooks, sessionId, bus });
+    fork.#hooks = this.#hooks.clone();
+    return fork;
+  }
+
+  async *#stream(request: Request, options: InvokeOptions): AsyncGenerator<StreamEvent, InvocationResult> {
+    // The loop never waits for the reader, so it reaches its After events even if nobody reads on.
+    const events = new Readable({ objectMode: true, read() {} });
+    const controller = new AbortController();
+    const running = this.#run(request, options, controller, (event) => events.push(copy(event)));
+    const ended = Promise.allSettled([running]).then(() => events.push(null));
+    try {
+      yield* events as AsyncIterable<StreamEvent>;
+    } finally {
+      if (!events.readableEnded) controller.abort(new DOMException('The stream was abandoned.', 'AbortError'));
+      await ended;
+    }
+    const result = await running;
+    yield { type: 'result', result };
+    return result;
+  }
+
+  async #run(
+    request: Request,
+    { attributes, signal: outer }: InvokeOptions,
+    controller = new AbortController(),
+    emit?: Run['emit'],
+  ): Promise<InvocationResult> {
+    outer?.throwIfAborted();
+    if (this.#busy)
+      throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
+    const conversation = this.#conversation;
+    conversation.history = readHistory(conversation.history);
+    const { name: agent, sessionId } = this;
+    const context = { agent, sessionId, invocationId: randomUUID(), attributes: readAttributes(attributes) };
+    const sources = this.bus ? [this.#hooks, this.bus] : [this.#hooks];
+
+    // Every guard and tool that is at work listens to this signal.
+    const { signal } = controller;
+    setMaxListeners(0, signal);
+    const abort = () => controller.abort(outer?.reason);
+    outer?.addEventListener('abort', abort);
+    this.#busy = true;
+    try {
+      return await traceInvocation(context, this.#setup.model, async (instruments) => {
+        const chain = await Chain.open({ sources, context, signal, instruments });
+        const usage = { inputTokens: 0, outputTokens: 0 };
+        return copy(await invoke({ ...this.#setup, conversation, context, chain, signal, usage, emit }, request));
+      });
+    } finally {
+      this.#busy = false;
+      outer?.removeEventListener('abort', abort);
+    }
+  }
+}

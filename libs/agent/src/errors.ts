@@ -1,0 +1,13 @@
+export type AgentErrorCode = 'invalid_input' | 'busy' | 'max_turns' | 'unknown_interrupt';
+
+/** The agent refused a call, or gave up on it. A hook's failure is a `HookError` instead. */
+export class AgentError extends Error {
+  override readonly name = 'AgentError';
+
+  constructor(
+    readonly code: AgentErrorCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,10 @@
+/** `hookbus/agent`: the loop, tools and the built-in providers. */
+
+export { Agent, type InvokeOptions } from './agent.js';
+export { AgentError, type AgentErrorCode } from './errors.js';
+export type { Prompt } from './input.js';
+export type { AgentOptions } from './options.js';
+export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
+export { SlidingWindowConversationManager } from './providers/sliding-window.js';
+export type { StreamEvent } from './stream-event.js';
+export { type Tool, type ToolContext, type ToolDefinition, tool, toolContent } from './tool.js';

@@ -1,0 +1,66 @@
+import type { ContentBlock, Message } from 'hookbus';
+import {
+  admit,
+  anyObject,
+  checkToolPairs,
+  type Fields,
+  InvalidValue,
+  MAX_EVENT_BYTES,
+  messageSchema,
+  sizeOf,
+} from 'hookbus/host';
+import { z } from 'zod';
+import { AgentError } from './errors.js';
+
+/** Checked copies of what a caller hands the agent. Each throws an `AgentError` that names the fault. */
+
+export type Prompt = string | readonly ContentBlock[];
+
+const MAX_ATTRIBUTE_BYTES = 64 * 1024;
+const historySchema = z.array(messageSchema);
+
+export function readPrompt(prompt: Prompt): Message {
+  return reading('prompt', () => {
+    const content = typeof prompt === 'string' ? [{ text: prompt }] : prompt;
+    const message = admit(messageSchema, { role: 'user', content });
+    if (message.content.every(({ text }) => text?.trim() === '')) throw new InvalidValue('it is empty');
+    checkToolPairs([message]);
+    return within(MAX_EVENT_BYTES, message);
+  });
+}
+
+export function readAnswers(answers: unknown): Fields {
+  return reading('answers', () => {
+    const byId = admit(anyObject, answers);
+    if (Object.keys(byId).length === 0) throw new InvalidValue('there are none. Pass { [interrupt.id]: answer }');
+    return within(MAX_EVENT_BYTES, byId);
+  });
+}
+
+export function readAttributes(attributes: unknown = {}): Fields {
+  return reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, attributes)));
+}
+
+export function readHistory(messages: readonly Message[]): Message[] {
+  return reading("agent's messages", () => {
+    const history = admit(historySchema, messages);
+    checkToolPairs(history);
+    return history;
+  });
+}
+
+function within<T>(limit: number, value: T): T {
+  const size = sizeOf(value);
+  if (size > limit) throw new InvalidValue(`${size} bytes is more than the limit of ${limit}`);
+  return value;
+}
+
+function reading<T>(what: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof InvalidValue
+      ? new AgentError('invalid_input', `The ${what} can't be used: ${error.message}.`)
+      : error;
+  }
+}

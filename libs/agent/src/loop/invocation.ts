@@ -1,0 +1,119 @@
+import {
+  AfterInvocationEvent,
+  BeforeInvocationEvent,
+  HookError,
+  type InvocationResult,
+  type Message,
+  type StepOutcome,
+  textOf,
+  toolUsesOf,
+} from 'hookbus';
+import { type Cancellation, type Fields, isSet, Step } from 'hookbus/host';
+import { AgentError } from '../errors.js';
+import { describeError } from './describe-error.js';
+import { callModel } from './model-call.js';
+import { resumeBatch } from './pause.js';
+import { addMessage, type Run, throwIfStopped } from './run.js';
+import { type Batch, closeOpenCalls, runBatch } from './tool-batch.js';
+import { NO_RESULT } from './tool-results.js';
+
+/** A new prompt, or the answers to a pause. */
+export type Request = { readonly prompt: Message } | { readonly answers: Fields };
+
+/** One invocation, from BeforeInvocation to AfterInvocation. */
+export async function invoke(run: Run, request: Request): Promise<InvocationResult> {
+  const { chain, conversation, signal } = run;
+  const step = new Step([], run.context.invocationId);
+
+  const [ending] = await Promise.allSettled([converse(run, step, request)]);
+
+  const report =
+    ending.status === 'fulfilled'
+      ? { outcome: outcomeOf(ending.value), result: ending.value }
+      : { outcome: outcomeOfError(ending.reason), error: describeError(ending.reason, signal) };
+  await chain.fire(AfterInvocationEvent, { ...report, ...conversation }, { step });
+  await chain.close();
+
+  if (ending.status === 'rejected') throw ending.reason;
+  if (chain.failure) throw chain.failure;
+  return ending.value;
+}
+
+async function converse(run: Run, step: Step, request: Request): Promise<InvocationResult> {
+  const { chain, conversation } = run;
+  const input = 'prompt' in request ? [request.prompt] : [];
+  const { fields, cancellation } = await chain.fire(
+    BeforeInvocationEvent,
+    { messages: input, ...conversation },
+    { step },
+  );
+  conversation.history = fields.history;
+  conversation.pending = toolUsesOf(fields.history.at(-1)).length > 0 ? fields.pending : undefined;
+  throwIfStopped(run);
+  if (cancellation) return cancelled(run, cancellation);
+
+  if ('answers' in request) {
+    const ended = await useTools(run, resumeBatch(run, request.answers));
+    if (ended) return ended;
+  } else {
+    await closeOpenCalls(run, conversation.pending ? NO_RESULT.declined : NO_RESULT.unknown);
+  }
+  for (const message of fields.messages) await addMessage(run, message);
+
+  for (let turn = 1; turn <= run.maxTurns; turn++) {
+    const ended = await takeTurn(run);
+    if (ended) return ended;
+  }
+  throw new AgentError(
+    'max_turns',
+    `The model was still calling tools after ${run.maxTurns} turns. Raise maxTurns to allow more.`,
+  );
+}
+
+/** One model call and its tools. Returns the result if the invocation ends here. */
+async function takeTurn(run: Run): Promise<InvocationResult | undefined> {
+  const reply = await callModel(run);
+  if ('cancellation' in reply) return cancelled(run, reply.cancellation);
+
+  const { message, stopReason, offeredTools, unreadableInputs } = reply;
+  if (stopReason === 'tool_use' && toolUsesOf(message).length > 0) {
+    return useTools(run, { offeredTools, unreadableInputs, answers: [], interrupts: [] });
+  }
+  // Calls in a reply that was cut off or filtered can't be trusted.
+  await closeOpenCalls(run, NO_RESULT.notRun);
+  return result(run, message, stopReason);
+}
+
+async function useTools(run: Run, batch: Batch): Promise<InvocationResult | undefined> {
+  const { message, endTurn } = await runBatch(run, batch);
+  const { pending } = run.conversation;
+  if (pending) return { ...result(run, message, 'interrupt'), interrupts: pending.interrupts };
+  if (!isSet(endTurn)) return undefined;
+  if (endTurn === true) return result(run, message, 'end_turn');
+
+  const closing = said(endTurn);
+  await addMessage(run, closing);
+  run.emit?.({ type: 'text', text: endTurn });
+  return result(run, closing, 'end_turn');
+}
+
+function cancelled(run: Run, { reason = 'The request was cancelled.', by }: Cancellation): InvocationResult {
+  return { ...result(run, said(reason), 'cancelled'), cancelledBy: by };
+}
+
+function result({ usage }: Run, message: Message, stopReason: string): InvocationResult {
+  return { text: textOf(message), message, stopReason, interrupts: [], usage };
+}
+
+function said(text: string): Message {
+  return { role: 'assistant', content: [{ text }] };
+}
+
+function outcomeOf({ cancelledBy, interrupts }: InvocationResult): StepOutcome {
+  if (cancelledBy) return 'cancelled';
+  return interrupts.length > 0 ? 'interrupted' : 'ok';
+}
+
+function outcomeOfError(error: unknown): StepOutcome {
+  return error instanceof HookError ? 'hook_failed' : 'error';
+}

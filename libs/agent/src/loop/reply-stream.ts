@@ -1,0 +1,32 @@
+import type { Run } from './run.js';
+
+/** The text of one model attempt, on its way to the caller. */
+export class ReplyStream {
+  #shown = '';
+  #live: boolean;
+
+  constructor(private readonly run: Run) {
+    this.#live = run.emit !== undefined && !run.chain.holdsStream;
+  }
+
+  /** Takes text straight from the model, and drops it if a hook has yet to judge it. */
+  readonly write = (text: string): void => {
+    if (this.#live) this.#show(text);
+  };
+
+  /** Leaves the caller with exactly the text that passed, which may be none. */
+  finish(passed = ''): void {
+    this.#live = false;
+    if (!passed.startsWith(this.#shown)) {
+      this.run.emit?.({ type: 'reset' });
+      this.#shown = '';
+    }
+    this.#show(passed.slice(this.#shown.length));
+  }
+
+  #show(text: string): void {
+    if (text === '') return;
+    this.#shown += text;
+    this.run.emit?.({ type: 'text', text });
+  }
+}

@@ -1,0 +1,86 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import {
+  HookError,
+  type InvocationContext,
+  type Message,
+  MessageAddedEvent,
+  type Pending,
+  type ToolSpec,
+  type Usage,
+} from 'hookbus';
+import type { Chain, Fired } from 'hookbus/host';
+import type { Model } from 'hookbus/models';
+import type { StreamEvent } from '../stream-event.js';
+import type { Tool } from '../tool.js';
+
+/** What an agent is, apart from its hooks and its conversation. */
+export interface Setup {
+  readonly model: Model;
+  readonly systemPrompt: string | undefined;
+  readonly tools: ReadonlyMap<string, Tool>;
+  readonly toolSpecs: ToolSpec[];
+  readonly maxTurns: number;
+  readonly maxAttempts: number;
+}
+
+/** What lasts from one invocation to the next. While one runs, `history` is replaced and never edited. */
+export interface Conversation {
+  history: Message[];
+  pending: Pending | undefined;
+}
+
+/** One invocation under way: what its steps share. */
+export interface Run extends Setup {
+  readonly conversation: Conversation;
+  readonly context: InvocationContext;
+  readonly chain: Chain;
+  readonly signal: AbortSignal;
+  readonly usage: Usage;
+  /** Missing when nobody is listening. */
+  readonly emit: ((event: StreamEvent) => void) | undefined;
+}
+
+/** Why nothing new may start, if there is a reason. */
+export function stoppage({ signal, chain }: Run): 'cancelled' | 'hook_failed' | undefined {
+  if (chain.failure) return 'hook_failed';
+  return signal.aborted ? 'cancelled' : undefined;
+}
+
+export function throwIfStopped({ signal, chain }: Run): void {
+  signal.throwIfAborted();
+  if (chain.failure) throw chain.failure;
+}
+
+/** Appends a message. If a hook fails on it, it is withheld, and `standIn` keeps the conversation valid. */
+export async function addMessage(run: Run, message: Message, standIn?: Message): Promise<void> {
+  const { conversation, chain } = run;
+  const { history } = conversation;
+  const { fields, failure } = await chain.fire(MessageAddedEvent, { message, history: [...history, message] });
+  if (!failure) conversation.history = fields.history;
+  else {
+    if (standIn) conversation.history = [...history, standIn];
+    throwIfStopped(run);
+  }
+}
+
+type Retryable = Fired<{ attempt: number; retry?: boolean | { afterMs: number } }>;
+
+/** Waits as long as a hook asked, or until an abort. At the limit it fails that hook instead. */
+export async function waitToRetry(run: Run, event: string, { fields, writers }: Retryable): Promise<void> {
+  if (fields.attempt >= run.maxAttempts) {
+    const detail = `asked for a retry after ${fields.attempt} attempts, which is the agent's maxAttempts. Make it look at event.attempt.`;
+    run.chain.failure ??= new HookError({ ...writers.retry, event }, { code: 'invalid', detail });
+  } else if (typeof fields.retry === 'object') {
+    await delay(fields.retry.afterMs, undefined, { signal: run.signal }).catch(() => {});
+  }
+}
+
+/** Rejects at an abort even if `work` ignores the signal. */
+export function untilAborted<T>(signal: AbortSignal, work: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const onAbort = () => reject(signal.reason);
+    if (signal.aborted) onAbort();
+    signal.addEventListener('abort', onAbort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', onAbort));
+  });
+}

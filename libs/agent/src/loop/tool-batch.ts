@@ -1,0 +1,89 @@
+import { AfterToolsEvent, BeforeToolsEvent, type Message, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
+import { Step } from 'hookbus/host';
+import { pauseBatch } from './pause.js';
+import { addMessage, type Run, stoppage, throwIfStopped } from './run.js';
+import { ToolCall } from './tool-call.js';
+import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
+
+/** The terms on which the calls in the last message run. A pause keeps exactly these. */
+export type Batch = Pending;
+
+interface BatchEnding {
+  /** The assistant's message that made the calls. */
+  readonly message: Message;
+  readonly endTurn: boolean | string | undefined;
+}
+
+/** Judges and runs the calls in the last message. Unless it pauses, each has a result afterwards, come what may. */
+export async function runBatch(run: Run, batch: Batch): Promise<BatchEnding> {
+  const { chain, conversation } = run;
+  if (stoppage(run)) await closeOpenCalls(run, NO_RESULT.notRun);
+  throwIfStopped(run);
+
+  const { history } = conversation;
+  const message = history.at(-1) as Message;
+  const toolUses = toolUsesOf(message);
+  const calls = toolUses.map((toolUse) => new ToolCall(run, batch, toolUse));
+  const step = new Step(toolUses.map(({ name }) => name));
+
+  const before = await chain.fire(BeforeToolsEvent, { message, history }, { step, answers: batch.answers });
+  const { cancellation } = before;
+  if (cancellation) for (const call of calls) call.refuse(cancellation);
+  else if (!before.interrupt) await judgeAll(run, calls);
+
+  const interrupts = [before, ...calls].flatMap(({ interrupt }) => interrupt ?? []);
+  let outcome: StepOutcome =
+    stoppage(run) ?? (cancellation ? 'cancelled' : interrupts.length > 0 ? 'interrupted' : 'ok');
+  await Promise.all(calls.map((call) => (outcome === 'ok' ? call.run() : call.abandon(outcome))));
+  step.toolNames.push(...calls.flatMap((call) => call.toolNames));
+
+  if (outcome === 'interrupted') pauseBatch(run, batch, interrupts);
+  else {
+    outcome = stoppage(run) ?? outcome;
+    if (!(await addResults(run, calls))) outcome = 'hook_failed';
+  }
+
+  const results = outcome === 'interrupted' ? resultsMessage([]) : (conversation.history.at(-1) ?? resultsMessage([]));
+  const after = await chain.fire(
+    AfterToolsEvent,
+    { outcome, message: results, history: conversation.history },
+    { step },
+  );
+  throwIfStopped(run);
+  return { message, endTurn: after.fields.endTurn };
+}
+
+/** One call's callbacks at a time, so that a failure spares the rest. Their guards overlap. */
+async function judgeAll(run: Run, calls: readonly ToolCall[]): Promise<void> {
+  const judging: Promise<void>[] = [];
+  for (const call of calls) {
+    if (stoppage(run)) break;
+    judging.push(call.judge());
+    await run.chain.callbacksDone();
+  }
+  await Promise.all(judging);
+}
+
+/** Returns false if a hook failed on the message, so that stand-ins took its place. */
+async function addResults(run: Run, calls: readonly ToolCall[]): Promise<boolean> {
+  const message = resultsMessage(calls.map(({ result }) => result));
+  try {
+    await addMessage(run, message, resultsMessage(calls.map(({ standIn }) => standIn)));
+  } catch {
+    // The chain keeps the failure, which is thrown once AfterTools has fired.
+    return false;
+  }
+  for (const { result, cancelledBy } of calls) {
+    run.emit?.({ type: 'toolResult', toolResult: result, ...(cancelledBy && { cancelledBy }) });
+  }
+  return true;
+}
+
+/** Answers the calls in the last message, if it has any, without running them. */
+export async function closeOpenCalls(run: Run, text: string): Promise<void> {
+  const open = toolUsesOf(run.conversation.history.at(-1));
+  if (open.length === 0) return;
+  const message = resultsMessage(open.map(({ toolUseId }) => errorResult(toolUseId, text)));
+  run.conversation.pending = undefined;
+  await addMessage(run, message, message);
+}

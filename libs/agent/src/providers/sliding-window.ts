@@ -1,0 +1,59 @@
+import { serialize } from 'node:v8';
+import { AfterModelCallEvent, type HookProvider, type HookRegistry, type Message, MessageAddedEvent } from 'hookbus';
+import { z } from 'zod';
+import { readOptions } from './read-options.js';
+import { splitHistory } from './split-history.js';
+
+const optionsSchema = z.strictObject({
+  /** The most messages to keep. */
+  windowSize: z.int().positive().default(40),
+});
+
+const WORTH_DROPPING_BYTES = 1000;
+const TOO_LARGE = 'The tool ran, but its result was too large to read. Ask for less.';
+
+/** Keeps the working history short by dropping its oldest messages. */
+export class SlidingWindowConversationManager implements HookProvider {
+  readonly name = 'conversation-manager';
+  readonly priority = -1000;
+  readonly history = true;
+  readonly holdStream = false;
+  readonly #windowSize: number;
+
+  constructor(options: z.input<typeof optionsSchema> = {}) {
+    this.#windowSize = readOptions('SlidingWindowConversationManager', optionsSchema, options).windowSize;
+  }
+
+  registerHooks(registry: HookRegistry): void {
+    registry.addCallback(
+      MessageAddedEvent,
+      (event) => {
+        event.history = splitHistory(event.history, this.#windowSize).kept;
+      },
+      { name: 'trim' },
+    );
+
+    registry.addCallback(
+      AfterModelCallEvent,
+      (event) => {
+        if (event.error?.code !== 'context_overflow' || event.stopResponse) return;
+        const { kept } = splitHistory(event.history, Math.ceil(event.history.length / 2));
+        if (kept.length === event.history.length && !dropLargestResult(kept)) return;
+        event.history = kept;
+        event.retry = true;
+      },
+      { name: 'shorten' },
+    );
+  }
+}
+
+/** The last resort, when no message can go. Returns false if that would not help either. */
+function dropLargestResult(messages: Message[]): boolean {
+  const [largest] = messages
+    .flatMap(({ content }) => content.flatMap((block) => block.toolResult ?? []))
+    .map((result) => ({ result, size: serialize(result.content).length }))
+    .sort((a, b) => b.size - a.size);
+  if (!largest || largest.size <= WORTH_DROPPING_BYTES) return false;
+  Object.assign(largest.result, { status: 'error', content: [{ text: TOO_LARGE }] });
+  return true;
+}

@@ -1,0 +1,34 @@
+import type { Message } from 'hookbus';
+
+export interface Split {
+  /** Everything before the most recent messages. It is a valid conversation in itself. */
+  readonly older: Message[];
+  /** The current prompt and the most recent messages. */
+  readonly kept: Message[];
+}
+
+const isPrompt = ({ role, content }: Message) => role === 'user' && !content.some((block) => block.toolResult);
+
+/**
+ * Keeps at most `limit` messages, starting with a prompt, and never parts a tool call from its result.
+ * The current prompt and the latest exchange stay even if they alone are past the limit.
+ */
+export function splitHistory(messages: readonly Message[], limit: number): Split {
+  const earliest = messages.length - limit;
+  if (earliest <= 0) return { older: [], kept: [...messages] };
+  const splitAt = (start: number, prompt: Message[] = []) => ({
+    older: messages.slice(0, start),
+    kept: [...prompt, ...messages.slice(start)],
+  });
+
+  const wholeTurns = messages.findIndex((message, index) => index >= earliest && isPrompt(message));
+  if (wholeTurns >= 0) return splitAt(wholeTurns);
+
+  // The current turn alone is too long, so its middle goes. A hook may have added to the prompt.
+  const promptEnd = messages.findLastIndex(isPrompt) + 1;
+  const promptStart = messages.slice(0, promptEnd).findLastIndex((message) => !isPrompt(message)) + 1;
+  const prompt = messages.slice(Math.max(promptStart, promptEnd - Math.ceil(limit / 2)), promptEnd);
+  const isReply = (message: Message) => message.role === 'assistant';
+  const fitting = messages.findIndex((message, index) => index >= earliest + prompt.length && isReply(message));
+  return splitAt(fitting >= 0 ? fitting : Math.max(messages.findLastIndex(isReply), promptEnd), prompt);
+}

@@ -1,0 +1,123 @@
+import { Ajv } from 'ajv';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import { type InvocationContext, SetupError, type ToolResultBlock, type ToolSpec } from 'hookbus';
+import { checkSetup, type Fields, toErrorInfo, toolSpecSchema } from 'hookbus/host';
+import { z } from 'zod';
+
+export interface ToolContext {
+  readonly toolUseId: string;
+  readonly context: InvocationContext;
+  /** Aborts when the invocation does. */
+  readonly signal: AbortSignal;
+}
+
+export interface ToolDefinition<Schema, Input> {
+  readonly name: string;
+  readonly description: string;
+  /** A zod schema or a JSON Schema, of an object. Input that doesn't fit never reaches `run`. */
+  readonly inputSchema: Schema;
+  /** Returns text, a JSON value or `toolContent(…)`. What it throws reaches the model as an error result. */
+  run(input: Input, context: ToolContext): unknown;
+}
+
+export interface Tool {
+  readonly spec: ToolSpec;
+  /** Checks the input and runs the tool. */
+  run(input: Fields, context: ToolContext): Promise<ToolResultBlock[]>;
+}
+
+export function tool<Schema extends z.core.$ZodType>(definition: ToolDefinition<Schema, z.output<Schema>>): Tool;
+export function tool<Input = Fields>(definition: ToolDefinition<Fields, Input>): Tool;
+export function tool(definition: ToolDefinition<z.core.$ZodType | Fields, never>): Tool {
+  const { name, description } = definition;
+  const what = `The tool ${JSON.stringify(name)}`;
+  if (typeof definition.run !== 'function') throw new SetupError(`${what} needs a run function.`);
+  const { jsonSchema, parse } = readSchema(what, definition.inputSchema);
+  const spec = { name, description, inputSchema: jsonSchema };
+  checkSetup(what, toolSpecSchema, spec);
+  return {
+    spec,
+    async run(input, context) {
+      const parsed = await parse(input);
+      context.signal.throwIfAborted();
+      return toBlocks(await definition.run(parsed as never, context));
+    },
+  };
+}
+
+class ToolContent {
+  constructor(readonly blocks: ToolResultBlock[]) {}
+}
+
+/** Lets a tool answer with images, documents or several blocks. */
+export function toolContent(...blocks: ToolResultBlock[]): unknown {
+  return new ToolContent(blocks);
+}
+
+class ToolInputError extends Error {
+  override readonly name = 'ToolInputError';
+  readonly code = 'invalid_input';
+
+  constructor(problems: string) {
+    super(`The input does not fit the tool's schema: ${problems}`);
+  }
+}
+
+interface InputSchema {
+  readonly jsonSchema: Fields;
+  readonly parse: (input: Fields) => unknown;
+}
+
+function readSchema(what: string, schema: z.core.$ZodType | Fields): InputSchema {
+  try {
+    const read = schema instanceof z.core.$ZodType ? readZod(schema) : readJsonSchema(schema);
+    if (read.jsonSchema.type !== 'object')
+      throw new Error('it must be a zod 4 object, or a JSON Schema of type "object"');
+    return read;
+  } catch (error) {
+    throw new SetupError(`${what} has an inputSchema that can't be used: ${toErrorInfo(error).message}.`);
+  }
+}
+
+function readZod(schema: z.core.$ZodType): InputSchema {
+  const { $schema: _dialect, ...jsonSchema } = z.toJSONSchema(schema, { io: 'input' });
+  return {
+    jsonSchema: { type: 'object', ...jsonSchema },
+    async parse(input) {
+      const parsed = await z.safeParseAsync(schema, input);
+      if (!parsed.success) throw new ToolInputError(z.prettifyError(parsed.error));
+      return parsed.data;
+    },
+  };
+}
+
+function readJsonSchema(schema: Fields): InputSchema {
+  const jsonSchema = structuredClone(schema);
+  const Dialect = String(jsonSchema.$schema).includes('draft-07') ? Ajv : Ajv2020;
+  const ajv = new Dialect({ strict: false, validateFormats: false });
+  const fits = ajv.compile(jsonSchema);
+  return {
+    jsonSchema,
+    parse(input) {
+      if (!fits(input)) throw new ToolInputError(ajv.errorsText(fits.errors, { dataVar: 'input' }));
+      return input;
+    },
+  };
+}
+
+function toBlocks(output: unknown): ToolResultBlock[] {
+  if (output instanceof ToolContent) return output.blocks;
+  if (output === undefined) return [];
+  if (typeof output === 'string') return [{ text: output }];
+  return [{ json: toJson(output) }];
+}
+
+/** As `JSON.stringify` sees a value, so that dates and database rows work. Bytes stay bytes. */
+function toJson(value: unknown): unknown {
+  if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
+  if (Array.isArray(value)) return value.map(toJson);
+  if ('toJSON' in value && typeof value.toJSON === 'function') return value.toJSON();
+  // A Map or a Set would come out empty. Left as it is, it gets a clear refusal.
+  if (Symbol.iterator in value) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, toJson(field)]));
+}

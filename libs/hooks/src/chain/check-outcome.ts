@@ -1,0 +1,59 @@
+import { z } from 'zod';
+import { assertFits } from '../data/schema.js';
+import { MAX_EVENT_BYTES, sizeOf } from '../data/size.js';
+import { type Fields, InvalidValue } from '../data/value.js';
+import { invalidChange } from '../errors.js';
+import { whyNotWritable } from '../events/field-names.js';
+import { interruptRequestSchema } from '../events/results.js';
+import { EVENTS_BY_NAME } from '../events/table.js';
+import type { HookCall, Outcome } from '../hook.js';
+import type { HookSpec } from '../registry/spec.js';
+
+/** The outcome itself if the hook was entitled to all of it, and otherwise the hook's failure. */
+export function checkOutcome(spec: HookSpec, { fields }: HookCall, outcome: Outcome): Outcome {
+  try {
+    if ('interrupt' in outcome) {
+      if (!EVENTS_BY_NAME[spec.event].approves) throw new InvalidValue("it can't be interrupted");
+      assertFits(interruptRequestSchema, outcome.interrupt, ['interrupt']);
+    } else if ('changes' in outcome && Object.keys(outcome.changes).length > 0) {
+      checkChanges(spec, outcome.changes, fields);
+      return oversize(spec.event, { ...fields, ...outcome.changes }) ?? outcome;
+    }
+    return outcome;
+  } catch (error) {
+    if (error instanceof InvalidValue) return { failure: invalidChange(spec.event, error.message) };
+    throw error;
+  }
+}
+
+function checkChanges(spec: HookSpec, changes: Fields, before: Readonly<Fields>): void {
+  const type = EVENTS_BY_NAME[spec.event];
+  for (const field of Object.keys(changes)) {
+    const problem = whyNotWritable(type, spec, field);
+    if (problem) throw new InvalidValue(problem);
+    checkField(type.writes[field] as z.ZodType, field, changes[field], before[field]);
+  }
+  type.check?.(changes, before);
+}
+
+function checkField(schema: z.ZodType, field: string, value: unknown, before: unknown): void {
+  if (!(schema instanceof z.ZodArray && Array.isArray(value) && Array.isArray(before))) {
+    assertFits(schema, value, [field]);
+    return;
+  }
+  // The items that were there before have been checked, so the cost follows the change.
+  const checked = new Set(before);
+  value.forEach((item, index) => {
+    if (!checked.has(item)) assertFits(schema.element as z.ZodType, item, [field, index]);
+  });
+}
+
+/** The failure of a hook whose event is past the size limit, either as it came or as the hook left it. */
+export function oversize(event: string, fields: Readonly<Fields>): Outcome | undefined {
+  let size = 0;
+  for (const field in fields) if (field !== 'history') size += sizeOf(fields[field]);
+  if (size <= MAX_EVENT_BYTES) return undefined;
+  const limit = `the limit is ${MAX_EVENT_BYTES / 2 ** 20} MiB`;
+  const detail = `can't pass on ${event}: it holds ${size} bytes, and ${limit}. Pass large data by a link or a key.`;
+  return { failure: { code: 'too_large', detail } };
+}

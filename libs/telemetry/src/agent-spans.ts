@@ -1,0 +1,69 @@
+import { type Attributes, SpanKind } from '@opentelemetry/api';
+import type { InvocationContext, InvocationResult, ToolUse, Usage } from 'hookbus';
+import type { Instruments } from 'hookbus/host';
+import { chainSpans } from './hook-spans.js';
+import { inSpan } from './span.js';
+
+/** The loop's spans, named as in OpenTelemetry's GenAI conventions. */
+
+interface ModelIdentity {
+  readonly modelId: string;
+  readonly provider: string;
+}
+
+/** The root span. `work` gets instruments for its chain only when the trace is being recorded. */
+export function traceInvocation(
+  { agent, sessionId, invocationId }: InvocationContext,
+  model: ModelIdentity,
+  work: (instruments: Instruments | undefined) => Promise<InvocationResult>,
+): Promise<InvocationResult> {
+  return inSpan(
+    {
+      name: `invoke_agent ${agent}`,
+      attributes: {
+        ...modelAttributes('invoke_agent', model),
+        'gen_ai.agent.name': agent,
+        'gen_ai.conversation.id': sessionId,
+        'hookbus.invocation.id': invocationId,
+      },
+      describe: (span, result) => span.setAttributes(replyAttributes(result)),
+    },
+    (span) => work(span.isRecording() ? chainSpans : undefined),
+  );
+}
+
+export function traceModelCall<T extends { stopReason: string; usage?: Usage }>(
+  model: ModelIdentity,
+  work: () => Promise<T>,
+): Promise<T> {
+  return inSpan(
+    {
+      name: `chat ${model.modelId}`,
+      kind: SpanKind.CLIENT,
+      attributes: modelAttributes('chat', model),
+      describe: (span, reply) => span.setAttributes(replyAttributes(reply)),
+    },
+    work,
+  );
+}
+
+export function traceToolRun<T>({ name, toolUseId }: ToolUse, work: () => Promise<T>): Promise<T> {
+  const attributes = {
+    'gen_ai.operation.name': 'execute_tool',
+    'gen_ai.tool.name': name,
+    'gen_ai.tool.call.id': toolUseId,
+  };
+  return inSpan({ name: `execute_tool ${name}`, attributes }, work);
+}
+
+function modelAttributes(operation: string, { modelId, provider }: ModelIdentity): Attributes {
+  return { 'gen_ai.operation.name': operation, 'gen_ai.provider.name': provider, 'gen_ai.request.model': modelId };
+}
+
+function replyAttributes({ stopReason, usage }: { stopReason: string; usage?: Usage }): Attributes {
+  return {
+    'gen_ai.response.finish_reasons': [stopReason],
+    'gen_ai.usage.input_tokens': usage?.inputTokens,
+    'gen_ai.usage.output_tokens': usage?.outputTokens,
+  };
+}

@@ -1,0 +1,34 @@
+import { type Context, context, type Span, type SpanOptions, SpanStatusCode, trace } from '@opentelemetry/api';
+import { toErrorInfo } from 'hookbus/host';
+
+const tracer = trace.getTracer('hookbus');
+
+export interface SpanPlan<T> extends SpanOptions {
+  readonly name: string;
+  readonly parent?: Context;
+  /** Adds what the result says. */
+  describe?(span: Span, result: T): void;
+}
+
+/** Runs `work` with a new span active. */
+export async function inSpan<T>(plan: SpanPlan<T>, work: (span: Span) => Promise<T>): Promise<T> {
+  const parent = plan.parent ?? context.active();
+  const span = tracer.startSpan(plan.name, plan, parent);
+  try {
+    const result = await context.with(trace.setSpan(parent, span), work, undefined, span);
+    plan.describe?.(span, result);
+    return result;
+  } catch (error) {
+    const { code, name } = toErrorInfo(error);
+    markFailed(span, code ?? name);
+    throw error;
+  } finally {
+    span.end();
+  }
+}
+
+/** Only the kind of error is recorded, as a message may quote the conversation. */
+export function markFailed(span: Span, kind: string): void {
+  span.setAttribute('error.type', kind);
+  span.setStatus({ code: SpanStatusCode.ERROR });
+}
