@@ -1,0 +1,48 @@
+import { toErrorInfo } from 'hookbus/host';
+import { type Diagnosis, failed, mentionsOverflow, overflowed, quote, refused, throttled } from '../diagnosis.js';
+
+/** The fields of the client's `APIError`. Its class isn't loaded until the first call. */
+interface ServerError {
+  readonly status?: number;
+  readonly error?: unknown;
+  readonly code?: unknown;
+  readonly type?: unknown;
+}
+
+export function diagnoseOpenAIError(error: unknown): Diagnosis {
+  // The parser's own message quotes the reply.
+  if (error instanceof SyntaxError) return failed('it sent a chunk that is not JSON');
+  const { status: httpStatus, error: body, code, type } = (error ?? {}) as ServerError;
+  if (httpStatus === undefined && body === undefined) {
+    const next = 'Check that the server is running, and OPENAI_BASE_URL';
+    return { code: 'transient', detail: `has no working connection (${quote(rootCauseOf(error))}). ${next}.` };
+  }
+  // An error inside the stream has no HTTP status, but llama.cpp and vLLM give one as its code.
+  const status = httpStatus ?? (typeof code === 'number' ? code : undefined);
+  const { message } = toErrorInfo(error);
+  const labels = `${String(code)} ${String(type)}`;
+  const said = quote(message);
+
+  if (status === 401 || status === 403) {
+    return { code: 'credentials', detail: `denied access (${said}). Set OPENAI_API_KEY, or pass the apiKey option.` };
+  }
+  // This comes as a 429, but waiting doesn't help.
+  if (labels.includes('insufficient_quota')) {
+    return { code: 'rejected', detail: `has no credit left (${said}). Check the account's billing.` };
+  }
+  if (status === 429 || labels.includes('rate_limit')) return throttled(said);
+  if (mentionsOverflow(`${labels} ${message}`)) return overflowed(said);
+  if (status === 404) {
+    const next = "Check the model's name, and the base URL, which usually ends in /v1";
+    return { code: 'rejected', detail: `was not found (${said}). ${next}.` };
+  }
+  const isTransient = status === undefined ? !labels.includes('invalid_request') : status === 408 || status >= 500;
+  return isTransient ? failed(said) : refused(said);
+}
+
+/** The client says "Connection error" and `fetch` says "fetch failed". The reason lies below both. */
+function rootCauseOf(error: unknown): string {
+  if (error instanceof Error && error.cause) return rootCauseOf(error.cause);
+  const { message, code, name } = toErrorInfo(error);
+  return message || code || name;
+}

@@ -1,0 +1,254 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { LLMock } from '@copilotkit/aimock';
+import { SetupError, textOf, toolUsesOf } from 'hookbus';
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { OpenAICompatibleModel } from './openai-compatible-model.js';
+
+const modelId = 'qwen3:8b';
+const prompt = { role: 'user', content: [{ text: 'Add 1 and 2' }] };
+const toolSpecs = [{ name: 'add', description: 'Adds', inputSchema: { type: 'object' } }];
+const delta = (fields) => ({ choices: [{ index: 0, delta: fields }] });
+const finish = (reason = 'stop') => ({ choices: [{ index: 0, delta: {}, finish_reason: reason }] });
+const piece = (index, id, name, input) => delta({ tool_calls: [{ index, id, function: { name, arguments: input } }] });
+
+beforeEach(() => {
+  vi.stubEnv('OPENAI_BASE_URL', 'http://127.0.0.1:1/v1');
+  vi.stubEnv('OPENAI_API_KEY', undefined);
+});
+afterEach(() => vi.unstubAllEnvs());
+
+/** A server for the replies that aimock is too well-behaved to give. */
+async function setUp({ chunks = [finish()], ending = 'end', status = 200, error }, options = {}) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    requests.push({ body: await json(request), headers: request.headers, response });
+    response.writeHead(status, { 'content-type': error ? 'application/json' : 'text/event-stream' });
+    const lines = chunks.map((chunk) => `data: ${typeof chunk === 'string' ? chunk : JSON.stringify(chunk)}\n\n`);
+    response.write(error ? JSON.stringify({ error }) : lines.join(''), () => ending === 'drop' && response.destroy());
+    if (ending === 'end') response.end();
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const stop = () => server.close().closeAllConnections();
+  onTestFinished(stop);
+  const baseURL = `http://127.0.0.1:${server.address().port}/v1`;
+  return { requests, stop, model: new OpenAICompatibleModel({ modelId, baseURL, ...options }) };
+}
+
+function ask(model, { messages = [prompt], signal = new AbortController().signal, onText = () => {} } = {}) {
+  return model.generate({ messages, toolSpecs, systemPrompt: 'Be brief' }, { signal, onText });
+}
+
+const replyTo = async (chunks) => ask((await setUp({ chunks })).model);
+
+test('a tool-using conversation against aimock, with only OPENAI_BASE_URL', async () => {
+  const mock = new LLMock({ host: '127.0.0.1', port: 0 });
+  mock.onToolResult('sum_1', { content: 'The sum of the two numbers is 3.' });
+  mock.onMessage('Add 1 and 2', { toolCalls: [{ id: 'sum_1', name: 'add', arguments: '{"a":1,"b":2}' }] });
+  vi.stubEnv('OPENAI_BASE_URL', `${await mock.start()}/v1`);
+  onTestFinished(() => mock.stop());
+  const model = new OpenAICompatibleModel({ modelId });
+
+  const first = await ask(model);
+  expect(first.stopReason).toBe('tool_use');
+  expect(toolUsesOf(first.message)).toEqual([{ toolUseId: 'sum_1', name: 'add', input: { a: 1, b: 2 } }]);
+
+  const answer = { role: 'user', content: [{ toolResult: { toolUseId: 'sum_1', content: [{ json: 3 }] } }] };
+  const chunks = [];
+  const second = await ask(model, { messages: [prompt, first.message, answer], onText: (text) => chunks.push(text) });
+  expect([second.stopReason, textOf(second.message)]).toEqual(['end_turn', 'The sum of the two numbers is 3.']);
+  expect(chunks.length).toBeGreaterThan(1);
+  expect(chunks.join('')).toBe(textOf(second.message));
+  expect(second.usage.outputTokens).toBeGreaterThan(0);
+});
+
+describe('requests', () => {
+  test('carry the conversation, the tools, the options and the key', async () => {
+    vi.stubEnv('OPENAI_API_KEY', 'dummy');
+    const { model, requests } = await setUp({}, { maxTokens: 50, temperature: 0, params: { seed: 7 } });
+    const bytes = new Uint8Array([0, 255]);
+    const input = { ...JSON.parse('{"__proto__":1}'), bytes };
+    const content = [
+      { text: 'See' },
+      { toolResult: { toolUseId: 'f:0', status: 'error', content: [{ text: 'No' }, { json: null }] } },
+      { image: { format: 'png', source: { bytes } } },
+      { document: { name: 'a.pdf', format: 'pdf', source: { bytes } } },
+      { cachePoint: { type: 'default' } },
+    ];
+    const calling = { role: 'assistant', content: [{ toolUse: { toolUseId: 'f:0', name: 'a.b', input } }] };
+    await ask(model, { messages: [prompt, prompt, calling, { role: 'user', content }] });
+
+    expect(requests[0].headers.authorization).toBe('Bearer dummy');
+    expect(requests[0].body).toEqual({
+      model: modelId,
+      stream: true,
+      stream_options: { include_usage: true },
+      max_tokens: 50,
+      temperature: 0,
+      seed: 7,
+      tools: [{ type: 'function', function: { name: 'add', description: 'Adds', parameters: { type: 'object' } } }],
+      messages: [
+        { role: 'system', content: 'Be brief' },
+        { role: 'user', content: 'Add 1 and 2\n\nAdd 1 and 2' },
+        {
+          role: 'assistant',
+          content: '',
+          tool_calls: [
+            { id: 'call_1', type: 'function', function: { name: 'a_b', arguments: '{"__proto__":1,"bytes":"AP8="}' } },
+          ],
+        },
+        { role: 'tool', tool_call_id: 'call_1', content: 'Error: No\n\nnull' },
+        {
+          role: 'user',
+          content: [
+            { type: 'text', text: 'See' },
+            { type: 'image_url', image_url: { url: 'data:image/png;base64,AP8=' } },
+            { type: 'file', file: { filename: 'a.pdf', file_data: 'data:application/pdf;base64,AP8=' } },
+          ],
+        },
+      ],
+    });
+  });
+
+  const media = { format: 'png', source: { bytes: new Uint8Array(1) } };
+  test.each([
+    ['video block in a user message', 'user', { video: media }],
+    ['image block in a user message', 'user', { image: { format: 'png', source: { s3Location: {} } } }],
+    ['image block in a tool result', 'user', { toolResult: { toolUseId: 't1', content: [{ image: media }] } }],
+    [
+      'reasoningContent block in an assistant message',
+      'assistant',
+      { reasoningContent: { reasoningText: { text: 'Hm' } } },
+    ],
+  ])('the %s is refused before anything is sent', async (words, role, block) => {
+    const { model, requests } = await setUp({});
+    const reply = ask(model, { messages: [{ role, content: [block] }] });
+    await expect(reply).rejects.toMatchObject({ code: 'rejected', message: expect.stringContaining(words) });
+    expect(requests).toEqual([]);
+  });
+});
+
+describe('replies', () => {
+  const [one, two] = ['{"n":1}', '{"n":2}'];
+  test.each([
+    ['interleaved', [piece(0, 'a', 'add', '{"n"'), piece(1, 'b', 'add', two), piece(0, undefined, undefined, ':1}')]],
+    ['without ids', [piece(0, undefined, 'add', one), piece(1, '', 'add', two)]],
+    ['with one id', [piece(0, 'a', 'add', one), piece(1, 'a', 'add', two)]],
+    ['with one index', [piece(0, 'a', 'add', one), piece(0, 'b', 'add', ''), piece(0, null, null, two)]],
+    ['with neither index nor id', [piece(undefined, undefined, 'add', one), piece(undefined, undefined, 'add', two)]],
+    [
+      'that repeat their name',
+      [piece(0, 'a', 'add', ''), piece(0, 'a', 'add', one), piece(0, 'a', 'add', ''), piece(1, 'b', 'add', two)],
+    ],
+  ])('two calls %s are two calls', async (_, chunks) => {
+    const { message, stopReason } = await replyTo([...chunks, finish()]);
+    const calls = toolUsesOf(message);
+    expect(calls).toMatchObject(
+      [1, 2].map((n) => ({ toolUseId: expect.stringMatching(/./), name: 'add', input: { n } })),
+    );
+    expect(calls[0].toolUseId).not.toBe(calls[1].toolUseId);
+    expect(stopReason).toBe('tool_use');
+  });
+
+  test('an input is exact or refused', async () => {
+    const reply = await replyTo([piece(0, 'a', 'add', '{"n":9007199254740993}'), finish('tool_calls')]);
+    expect(toolUsesOf(reply.message)[0].input).toEqual({});
+    expect(reply.unreadableInputs).toEqual({ a: expect.stringContaining('too large') });
+    await expect(replyTo([piece(0, 'a', 'add', { n: 1 }), finish()])).rejects.toThrow('not a string of JSON');
+  });
+
+  test.each([
+    ['length', 'max_tokens'],
+    ['content_filter', 'content_filtered'],
+    ['tool_calls', 'end_turn'],
+    ['eos', 'eos'],
+  ])('text that ends with %s stops with %s', async (reason, stopReason) => {
+    expect(await replyTo([delta({ content: 'Hi' }), finish(reason)])).toMatchObject({ stopReason });
+  });
+
+  test('a refusal is text', async () => {
+    const { message, stopReason } = await replyTo([delta({ refusal: 'No' }), finish()]);
+    expect([textOf(message), stopReason]).toEqual(['No', 'content_filtered']);
+  });
+
+  test('cached tokens are counted apart', async () => {
+    const usage = { prompt_tokens: 10, completion_tokens: 2, prompt_tokens_details: { cached_tokens: 4 } };
+    const reply = await replyTo([finish(), { usage }]);
+    expect(reply.usage).toEqual({ inputTokens: 6, outputTokens: 2, cacheReadInputTokens: 4 });
+  });
+});
+
+describe('errors', () => {
+  test.each([
+    [429, { message: 'Slow down' }, 'throttled'],
+    [429, { message: 'No credit', code: 'insufficient_quota' }, 'rejected'],
+    [503, { message: 'Loading model' }, 'transient'],
+    [401, { message: 'Bad key' }, 'credentials'],
+    [404, { message: 'No such model' }, 'rejected'],
+    [400, { message: 'Bad field' }, 'rejected'],
+    [400, { message: 'Too much', code: 'context_length_exceeded' }, 'context_overflow'],
+    [400, { message: "This model's maximum context length is 4096 tokens" }, 'context_overflow'],
+    [500, { message: 'the request exceeds the available context size' }, 'context_overflow'],
+  ])('%i %j is %s, after one attempt', async (status, error, code) => {
+    const { model, requests } = await setUp({ status, error });
+    await expect(ask(model)).rejects.toMatchObject({
+      name: 'ModelError',
+      code,
+      message: expect.stringContaining(error.message),
+    });
+    expect(requests).toHaveLength(1);
+  });
+
+  const begun = delta({ content: 'Hel' });
+  test.each([
+    ['ends early', { chunks: [begun, '[DONE]'] }, 'transient'],
+    ['loses its connection', { chunks: [begun], ending: 'drop' }, 'transient'],
+    ['is given up', { chunks: [begun, finish('abort')] }, 'transient'],
+    ['holds a server error', { chunks: [begun, { error: { message: 'Oops' } }] }, 'transient'],
+    ['holds a throttle', { chunks: [begun, { error: { message: 'Slow down', code: 429 } }] }, 'throttled'],
+    ['holds a refusal', { chunks: [{ error: { message: 'Bad', type: 'invalid_request_error' } }] }, 'rejected'],
+  ])('a stream that %s is an error', async (_, reply, code) => {
+    await expect(ask((await setUp(reply)).model)).rejects.toMatchObject({ code });
+  });
+
+  test('a chunk that is not JSON is neither quoted nor logged', async () => {
+    const log = vi.spyOn(console, 'error');
+    onTestFinished(() => log.mockRestore());
+    await expect(replyTo(['secret'])).rejects.toMatchObject({
+      code: 'transient',
+      message: expect.not.stringContaining('secret'),
+    });
+    expect(log).not.toHaveBeenCalled();
+  });
+
+  test('a stall meets the idle limit', async () => {
+    const { model } = await setUp({ chunks: [begun], ending: 'stall' }, { idleTimeoutMs: 300 });
+    await expect(ask(model)).rejects.toMatchObject({ code: 'transient', message: expect.stringContaining('300 ms') });
+  });
+
+  test("an abort rejects with the signal's reason, and hangs up", async () => {
+    const { model, requests } = await setUp({ chunks: [begun], ending: 'stall' });
+    const caller = new AbortController();
+    await expect(ask(model, { signal: caller.signal, onText: () => caller.abort('enough') })).rejects.toBe('enough');
+    await expect.poll(() => requests[0].response.destroyed).toBe(true);
+  });
+
+  test('nobody listening names the address and the cause', async () => {
+    const { model, stop } = await setUp({});
+    stop();
+    await expect(ask(model)).rejects.toThrow(
+      /at http:\/\/127\.0\.0\.1:\d+ .*ECONNREFUSED.*Check that the server is running/,
+    );
+  });
+
+  test.each([
+    ['', 'has no server and no key'],
+    ['localhost:11434', 'OPENAI_BASE_URL is not valid'],
+    ['http://me:dummy@127.0.0.1:1/v1', 'holds credentials'],
+  ])('OPENAI_BASE_URL="%s" is a set-up error', (url, words) => {
+    vi.stubEnv('OPENAI_BASE_URL', url);
+    expect(() => new OpenAICompatibleModel({ modelId })).toThrow(SetupError);
+    expect(() => new OpenAICompatibleModel({ modelId })).toThrow(words);
+  });
+});
