@@ -11,6 +11,7 @@ const alias = Object.entries(manifest.exports).map(([entry, built]) => ({
 export default defineConfig({
   resolve: { alias },
   test: {
+    globalSetup: 'test/support/global-setup.ts',
     testTimeout: 30_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 15_000, interval: 20 } },

@@ -5,6 +5,13 @@ export { AgentError, type AgentErrorCode } from './errors.js';
 export type { Prompt } from './input.js';
 export type { AgentOptions } from './options.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
+export {
+  type ClaimedSession,
+  type SessionChange,
+  SessionManager,
+  type SessionStore,
+} from './providers/session-manager.js';
 export { SlidingWindowConversationManager } from './providers/sliding-window.js';
+export { SummarizingConversationManager } from './providers/summarizing.js';
 export type { StreamEvent } from './stream-event.js';
 export { type Tool, type ToolContext, type ToolDefinition, tool, toolContent } from './tool.js';

@@ -6,10 +6,10 @@ export { decide, isSet } from './chain/decision.js';
 export { type Cancellation, type Fired, Step } from './chain/firing.js';
 export type { Verdict } from './chain/hop.js';
 export { type Lineup, lineUp, matches } from './chain/order.js';
-export { decodeJson, encodeJson } from './data/json-text.js';
+export { type Attachments, decodeJson, encodeJson } from './data/json-text.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from './data/size.js';
-export { copy, type Fields, InvalidValue, isPlainObject } from './data/value.js';
+export { copy, type Fields, InvalidValue, isPlainObject, put } from './data/value.js';
 export { FAILURE_CODES, type Failure } from './errors.js';
 export { checkReply, checkToolPairs } from './events/conversation.js';
 export type { FieldsOf } from './events/event-type.js';
@@ -18,3 +18,4 @@ export { type Answer, pendingSchema, toErrorInfo, usageSchema } from './events/r
 export { EVENTS_BY_NAME } from './events/table.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome } from './hook.js';
 export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
+export { untilAborted } from './until-aborted.js';

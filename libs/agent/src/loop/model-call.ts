@@ -16,6 +16,7 @@ import {
   isSet,
   messageSchema,
   Step,
+  untilAborted,
   usageSchema,
 } from 'hookbus/host';
 import type { ModelRequest, ModelResponse } from 'hookbus/models';
@@ -23,7 +24,7 @@ import { traceModelCall } from 'hookbus/telemetry';
 import { z } from 'zod';
 import { describeError } from './describe-error.js';
 import { ReplyStream } from './reply-stream.js';
-import { addMessage, type Run, stoppage, throwIfStopped, untilAborted, waitToRetry } from './run.js';
+import { addMessage, type Run, stoppage, throwIfStopped, waitToRetry } from './run.js';
 
 interface Reply {
   readonly message: Message;

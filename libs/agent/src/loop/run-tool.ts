@@ -1,8 +1,8 @@
 import type { ErrorInfo, ToolResult, ToolUse } from 'hookbus';
-import { admit, copy, InvalidValue, toolResultSchema } from 'hookbus/host';
+import { admit, copy, InvalidValue, toolResultSchema, untilAborted } from 'hookbus/host';
 import { traceToolRun } from 'hookbus/telemetry';
 import { describeError } from './describe-error.js';
-import { type Run, untilAborted } from './run.js';
+import type { Run } from './run.js';
 import type { Batch } from './tool-batch.js';
 import { errorResult, NO_RESULT } from './tool-results.js';
 

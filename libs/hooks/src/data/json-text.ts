@@ -1,17 +1,23 @@
 import { checkDepth, type Fields, InvalidValue, put } from './value.js';
 
+/** Keeps bytes out of the text, which then holds `{"$attachment": id}` in their place. */
+export interface Attachments {
+  attach(bytes: Uint8Array): number;
+  find(id: number): Uint8Array;
+}
+
 /**
  * Values as JSON text, without loss. What JSON lacks becomes a tag, an object whose one key starts
  * with a single `$`: `{"$bytes": "<base64>"}` and `{"$zero": "-"}`. A key of the value's own that
  * starts with `$` gets a second one. Unlike raw UTF-8, JSON text keeps broken surrogate pairs.
  */
-export function encodeJson(value: unknown): string {
-  return JSON.stringify(toTagged(value));
+export function encodeJson(value: unknown, attachments?: Attachments): string {
+  return JSON.stringify(toTagged(value, attachments));
 }
 
 /** Throws `InvalidValue` for text that `encodeJson` could not have written. */
-export function decodeJson(text: string): unknown {
-  return fromTagged(parseJson(text));
+export function decodeJson(text: string, attachments?: Attachments): unknown {
+  return fromTagged(parseJson(text), attachments, 0);
 }
 
 function parseJson(text: string): unknown {
@@ -23,38 +29,40 @@ function parseJson(text: string): unknown {
   }
 }
 
-function toTagged(value: unknown): unknown {
+function toTagged(value: unknown, attachments?: Attachments): unknown {
   if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? { $zero: '-' } : value;
-  if (Array.isArray(value)) return value.map(toTagged);
+  if (Array.isArray(value)) return value.map((item) => toTagged(item, attachments));
   if (value instanceof Uint8Array) {
+    if (attachments) return { $attachment: attachments.attach(value) };
     return { $bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
   }
   const tagged: Fields = {};
   for (const key of Object.keys(value)) {
-    put(tagged, key.startsWith('$') ? `$${key}` : key, toTagged((value as Fields)[key]));
+    put(tagged, key.startsWith('$') ? `$${key}` : key, toTagged((value as Fields)[key], attachments));
   }
   return tagged;
 }
 
-function fromTagged(value: unknown, depth = 0): unknown {
+function fromTagged(value: unknown, attachments: Attachments | undefined, depth: number): unknown {
   if (typeof value !== 'object' || value === null) {
     if (value === Infinity || value === -Infinity) throw new InvalidValue('it holds a number that is out of range');
     return value;
   }
   checkDepth(depth);
-  if (Array.isArray(value)) return value.map((item) => fromTagged(item, depth + 1));
+  if (Array.isArray(value)) return value.map((item) => fromTagged(item, attachments, depth + 1));
   const fields: Fields = {};
   for (const key of Object.keys(value)) {
     const isEscaped = key.startsWith('$$');
-    if (key.startsWith('$') && !isEscaped) return readTag(value as Fields);
-    put(fields, isEscaped ? key.slice(1) : key, fromTagged((value as Fields)[key], depth + 1));
+    if (key.startsWith('$') && !isEscaped) return readTag(value as Fields, attachments);
+    put(fields, isEscaped ? key.slice(1) : key, fromTagged((value as Fields)[key], attachments, depth + 1));
   }
   return fields;
 }
 
-function readTag(tag: Fields): unknown {
+function readTag(tag: Fields, attachments?: Attachments): unknown {
   if (Object.keys(tag).length === 1) {
     if (tag.$zero === '-') return -0;
+    if (attachments && typeof tag.$attachment === 'number') return attachments.find(tag.$attachment);
     if (typeof tag.$bytes === 'string') {
       const bytes = Buffer.from(tag.$bytes, 'base64');
       // The decoder passes over what is not base64, which leaves the result short.

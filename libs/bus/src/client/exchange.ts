@@ -1,0 +1,91 @@
+import { decodeReply, encodeRequest, type ReplyKind } from '../wire/envelopes.js';
+import type { Inbox } from '../wire/inbox.js';
+
+const PROBE_INTERVAL_MS = 150;
+/** Counted, not timed, so that a stall of this process doesn't look like the replica's. */
+const PROBES_TO_SILENCE = 5;
+
+/** The way to one replica. */
+export interface Route {
+  readonly inbox: Inbox;
+  readonly subject: string;
+  readonly lease: string;
+}
+
+/** `gone`: the replica has left. `lost`: it is there, but the request or its reply went missing. */
+export type Ending = 'gone' | 'lost' | 'abandoned';
+
+export type Answer = ReplyKind | Ending | undefined;
+
+/**
+ * The requests that make up one call to one replica. While any is unanswered it probes the replica,
+ * since NATS says nothing when a subscriber dies holding a request.
+ */
+export class Exchange {
+  readonly #waiting = new Set<(answer: Answer) => void>();
+  readonly #timer = setInterval(() => this.#probe(), PROBE_INTERVAL_MS);
+  #ending: Ending | undefined;
+  #sent = 0;
+  #probes: (() => void)[] = [];
+  #silence: AbortController | undefined;
+
+  constructor(
+    private readonly route: Route,
+    readonly call: number,
+    /** Called when the replica stops answering probes. The signal aborts once that no longer matters. */
+    private readonly onSilence: (spoke: AbortSignal) => void,
+  ) {}
+
+  /** Resolves with nothing if the reply can't be read. */
+  send(request: Uint8Array): Promise<Answer> {
+    if (this.#ending) return Promise.resolve(this.#ending);
+    this.#sent++;
+    return new Promise((resolve) => {
+      const settle = (answer: Answer) => {
+        stopListening();
+        this.#waiting.delete(settle);
+        resolve(answer);
+      };
+      const stopListening = this.route.inbox.send(this.route.subject, request, (data) => {
+        if (!data) return this.end('gone');
+        this.#heard();
+        settle(decodeReply(data));
+      });
+      this.#waiting.add(settle);
+    });
+  }
+
+  end(ending: Ending): void {
+    this.#ending ??= ending;
+    clearInterval(this.#timer);
+    this.#heard();
+    for (const settle of this.#waiting) settle(this.#ending);
+  }
+
+  #probe(): void {
+    if (this.#waiting.size === 0) return;
+    if (this.#probes.length === PROBES_TO_SILENCE && !this.#silence) {
+      this.#silence = new AbortController();
+      this.onSilence(this.#silence.signal);
+    }
+    const { inbox, subject, lease } = this.route;
+    const sent = this.#sent;
+    const probe = encodeRequest(lease, { $case: 'probe', value: { call: this.call } });
+    this.#probes.push(
+      inbox.send(subject, probe, (data) => {
+        if (!data) return this.end('gone');
+        this.#heard();
+        // NATS keeps order, so a reply to anything that was sent before the probe would be here by now.
+        const reply = decodeReply(data);
+        if (reply?.$case === 'working' && !reply.value && sent === this.#sent) this.end('lost');
+      }),
+    );
+  }
+
+  #heard(): void {
+    if (this.#probes.length === 0) return;
+    for (const stopListening of this.#probes.splice(0)) stopListening();
+    this.#silence?.abort();
+    this.#silence = undefined;
+  }
+}

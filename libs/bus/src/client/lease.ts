@@ -1,0 +1,150 @@
+import { encodeJson, type HookCall, type HookSpec, InvalidValue, type Outcome } from 'hookbus/host';
+import { Refusal } from 'hookbus/proto/bus';
+import type { TraceCarrier } from 'hookbus/telemetry';
+import { encodeRequest, MAX_ENVELOPE_BYTES, type RequestKind } from '../wire/envelopes.js';
+import type { ServiceManifest } from '../wire/manifest.js';
+import { envelopeTooLarge, fromReply, overloaded, unreadableReply } from '../wire/outcomes.js';
+import { SharedValues } from '../wire/shared-values.js';
+import { type Answer, Exchange, type Route } from './exchange.js';
+import { download, upload } from './pieces.js';
+import type { Service } from './service.js';
+
+/** Both ends start afresh after this much, which bounds what a long invocation keeps alive. */
+const MAX_SHARED_BYTES = 2 * MAX_ENVELOPE_BYTES;
+
+interface Terms {
+  readonly id: string;
+  readonly replica: string;
+  readonly manifest: ServiceManifest;
+  /** The replica's clock, less ours. */
+  readonly clockOffsetMs: number;
+}
+
+export interface RemoteCall {
+  readonly spec: HookSpec;
+  readonly call: HookCall;
+  readonly deadline: number;
+  readonly trace: TraceCarrier;
+  readonly signal: AbortSignal;
+  readonly onSilence: (spoke: AbortSignal) => void;
+}
+
+/** One invocation's hold on one replica. */
+export class Lease {
+  readonly replica: string;
+  readonly manifest: ServiceManifest;
+  isOpen = true;
+
+  readonly #route: Route;
+  readonly #exchanges = new Set<Exchange>();
+  #epoch = { number: 0, shared: new SharedValues('agent'), bytes: 0 };
+  #calls = 0;
+  /** Later calls wait for it, as they may name values that it defines. */
+  #uploading: Promise<unknown> | undefined;
+
+  constructor(
+    private readonly service: Service,
+    private readonly terms: Terms,
+  ) {
+    this.replica = terms.replica;
+    this.manifest = terms.manifest;
+    this.#route = { inbox: service.inbox, subject: service.subjects.replica(terms.replica), lease: terms.id };
+  }
+
+  /** Resolves with nothing if the call must be sent again: here if the lease is still open, or else elsewhere. */
+  async call(remote: RemoteCall): Promise<Outcome | undefined> {
+    const { signal } = remote;
+    while (this.#uploading) await this.#uploading;
+    if (!this.isOpen || signal.aborted) return undefined;
+
+    const exchange = new Exchange(this.#route, ++this.#calls, remote.onSilence);
+    const abandon = () => {
+      this.#tell({ $case: 'cancel', value: { call: exchange.call } });
+      // At once, since the next call may leave before this one has unwound.
+      this.#startAfresh();
+      exchange.end('abandoned');
+    };
+    signal.addEventListener('abort', abandon);
+    this.#exchanges.add(exchange);
+    try {
+      if (this.#epoch.bytes > MAX_SHARED_BYTES) this.#startAfresh();
+      const { shared } = this.#epoch;
+      const outcome = this.#read(await this.#send(exchange, remote), shared);
+      if (shared === this.#epoch.shared && (!outcome || 'failure' in outcome)) this.#startAfresh();
+      return outcome && { ...outcome, replica: this.replica };
+    } finally {
+      signal.removeEventListener('abort', abandon);
+      this.#exchanges.delete(exchange);
+      exchange.end('abandoned');
+    }
+  }
+
+  close(): void {
+    if (!this.isOpen) return;
+    this.isOpen = false;
+    this.service.leases.delete(this.terms.id);
+    this.#tell({ $case: 'close', value: {} });
+    for (const exchange of this.#exchanges) exchange.end('gone');
+  }
+
+  async #send(exchange: Exchange, remote: RemoteCall): Promise<Answer> {
+    const request = this.#encode(exchange.call, remote);
+    if (request.length > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(request.length) };
+    this.#epoch.bytes += request.length;
+
+    const transfer = { exchange, lease: this.terms.id, pieceBytes: this.service.connection.pieceBytes };
+    let answer: Answer;
+    if (request.length <= transfer.pieceBytes) answer = await exchange.send(request);
+    else {
+      const uploading = upload(transfer, request).finally(() => {
+        this.#uploading = undefined;
+      });
+      this.#uploading = uploading;
+      answer = await (await uploading).answer;
+    }
+    if (typeof answer !== 'object' || answer.$case !== 'parkedSize') return answer;
+    if (answer.value > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(answer.value) };
+    return download(transfer, answer.value);
+  }
+
+  #encode(id: number, { spec, call, deadline, trace }: RemoteCall): Uint8Array {
+    const { answers, context } = call;
+    return encodeRequest(this.terms.id, {
+      $case: 'call',
+      value: {
+        id,
+        hook: spec.name,
+        eventId: call.id,
+        stepId: call.stepId,
+        deadlineMs: deadline + this.terms.clockOffsetMs,
+        fields: this.#epoch.shared.encode(call.fields),
+        epoch: this.#epoch.number,
+        trace,
+        approvalJson: answers ? encodeJson({ answers, attributes: context.attributes }) : '',
+      },
+    });
+  }
+
+  #read(answer: Answer, shared: SharedValues): Outcome | undefined {
+    const refusal = typeof answer === 'object' && answer.$case === 'refusal' ? answer.value : undefined;
+    if (refusal === Refusal.REFUSAL_FULL) return { failure: overloaded() };
+    if (answer === 'gone' || refusal === Refusal.REFUSAL_GONE) this.close();
+    if (typeof answer === 'string' || refusal === Refusal.REFUSAL_GONE || refusal === Refusal.REFUSAL_RESEND)
+      return undefined;
+    try {
+      return fromReply(answer, shared);
+    } catch (error) {
+      if (error instanceof InvalidValue) return { failure: unreadableReply(error.message) };
+      throw error;
+    }
+  }
+
+  /** For when the two ends may no longer hold the same values. */
+  #startAfresh(): void {
+    this.#epoch = { number: this.#epoch.number + 1, shared: new SharedValues('agent'), bytes: 0 };
+  }
+
+  #tell(kind: RequestKind): void {
+    this.service.connection.publish(this.#route.subject, encodeRequest(this.terms.id, kind));
+  }
+}

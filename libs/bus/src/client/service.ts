@@ -1,0 +1,59 @@
+import { LeaseCheck } from 'hookbus/proto/bus';
+import type { Connection } from '../connection.js';
+import { tryDecode } from '../wire/envelopes.js';
+import { Inbox } from '../wire/inbox.js';
+import { digestOf, readManifest, type ServiceManifest } from '../wire/manifest.js';
+import { Subjects, unguessableToken } from '../wire/subjects.js';
+
+/** A worker that lost its NATS server needs about this long to find another. */
+const RECONNECT_GRACE_MS = 1000;
+
+/** What an agent's process keeps about one service, across invocations. */
+export class Service {
+  readonly subjects: Subjects;
+  readonly inbox: Inbox;
+  /** What this process is called to the service's workers. */
+  readonly agentId = unguessableToken();
+  /** The leases that are held, or are being asked for. */
+  readonly leases = new Set<string>();
+
+  #leaseCount = 0;
+  #absentSince: number | undefined;
+  /** During a deploy, the manifest of the replicas that the catalog doesn't describe. */
+  #otherManifest: ServiceManifest | undefined;
+
+  constructor(
+    readonly connection: Connection,
+    readonly name: string,
+  ) {
+    this.subjects = new Subjects(connection.namespace, name);
+    this.inbox = new Inbox(connection, this.subjects);
+    connection.on('reconnect', () => this.seen());
+    connection.subscribe(this.subjects.agent(this.agentId), ({ data, reply }) => {
+      const leases = tryDecode(LeaseCheck, data)?.leases.filter((lease) => this.leases.has(lease));
+      if (leases && reply) connection.publish(reply, LeaseCheck.encode({ leases }).finish());
+    });
+  }
+
+  newLeaseId(): string {
+    const id = `${this.agentId}-${(this.#leaseCount++).toString(36)}`;
+    this.leases.add(id);
+    return id;
+  }
+
+  seen(): void {
+    this.#absentSince = undefined;
+  }
+
+  /** Notes that no replica is subscribed. Returns whether one may just be reconnecting. */
+  missed(): boolean {
+    this.#absentSince ??= performance.now();
+    return performance.now() - this.#absentSince < RECONNECT_GRACE_MS;
+  }
+
+  /** Throws `InvalidValue`. */
+  readManifest(bytes: Uint8Array): ServiceManifest {
+    if (this.#otherManifest?.digest !== digestOf(bytes)) this.#otherManifest = readManifest(this.name, bytes);
+    return this.#otherManifest;
+  }
+}

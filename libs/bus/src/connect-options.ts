@@ -1,0 +1,48 @@
+import querystring from 'node:querystring';
+import type { ConnectionOptions } from '@nats-io/transport-node';
+import { SetupError } from 'hookbus';
+import { z } from 'zod';
+
+type NatsOptions = Pick<ConnectionOptions, 'authenticator' | 'user' | 'pass' | 'token' | 'tls' | 'inboxPrefix'>;
+
+export interface ConnectOptions extends NatsOptions {
+  /** NATS URLs. The default is `NATS_URL`, and without that `nats://127.0.0.1:4222`. */
+  readonly servers?: string | readonly string[];
+  /** Keeps several buses apart on one NATS. The default is `default`. */
+  readonly namespace?: string;
+  /** How many servers hold what this process is first to create. The default is 3 in a cluster, and otherwise 1. */
+  readonly storeReplicas?: number;
+}
+
+const passedToNats = z.unknown().optional();
+
+/** Strict, because a misspelt `require` would leave an agent unguarded. */
+export const connectOptionsSchema = z.strictObject({
+  servers: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
+  namespace: z.string().optional(),
+  storeReplicas: z.int().min(1).max(5).optional(),
+  authenticator: passedToNats,
+  user: passedToNats,
+  pass: passedToNats,
+  token: passedToNats,
+  tls: passedToNats,
+  inboxPrefix: passedToNats,
+});
+
+/** The client ignores what a URL says about credentials and TLS. This turns both into options, and keeps them out of messages. */
+export function readUrls(given: string | readonly string[]): NatsOptions & { servers: string[] } {
+  const options: NatsOptions = {};
+  const servers = [given]
+    .flat()
+    .flatMap((list) => list.split(','))
+    .map((server) => {
+      const text = server.includes('://') ? server.trim() : `nats://${server.trim()}`;
+      const url = URL.parse(text);
+      if (!url?.host) throw new SetupError('A NATS URL is not valid. It should look like nats://host:4222.');
+      const [user, pass] = [url.username, url.password].map((part) => querystring.unescape(part));
+      if (user) Object.assign(options, pass ? { user, pass } : { token: user });
+      if (url.protocol === 'tls:') options.tls = {};
+      return url.host;
+    });
+  return { servers, ...options };
+}

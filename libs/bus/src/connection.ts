@@ -1,0 +1,159 @@
+import { EventEmitter } from 'node:events';
+import {
+  JetStreamApiCodes,
+  JetStreamApiError,
+  type JetStreamClient,
+  type JetStreamManager,
+  jetstreamManager,
+  type StreamConfig,
+  type StreamInfo,
+} from '@nats-io/jetstream';
+import { connect, errors, type Msg, type NatsConnection, type Subscription } from '@nats-io/transport-node';
+import { SetupError } from 'hookbus';
+import { checkName, toErrorInfo } from 'hookbus/host';
+import { type ConnectOptions, readUrls } from './connect-options.js';
+import { settleWithin } from './waiting.js';
+
+const CONNECT_TIMEOUT_MS = 5000;
+const JETSTREAM_TIMEOUT_MS = 2000;
+const FLUSH_TIMEOUT_MS = 1000;
+const MAX_PIECE_BYTES = 512 * 1024;
+/** For the envelope and headers around a piece. */
+const PIECE_OVERHEAD_BYTES = 2048;
+
+/** A NATS connection that never gives up, with what every part of the bus needs from it. */
+export class Connection extends EventEmitter<{ reconnect: [] }> {
+  readonly js: JetStreamClient;
+  connected = true;
+  /** The last thing that NATS's permissions refused. It explains a request that got no answer. */
+  denial: string | undefined;
+
+  /** Throws a `SetupError` that says what to do. */
+  static async open(name: string, options: ConnectOptions): Promise<Connection> {
+    const { namespace = 'default', authenticator, user, pass, token, tls, inboxPrefix } = options;
+    checkName('namespace', namespace);
+    const { servers, ...fromUrl } = readUrls(options.servers ?? (process.env.NATS_URL || 'nats://127.0.0.1:4222'));
+    const given = Object.entries({ authenticator, user, pass, token, tls, inboxPrefix });
+    const nats = await connect({
+      servers,
+      ...fromUrl,
+      ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),
+      name,
+      timeout: CONNECT_TIMEOUT_MS,
+      // By default the client closes for good after 20 s without a server.
+      maxReconnectAttempts: -1,
+      ignoreAuthErrorAbort: true,
+      reconnectTimeWait: 100,
+      reconnectJitterTLS: 100,
+      pingInterval: 5000,
+      noAsyncTraces: true,
+    }).catch((cause: unknown) => {
+      const advice =
+        cause instanceof errors.AuthorizationError
+          ? 'Check the credentials.'
+          : 'Start one with "nats-server -js", or set NATS_URL to where it runs.';
+      throw new SetupError(`Can't connect to NATS at ${servers.join(', ')}: ${toErrorInfo(cause).message}. ${advice}`, {
+        cause,
+      });
+    });
+    if (!nats.info?.jetstream) {
+      await nats.close();
+      throw new SetupError(
+        `NATS at ${servers.join(', ')} has no JetStream, which holds the catalog. Start it with "nats-server -js".`,
+      );
+    }
+    const manager = await jetstreamManager(nats, { checkAPI: false, timeout: JETSTREAM_TIMEOUT_MS });
+    return new Connection(nats, manager, namespace, options.storeReplicas ?? (nats.info.cluster ? 3 : 1));
+  }
+
+  private constructor(
+    readonly nats: NatsConnection,
+    readonly manager: JetStreamManager,
+    readonly namespace: string,
+    private readonly storeReplicas: number,
+  ) {
+    super();
+    this.setMaxListeners(0);
+    this.js = manager.jetstream();
+    void this.#watchStatus();
+  }
+
+  get closed(): boolean {
+    return this.nats.isClosed();
+  }
+
+  /** The most that one message carries. Larger things go in pieces of this size. */
+  get pieceBytes(): number {
+    const limit = this.nats.info?.max_payload ?? Infinity;
+    return Math.min(MAX_PIECE_BYTES, Math.max(limit - PIECE_OVERHEAD_BYTES, Math.floor(limit / 2)));
+  }
+
+  /** Like a message that is sent while NATS is away, one that is sent after closing is dropped. */
+  publish(subject: string, data: Uint8Array, reply?: string): void {
+    if (!this.closed) this.nats.publish(subject, data, { reply });
+  }
+
+  /** Handles messages as they come. `for await` would take them one at a time. */
+  subscribe(subject: string, handle: (message: Msg) => void, queue?: string): Subscription {
+    return this.nats.subscribe(subject, {
+      queue,
+      callback: (error, message) => {
+        if (error) this.denial = error.message;
+        else handle(message);
+      },
+    });
+  }
+
+  /** Creates the stream unless it exists. One that exists keeps its settings, which an operator may have tuned. */
+  async ensureStream(config: Partial<StreamConfig> & { name: string }): Promise<StreamInfo> {
+    try {
+      return await this.manager.streams.info(config.name);
+    } catch (error) {
+      if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
+      return this.manager.streams.add({ num_replicas: this.storeReplicas, ...config });
+    }
+  }
+
+  /** Why a request failed, in a few words. */
+  explain(error: unknown): string {
+    if (this.closed) return 'the connection to NATS is closed';
+    if (!this.connected) return 'NATS is not reachable';
+    const { message } = toErrorInfo(error);
+    return this.denial && error instanceof errors.TimeoutError ? this.denial : message;
+  }
+
+  /** Runs a step of start-up. If it fails, the connection is closed and the error says what was being done. */
+  async starting<T>(what: string, step: () => Promise<T>): Promise<T> {
+    try {
+      return await step();
+    } catch (cause) {
+      const error =
+        cause instanceof SetupError ? cause : new SetupError(`Can't ${what}: ${this.explain(cause)}.`, { cause });
+      await this.close();
+      throw error;
+    }
+  }
+
+  /** Sends what is still buffered, if NATS is there to take it. */
+  async close(): Promise<void> {
+    if (this.closed) return;
+    await settleWithin(FLUSH_TIMEOUT_MS, this.connected ? this.nats.flush() : Promise.resolve());
+    await this.nats.close();
+  }
+
+  async #watchStatus(): Promise<void> {
+    for await (const status of this.nats.status()) {
+      if (status.type === 'disconnect') this.connected = false;
+      if (status.type === 'error' && status.error instanceof errors.PermissionViolationError)
+        this.denial = status.error.message;
+      if (status.type === 'reconnect') {
+        this.connected = true;
+        this.emit('reconnect');
+      }
+    }
+  }
+}
+
+export function hasApiCode(error: unknown, ...codes: number[]): boolean {
+  return error instanceof JetStreamApiError && codes.includes(error.code);
+}

@@ -1,0 +1,87 @@
+import { JetStreamApiCodes, type StoredMsg } from '@nats-io/jetstream';
+import { Observation } from 'hookbus/proto/bus';
+import { type Connection, hasApiCode } from '../connection.js';
+import { tryDecode } from '../wire/envelopes.js';
+import { FAILURE_HEADER, StoredQueue } from './stored-queue.js';
+
+/** An operator's view of the observers' queues. It shows no content. */
+
+export interface QueueStatus {
+  readonly service: string;
+  readonly observer: string;
+  readonly waiting: number;
+  readonly bytes: number;
+  readonly maxBytes: number;
+  readonly setAside: number;
+}
+
+export interface AsideEvent {
+  readonly event: string | undefined;
+  readonly id: string | undefined;
+  /** How the observer last failed on it. */
+  readonly failure: string;
+  readonly setAsideAt: string;
+}
+
+/** Every queue, also those of observers that are no longer registered. */
+export async function listQueues(connection: Connection): Promise<QueueStatus[]> {
+  const statuses: QueueStatus[] = [];
+  for await (const name of connection.manager.streams.names()) {
+    const queue = StoredQueue.ofStream(connection, name);
+    if (!queue) continue;
+    const { state, config } = await connection.manager.streams.info(name, { subjects_filter: queue.events });
+    statuses.push({
+      service: queue.service,
+      observer: queue.observer,
+      waiting: state.subjects?.[queue.events] ?? 0,
+      bytes: state.bytes,
+      maxBytes: config.max_bytes,
+      setAside: (await asideState(queue))?.messages ?? 0,
+    });
+  }
+  return statuses;
+}
+
+export async function listAside(queue: StoredQueue): Promise<AsideEvent[]> {
+  const events: AsideEvent[] = [];
+  for await (const { data, header, timestamp } of asideMessages(queue)) {
+    const observation = tryDecode(Observation, data);
+    events.push({
+      event: observation?.event,
+      id: observation?.eventId,
+      failure: header.get(FAILURE_HEADER),
+      setAsideAt: timestamp,
+    });
+  }
+  return events;
+}
+
+/** Moves what was set aside to the end of the queue, and says how many events that was. */
+export async function requeue(queue: StoredQueue): Promise<number> {
+  const { js, manager } = queue.connection;
+  let moved = 0;
+  for await (const { data, seq } of asideMessages(queue)) {
+    await js.publish(queue.events, data);
+    await manager.streams.deleteMessage(queue.asideStream, seq, false);
+    moved++;
+  }
+  return moved;
+}
+
+async function* asideMessages(queue: StoredQueue): AsyncGenerator<StoredMsg> {
+  const state = await asideState(queue);
+  if (!state?.messages) return;
+  for (let seq = state.first_seq; seq <= state.last_seq; seq++) {
+    const message = await queue.connection.manager.streams.getMessage(queue.asideStream, { seq });
+    if (message) yield message;
+  }
+}
+
+async function asideState({ connection, asideStream }: StoredQueue) {
+  try {
+    return (await connection.manager.streams.info(asideStream)).state;
+  } catch (error) {
+    if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return undefined;
+    throw error;
+  }
+}

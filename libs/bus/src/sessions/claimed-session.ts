@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Message, Pending } from 'hookbus';
+import type { Connection } from '../connection.js';
+import { isConflict } from '../store/publish.js';
+import { toRuns } from '../wire/runs.js';
+import type { Claim } from './claim.js';
+import { claimLost, explained } from './session-error.js';
+import type { Entry, SessionLog } from './session-log.js';
+import { matchUp, readContents, type StoredMessage } from './working-history.js';
+
+interface Parts {
+  readonly connection: Connection;
+  readonly log: SessionLog;
+  readonly claim: Claim;
+  readonly sessionId: string;
+}
+
+interface Change {
+  readonly history: readonly Message[];
+  readonly pending?: Pending | undefined;
+  /** The message that the conversation has just gained, before any hook edited the history. */
+  readonly added?: Message;
+}
+
+/** A conversation that one invocation may write. */
+export class ClaimedSession {
+  pending: Pending | undefined;
+
+  #history: StoredMessage[] = [];
+  #last: Entry | undefined;
+  #nextNumber = 0;
+
+  constructor(private readonly parts: Parts) {}
+
+  /** Missing for a conversation that is new. */
+  get history(): Message[] | undefined {
+    return this.#last && this.#history.map(({ message }) => message);
+  }
+
+  async load(signal: AbortSignal): Promise<void> {
+    const { log } = this.parts;
+    this.#last = await log.last();
+    if (!this.#last) return;
+    const contents = await readContents(log, this.#last.record.historySince || this.#last.sequence, this.#last);
+    this.#history = contents.history;
+    this.#nextNumber = contents.nextNumber;
+    this.pending = contents.pending;
+    // Moving the end of the log shuts out an earlier holder whose write is still on its way.
+    await this.#append(this.#history, [], this.pending, signal);
+  }
+
+  save({ history, pending, added }: Change, signal: AbortSignal): Promise<void> {
+    return explained(this.parts.connection, async () => {
+      const matched = matchUp(this.#history, history, this.#nextNumber);
+      const transcript = this.#last ? gained(matched, added) : matched;
+      const same = matched.length === this.#history.length && matched.every(({ sequence }) => sequence > 0);
+      if (same && transcript.length === 0 && isDeepStrictEqual(pending, this.pending)) return;
+      await this.#append(matched, transcript, pending, signal);
+    });
+  }
+
+  release(): Promise<void> {
+    return this.parts.claim.release();
+  }
+
+  async #append(
+    history: StoredMessage[],
+    transcript: StoredMessage[],
+    pending: Pending | undefined,
+    signal: AbortSignal,
+  ): Promise<void> {
+    const { log, claim, sessionId } = this.parts;
+    if (!claim.held) throw claimLost();
+    const previous = this.#last?.record;
+    const fresh = history.filter(({ sequence }) => sequence === 0);
+    const oldest = history.reduce(
+      (least, { sequence }) => (sequence > 0 && sequence < least ? sequence : least),
+      Infinity,
+    );
+    const fields = {
+      sessionIdJson: JSON.stringify(sessionId),
+      createdAtMs: previous?.createdAtMs ?? Date.now(),
+      firstNumber: this.#nextNumber,
+      transcript: transcript.map(({ number }) => number),
+      transcriptLength: (previous?.transcriptLength ?? 0) + transcript.length,
+      history: toRuns(history.map(({ number }) => number)),
+      historySince: oldest === Infinity ? 0 : oldest,
+      paused: pending !== undefined,
+    };
+    const content = { messages: fresh.map(({ message }) => message), pending };
+    this.#last = await log.append(this.#last?.sequence ?? 0, fields, content, signal).catch((error: unknown) => {
+      throw isConflict(error) ? claimLost() : error;
+    });
+    for (const stored of fresh) stored.sequence = this.#last.sequence;
+    this.#nextNumber += fresh.length;
+    this.#history = history;
+    this.pending = pending;
+  }
+}
+
+/** What goes into the transcript: the added message as the hooks left it, so that a redaction holds there too. */
+function gained(history: readonly StoredMessage[], added: Message | undefined): StoredMessage[] {
+  const fresh = history.filter(({ sequence }) => sequence === 0);
+  const found = added
+    ? (fresh.findLast(({ message }) => isDeepStrictEqual(message, added)) ??
+      fresh.findLast(({ message }) => message.role === added.role) ??
+      history.slice(-1).find(({ message }) => isDeepStrictEqual(message, added)))
+    : // Results that stand in for withheld ones fire no event.
+      fresh.find((stored) => stored === history.at(-1) && stored.message.content.some((block) => block.toolResult));
+  return found ? [found] : [];
+}

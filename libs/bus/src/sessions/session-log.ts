@@ -1,0 +1,139 @@
+import { createHash } from 'node:crypto';
+import { DiscardPolicy } from '@nats-io/jetstream';
+import { nanos } from '@nats-io/transport-node';
+import type { Message, Pending } from 'hookbus';
+import { assertFits, checkName, InvalidValue, messageSchema, pendingSchema } from 'hookbus/host';
+import { SessionRecord } from 'hookbus/proto/bus';
+import { z } from 'zod';
+import type { Connection } from '../connection.js';
+import { Bodies } from '../store/bodies.js';
+import { type Destination, publish } from '../store/publish.js';
+import { tryDecode } from '../wire/envelopes.js';
+import { SessionError } from './session-error.js';
+
+const FORMAT = 1;
+const READ_BATCH = 256;
+const READ_TIMEOUT_MS = 5000;
+
+export interface SessionKey {
+  readonly agent: string;
+  readonly sessionId: string;
+}
+
+const contentSchema = z.object({ messages: z.array(messageSchema), pending: pendingSchema.optional() });
+
+export interface Content {
+  readonly messages: Message[];
+  readonly pending?: Pending | undefined;
+}
+
+export interface Entry {
+  readonly sequence: number;
+  readonly record: SessionRecord;
+}
+
+export function logsOf(connection: Connection): Destination & { prefix: string } {
+  const stream = `hookbus+${connection.namespace}+sessions`;
+  const prefix = `hookbus.${connection.namespace}.sessions`;
+  const config = {
+    name: stream,
+    subjects: [`${prefix}.>`],
+    discard: DiscardPolicy.New,
+    duplicate_window: nanos(30_000),
+  };
+  return { connection, stream, prefix, ensure: async () => void (await connection.ensureStream(config)) };
+}
+
+/** Two subject tokens. An id may be any text, so only its digest goes into a subject. */
+export function tokensOf({ agent, sessionId }: SessionKey): string {
+  checkName('agent name', agent);
+  return `${agent}.${createHash('sha256').update(JSON.stringify(sessionId)).digest('hex')}`;
+}
+
+/** One conversation's records, which are only ever appended. */
+export class SessionLog {
+  readonly #subject: string;
+  readonly #prefix: string;
+  readonly #bodies: Bodies;
+
+  constructor(
+    private readonly logs: ReturnType<typeof logsOf>,
+    tokens: string,
+  ) {
+    this.#prefix = `${logs.prefix}.${tokens}`;
+    this.#subject = `${this.#prefix}.log`;
+    this.#bodies = new Bodies(logs, this.#prefix);
+  }
+
+  async last(): Promise<(Entry & { storedAt: Date }) | undefined> {
+    const message = await this.#streams.getMessage(this.logs.stream, { last_by_subj: this.#subject });
+    return message ? { sequence: message.seq, record: readRecord(message.data), storedAt: message.time } : undefined;
+  }
+
+  /** The entries from one sequence up to and including `last`. */
+  async *entries(from: number, last: Entry): AsyncGenerator<Entry & Content> {
+    if (from < last.sequence) {
+      const { js } = this.logs.connection;
+      const consumer = await js.consumers.get(this.logs.stream, {
+        filter_subjects: this.#subject,
+        opt_start_seq: from,
+      });
+      try {
+        reading: for (;;) {
+          let received = 0;
+          for await (const { seq, data } of await consumer.fetch({
+            max_messages: READ_BATCH,
+            expires: READ_TIMEOUT_MS,
+          })) {
+            if (seq >= last.sequence) break reading;
+            received++;
+            yield await this.#open({ sequence: seq, record: readRecord(data) });
+          }
+          if (received === 0) throw new Error('its records stopped coming');
+        }
+      } finally {
+        void consumer.delete().catch(() => {});
+      }
+    }
+    yield await this.#open(last);
+  }
+
+  /** Fails unless the log still ends at `after`. */
+  async append(
+    after: number,
+    fields: Omit<SessionRecord, 'format' | 'body'>,
+    content: Content,
+    signal: AbortSignal,
+  ): Promise<Entry> {
+    const record = { ...fields, format: FORMAT, body: await this.#bodies.write(content, signal) };
+    const data = SessionRecord.encode(record).finish();
+    return { record, sequence: await publish(this.logs, { subject: this.#subject, data, after }, signal) };
+  }
+
+  /** Returns whether there was anything to delete. */
+  async delete(): Promise<boolean> {
+    return (await this.#streams.purge(this.logs.stream, { filter: `${this.#prefix}.>` })).purged > 0;
+  }
+
+  get #streams() {
+    return this.logs.connection.manager.streams;
+  }
+
+  async #open(entry: Entry): Promise<Entry & Content> {
+    const content = await this.#bodies.read(entry.record.body);
+    assertFits(contentSchema, content);
+    return { ...entry, ...content };
+  }
+}
+
+function readRecord(bytes: Uint8Array): SessionRecord {
+  const record = tryDecode(SessionRecord, bytes);
+  if (!record?.format) throw new InvalidValue('one of its records is not a record');
+  if (record.format > FORMAT) {
+    throw new SessionError(
+      'newer_format',
+      `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,
+    );
+  }
+  return record;
+}

@@ -1,0 +1,45 @@
+import { randomBytes } from 'node:crypto';
+
+/** A service's subjects. Replies are among them, so that NATS can confine a team to one prefix. */
+export class Subjects {
+  readonly #prefix: string;
+  /** The queue group: one replica gets each message. */
+  readonly open: string;
+  /** Every replica gets each message. */
+  readonly all: string;
+
+  constructor(namespace: string, service: string) {
+    this.#prefix = `hookbus.${namespace}.svc.${service}`;
+    this.open = `${this.#prefix}.open`;
+    this.all = `${this.#prefix}.all`;
+  }
+
+  replica(id: string): string {
+    return `${this.#prefix}.replica.${id}`;
+  }
+
+  agent(id: string): string {
+    return `${this.#prefix}.agent.${id}`;
+  }
+
+  replies(secret: string): string {
+    return `${this.#prefix}.reply.${secret}`;
+  }
+
+  queue(observer: string): string {
+    return `${this.#prefix}.queue.${observer}`;
+  }
+
+  aside(observer: string): string {
+    return `${this.#prefix}.aside.${observer}`;
+  }
+}
+
+/** Whether text from a peer can stand as one token of a subject. */
+export function isToken(text: string): boolean {
+  return /^[\w-]{1,128}$/.test(text);
+}
+
+export function unguessableToken(): string {
+  return randomBytes(12).toString('base64url');
+}

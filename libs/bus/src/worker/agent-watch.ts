@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { type Fields, type Hook, lineUp, matches } from 'hookbus/host';
+import { LeaseCheck } from 'hookbus/proto/bus';
+import type { Connection } from '../connection.js';
+import { tryDecode } from '../wire/envelopes.js';
+import { Inbox } from '../wire/inbox.js';
+import type { Subjects } from '../wire/subjects.js';
+import type { HookRunner } from './hook-runner.js';
+import type { Logger } from './log.js';
+import type { OpenInvocation } from './open-invocation.js';
+import type { Replica } from './replica.js';
+
+const CHECK_INTERVAL_MS = 1000;
+/** Enough for an agent to reconnect, or to get over a long pause. */
+const MISSES_TO_LOST = 5;
+
+interface Parts {
+  readonly connection: Connection;
+  readonly subjects: Subjects;
+  readonly replica: Replica;
+  readonly hooks: readonly Hook[];
+  readonly runner: HookRunner;
+  readonly logger: Logger;
+}
+
+/** Asks after invocations that have gone quiet. Those of an agent that has died, it concludes in the agent's place. */
+export class AgentWatch {
+  readonly #inbox: Inbox;
+  readonly #misses = new WeakMap<OpenInvocation, number>();
+  readonly #timer = setInterval(() => this.#check(), CHECK_INTERVAL_MS).unref();
+  #listening: (() => void)[] = [];
+
+  constructor(private readonly parts: Parts) {
+    this.#inbox = new Inbox(parts.connection, parts.subjects);
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  #check(): void {
+    const { connection, replica } = this.parts;
+    for (const stopListening of this.#listening.splice(0)) stopListening();
+    const quietByAgent = new Map<string, string[]>();
+    for (const [lease, invocation] of replica.invocations) {
+      // While this worker is cut off, silence says nothing about the agent.
+      const quiet = connection.connected && performance.now() - invocation.heardAt > CHECK_INTERVAL_MS;
+      const misses = quiet ? (this.#misses.get(invocation) ?? 0) + 1 : 0;
+      this.#misses.set(invocation, misses);
+      if (misses > MISSES_TO_LOST) {
+        void this.#conclude(invocation);
+        replica.release(lease);
+      } else if (quiet) {
+        const leases = quietByAgent.get(invocation.agent) ?? [];
+        quietByAgent.set(invocation.agent, leases);
+        leases.push(lease);
+      }
+    }
+    for (const [agent, leases] of quietByAgent) this.#ask(agent, leases);
+  }
+
+  #ask(agent: string, leases: string[]): void {
+    const { subjects, replica } = this.parts;
+    const onReply = (data: Uint8Array | undefined) => {
+      const answer = data && tryDecode(LeaseCheck, data);
+      if (!answer) return;
+      const held = new Set(answer.leases);
+      for (const lease of leases) {
+        const invocation = replica.invocations.get(lease);
+        if (invocation && held.has(lease)) this.#misses.delete(invocation);
+        else replica.release(lease);
+      }
+    };
+    this.#listening.push(this.#inbox.send(subjects.agent(agent), LeaseCheck.encode({ leases }).finish(), onReply));
+  }
+
+  async #conclude({ context, lastSeen, lastTrace, concluded }: OpenInvocation): Promise<void> {
+    const { hooks, runner, logger } = this.parts;
+    logger.warn({ agent: context.agent, invocationId: context.invocationId }, 'An agent was lost');
+    const { history, ...blackboards } = lastSeen;
+    const error = { name: 'AgentLost', message: "The agent's process stopped answering.", code: 'agent_lost' };
+    const id = randomUUID();
+    let fields: Fields = { outcome: 'error', error, ...blackboards };
+
+    runner.activity.begin();
+    for (const hook of lineUp(hooks).get('AfterInvocation')?.callback ?? []) {
+      const { spec } = hook;
+      if (concluded.has(spec.name) || !matches(spec.agents, [context.agent])) continue;
+      const call = {
+        id,
+        stepId: context.invocationId,
+        context,
+        fields: spec.history ? { ...fields, history } : fields,
+      };
+      const outcome = await runner.run({ hook, call, trace: lastTrace, deadline: performance.now() + spec.timeoutMs });
+      if (outcome && 'changes' in outcome && !spec.shadow) fields = { ...fields, ...outcome.changes };
+    }
+    runner.activity.end();
+  }
+}

@@ -1,0 +1,24 @@
+import type { Failure, HookSpec } from 'hookbus/host';
+
+/** Has the shape of a pino logger. Nothing that is logged holds conversation content. */
+export interface Logger {
+  info(fields: object, message: string): void;
+  warn(fields: object, message: string): void;
+}
+
+export const SILENT: Logger = { info() {}, warn() {} };
+
+/** An error's message may quote the conversation, so only where it was thrown is logged. */
+export function logFailure(logger: Logger, { name, event }: HookSpec, { code, cause }: Failure): void {
+  const thrown = cause instanceof Error ? { error: cause.name, at: framesOf(cause) } : {};
+  logger.warn({ hook: name, event, code, ...thrown }, 'A hook failed');
+}
+
+function framesOf({ stack = '', message }: Error): string[] {
+  const start = stack.indexOf(message);
+  const lines = start < 0 ? [] : stack.slice(start + message.length).split('\n');
+  return lines
+    .filter((line) => line.startsWith('    at '))
+    .slice(0, 3)
+    .map((line) => line.slice('    at '.length));
+}

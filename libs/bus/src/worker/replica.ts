@@ -1,0 +1,155 @@
+import type { Msg } from '@nats-io/transport-node';
+import { type Hook, type HookCall, InvalidValue } from 'hookbus/host';
+import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
+import type { Connection } from '../connection.js';
+import { Activity } from '../waiting.js';
+import { encodeReply, MAX_ENVELOPE_BYTES, type ReplyKind, type RequestKind, tryDecode } from '../wire/envelopes.js';
+import type { ServiceManifest } from '../wire/manifest.js';
+import { envelopeTooLarge, toReply } from '../wire/outcomes.js';
+import { UnknownValue } from '../wire/shared-values.js';
+import type { HookRunner } from './hook-runner.js';
+import { OpenInvocation } from './open-invocation.js';
+import { refusal, TransferBudget } from './transfers.js';
+
+const MAX_OPEN_INVOCATIONS = 10_000;
+
+export interface ReplicaParts {
+  readonly id: string;
+  readonly connection: Connection;
+  readonly manifest: ServiceManifest;
+  /** The callbacks and guards, by name. */
+  readonly hooks: ReadonlyMap<string, Hook>;
+  readonly runner: HookRunner;
+}
+
+type Respond = (reply: ReplyKind | Uint8Array) => void;
+
+/** Answers agents' requests. */
+export class Replica {
+  /** By lease. */
+  readonly invocations = new Map<string, OpenInvocation>();
+  readonly leases = new Activity();
+  readonly budget = new TransferBudget();
+  /** `draining` takes no new invocations, and `stopping` no new calls either. */
+  state: 'serving' | 'draining' | 'stopping' = 'serving';
+
+  constructor(private readonly parts: ReplicaParts) {}
+
+  readonly handle = ({ data, reply }: Msg): void => {
+    this.#dispatch(data, (answer) => {
+      if (reply) this.parts.connection.publish(reply, answer instanceof Uint8Array ? answer : encodeReply(answer));
+    });
+  };
+
+  release(lease: string): void {
+    const invocation = this.invocations.get(lease);
+    if (!invocation) return;
+    this.invocations.delete(lease);
+    invocation.close();
+    this.leases.end();
+  }
+
+  #dispatch(data: Uint8Array, respond: Respond): void {
+    try {
+      const request = tryDecode(Request, data);
+      if (!request?.kind) throw new InvalidValue('it is not a request');
+      const reply = this.#answer(request.lease, request.kind, respond);
+      if (reply) respond(reply);
+    } catch (error) {
+      if (!(error instanceof InvalidValue)) throw error;
+      const detail = `could not read the agent's request: ${error.message}. Check that both run a matching hookbus.`;
+      respond(
+        error instanceof UnknownValue
+          ? refusal(Refusal.REFUSAL_RESEND)
+          : { $case: 'failure', value: { code: 'invalid', detail } },
+      );
+    }
+  }
+
+  /** Returns the reply, unless there is none or it comes later. */
+  #answer(lease: string, request: RequestKind, respond: Respond): ReplyKind | undefined {
+    if (request.$case === 'who') return this.#presence();
+    if (request.$case === 'open') return this.#open(lease, request.value);
+
+    const invocation = this.invocations.get(lease);
+    if (request.$case === 'probe')
+      return { $case: 'working', value: invocation?.running.has(request.value.call) ?? false };
+    if (!invocation) return refusal(Refusal.REFUSAL_GONE);
+    invocation.heardAt = performance.now();
+
+    switch (request.$case) {
+      case 'call':
+        return this.#call(invocation, request.value, respond);
+      case 'piece': {
+        const received = invocation.transfers.receive(request.value);
+        if (!(received instanceof Uint8Array)) return received;
+        const whole = tryDecode(Request, received)?.kind;
+        if (whole?.$case !== 'call') throw new InvalidValue('its pieces do not make a call');
+        return this.#call(invocation, whole.value, respond);
+      }
+      case 'fetch':
+        return invocation.transfers.fetch({
+          ...request.value,
+          length: Math.min(request.value.length, this.parts.connection.pieceBytes),
+        });
+      case 'cancel':
+        invocation.cancel(request.value.call);
+        return undefined;
+      case 'close':
+        this.release(lease);
+        return undefined;
+    }
+  }
+
+  #presence(): ReplyKind {
+    const { id, manifest } = this.parts;
+    const draining = this.state !== 'serving';
+    return {
+      $case: 'presence',
+      value: { replica: id, version: manifest.version ?? '', manifestDigest: manifest.digest, draining },
+    };
+  }
+
+  #open(lease: string, open: Open): ReplyKind {
+    const { id, manifest, runner } = this.parts;
+    if (this.state !== 'serving') return refusal(Refusal.REFUSAL_GONE);
+    if (runner.slots.full || this.invocations.size >= MAX_OPEN_INVOCATIONS) return refusal(Refusal.REFUSAL_FULL);
+    if (!this.invocations.has(lease)) {
+      this.invocations.set(lease, new OpenInvocation(open, this.budget));
+      this.leases.begin();
+    }
+    const unknown = open.manifestDigest === manifest.digest ? undefined : manifest.bytes;
+    return { $case: 'opened', value: { replica: id, manifest: unknown, clockMs: performance.now() } };
+  }
+
+  #call(invocation: OpenInvocation, request: Call, respond: Respond): ReplyKind | undefined {
+    const call = invocation.read(request);
+    const hook = this.parts.hooks.get(request.hook);
+    if (!hook) throw new InvalidValue('it names a hook that this worker lacks');
+    if (this.state === 'stopping') return refusal(Refusal.REFUSAL_GONE);
+    if (this.parts.runner.slots.full) return refusal(Refusal.REFUSAL_FULL);
+    void this.#run(invocation, { hook, call, request }, respond);
+    return undefined;
+  }
+
+  async #run(
+    invocation: OpenInvocation,
+    { hook, call, request }: { hook: Hook; call: HookCall; request: Call },
+    respond: Respond,
+  ): Promise<void> {
+    const { runner, connection } = this.parts;
+    const { shared, running, transfers } = invocation;
+    const controller = new AbortController();
+    running.set(request.id, controller);
+    invocation.remember(hook.spec, call.fields);
+    const outcome = await runner.run({ hook, call, trace: request.trace, deadline: request.deadlineMs }, controller);
+    running.delete(request.id);
+    if (!outcome || controller.signal.aborted) return;
+    if ('changes' in outcome) invocation.remember(hook.spec, outcome.changes);
+
+    const reply = encodeReply(toReply(outcome, shared));
+    if (reply.length <= connection.pieceBytes) respond(reply);
+    else if (reply.length <= MAX_ENVELOPE_BYTES) respond(transfers.park(request.id, reply));
+    else respond({ $case: 'failure', value: envelopeTooLarge(reply.length) });
+  }
+}

@@ -1,0 +1,39 @@
+/** Lets a bounded number of hooks run at once, and a bounded number wait their turn. */
+export class Slots {
+  readonly #waiting = new Set<() => void>();
+  #running = 0;
+
+  constructor(
+    private readonly concurrency: number,
+    private readonly maxQueue: number,
+  ) {}
+
+  get full(): boolean {
+    return this.#running >= this.concurrency && this.#waiting.size >= this.maxQueue;
+  }
+
+  /** Whether a slot was taken, which the caller must then release. One that is aborted leaves the queue at once. */
+  acquire(signal: AbortSignal): boolean | Promise<boolean> {
+    if (this.#running < this.concurrency) {
+      this.#running++;
+      return true;
+    }
+    return new Promise((resolve) => {
+      const admit = () => resolve(true);
+      this.#waiting.add(admit);
+      signal.addEventListener('abort', () => {
+        if (this.#waiting.delete(admit)) resolve(false);
+      });
+    });
+  }
+
+  release(): void {
+    const [next] = this.#waiting;
+    if (!next) {
+      this.#running--;
+      return;
+    }
+    this.#waiting.delete(next);
+    next();
+  }
+}
