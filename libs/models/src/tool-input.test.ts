@@ -51,8 +51,9 @@ test('an integer is exact or refused', () => {
   fc.assert(
     fc.property(fc.bigInt(-(2n ** 56n), 2n ** 56n), (integer) => {
       const { input, problem } = readToolInput(`{"n":${integer}}`);
-      if (problem) expect(Number.isSafeInteger(Number(integer))).toBe(false);
-      else expect([BigInt(input.n), String(input.n)]).toEqual([integer, String(integer)]);
+      const exact = !problem && BigInt(input.n) === integer && String(input.n) === String(integer);
+      const rightlyRefused = Boolean(problem) && !Number.isSafeInteger(Number(integer));
+      expect(exact || rightlyRefused).toBe(true);
     }),
     { seed: 1, numRuns: 2000 },
   );
