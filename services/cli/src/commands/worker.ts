@@ -1,0 +1,50 @@
+import { Command, Option } from 'commander';
+import { examples } from '../help.js';
+import { serveUntilStopped } from '../lifecycle.js';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { wholeNumber } from '../parse-number.js';
+
+interface WorkerFlags extends NatsFlags {
+  readonly concurrency: number;
+  readonly maxQueue: number;
+  readonly drainMs: number;
+}
+
+export function workerCommand(): Command {
+  const count = (flags: string, description: string, variable: string, min: number, fallback: number) =>
+    new Option(flags, description).env(variable).argParser(wholeNumber(min)).default(fallback);
+  const command = new Command('worker')
+    .summary('serve hooks to every agent on the bus')
+    .description('Serves the hook providers that the files export. Start it again, anywhere, for another replica.')
+    .argument('<files...>', 'TypeScript or JavaScript whose default export is a provider, a class or a list')
+    .addOption(count('--concurrency <n>', 'how many hooks of a service run at once', 'HOOKBUS_CONCURRENCY', 1, 256))
+    .addOption(count('--max-queue <n>', 'how many more may wait', 'HOOKBUS_MAX_QUEUE', 0, 1024))
+    .addOption(count('--drain-ms <ms>', 'how long to serve open invocations on SIGTERM', 'HOOKBUS_DRAIN_MS', 0, 5000));
+  return withNatsOptions(command)
+    .addHelpText(
+      'after',
+      examples('hookbus worker sql-policy.ts', 'NATS_URL=nats://nats:4222 hookbus worker hooks/*.ts'),
+    )
+    .action(work);
+}
+
+async function work(files: string[], { concurrency, maxQueue, drainMs, ...flags }: WorkerFlags): Promise<void> {
+  const [{ serveHooks }, { startTelemetry }, { loadProviders }, { createLogger }] = await Promise.all([
+    import('hookbus/bus'),
+    import('hookbus/telemetry/sdk'),
+    import('../load-providers.js'),
+    import('../logger.js'),
+  ]);
+  const logger = createLogger();
+  const options = { ...(await connectOptionsFrom(flags)), concurrency, maxQueue, drainMs };
+  const providers = await loadProviders(files);
+  const services = providers.map(({ name }) => name);
+  const alone = providers.length === 1 ? providers[0] : undefined;
+  const telemetry = await startTelemetry({ serviceName: services.join('+'), serviceVersion: alone?.version });
+
+  const workers = await Promise.all(
+    providers.map((provider) => serveHooks(provider, { ...options, logger: logger.child({ service: provider.name }) })),
+  );
+  for (const { service, replica } of workers) logger.info({ service, replica, ...(!alone && { services }) }, 'ready');
+  await serveUntilStopped({ logger, telemetry, drain: () => Promise.all(workers.map((worker) => worker.close())) });
+}

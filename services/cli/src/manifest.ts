@@ -1,0 +1,7 @@
+import { createRequire } from 'node:module';
+
+/** The package.json of this copy of hookbus. */
+export const manifest = createRequire(import.meta.url)('hookbus/package.json') as {
+  readonly version: string;
+  readonly exports: Readonly<Record<string, string>>;
+};
