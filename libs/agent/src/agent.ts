@@ -18,6 +18,8 @@ export interface InvokeOptions {
   readonly signal?: AbortSignal;
 }
 
+type ForkOptions = Partial<Pick<AgentOptions, 'sessionId' | 'bus' | 'model'>>;
+
 /** One conversation with a model. It is cheap to make, and runs one invocation at a time. */
 export class Agent {
   readonly name: string;
@@ -82,9 +84,9 @@ export class Agent {
   }
 
   /** Another conversation, with this agent's model, tools, hooks and starting messages. */
-  fork({ sessionId, bus = this.bus }: Pick<AgentOptions, 'sessionId' | 'bus'> = {}): Agent {
+  fork({ sessionId, bus = this.bus, model = this.#options.model }: ForkOptions = {}): Agent {
     const noHooks = { hooks: [], conversationManager: false, retryStrategy: false } as const;
-    const fork = new Agent({ ...this.#options, ...noHooks, sessionId, bus });
+    const fork = new Agent({ ...this.#options, ...noHooks, sessionId, bus, model });
     fork.#hooks = this.#hooks.clone();
     return fork;
   }

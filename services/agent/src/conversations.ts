@@ -1,0 +1,61 @@
+import { status } from '@grpc/grpc-js';
+import { SetupError } from 'hookbus';
+import { type Agent, SessionManager } from 'hookbus/agent';
+import type { Bus, Sessions } from 'hookbus/bus';
+import type { HookSource } from 'hookbus/host';
+import { Refusal } from './calls/status.js';
+import type { AgentTemplate } from './definition.js';
+
+/** Ties each request's agent to the service's bus and storage. */
+export class Conversations {
+  readonly agentName: string;
+  /** Whether a conversation outlasts its call. */
+  readonly stored: boolean;
+
+  readonly #template: AgentTemplate;
+  readonly #bus: (HookSource & Partial<Pick<Bus, 'sessions' | 'connected'>>) | undefined;
+  readonly #store: Sessions | undefined;
+
+  constructor(template: AgentTemplate, { bus, sessions }: { bus?: Bus; sessions?: boolean }) {
+    if (bus && template.bus && bus !== template.bus) {
+      throw new SetupError(
+        "The agent has its own bus, and was given another. One's guards would be skipped: drop one.",
+      );
+    }
+    if (sessions === false && template.managesSessions) {
+      throw new SetupError('Sessions are turned off, but the agent has its own session-manager. Drop one of the two.');
+    }
+    this.agentName = template.name;
+    this.#template = template;
+    this.#bus = bus ?? template.bus;
+    this.#store = sessions === false ? undefined : this.#bus?.sessions;
+    this.stored = this.#store !== undefined || template.managesSessions;
+    if (sessions && !this.stored) throw new SetupError('Sessions are stored in NATS. Pass a bus, or turn them off.');
+  }
+
+  /** False while NATS is away. */
+  get reachable(): boolean {
+    return this.#bus?.connected ?? true;
+  }
+
+  /** Refuses the call if there is no store to read. */
+  get store(): Sessions {
+    this.requireStorage();
+    if (this.#store) return this.#store;
+    const message = "This agent's own session-manager keeps its conversations outside the bus. Look in its store.";
+    throw new Refusal(status.FAILED_PRECONDITION, 'own_store', message);
+  }
+
+  requireStorage(): void {
+    if (this.stored) return;
+    const message =
+      'This agent stores no conversations. Name no session, or start the agent with NATS and without --no-sessions.';
+    throw new Refusal(status.FAILED_PRECONDITION, 'no_sessions', message);
+  }
+
+  async open(sessionId: string): Promise<Agent> {
+    const agent = (await this.#template.agentFor(sessionId)).fork({ sessionId, bus: this.#bus });
+    if (this.#store && !this.#template.managesSessions) agent.hooks.addHook(new SessionManager({ store: this.#store }));
+    return agent;
+  }
+}

@@ -1,0 +1,5 @@
+/** `hookbus/server`: an agent as a gRPC service. */
+
+export { type AgentDefinition, type AgentTemplate, openDefinition } from './definition.js';
+export { type AgentServer, type ServeOptions, serveAgent } from './serve-agent.js';
+export { fromWireMessage } from './wire/content.js';

@@ -1,0 +1,25 @@
+import { isIPv6 } from 'node:net';
+import { promisify } from 'node:util';
+import { type Server, ServerCredentials } from '@grpc/grpc-js';
+import { SetupError } from 'hookbus';
+import { toErrorInfo } from 'hookbus/host';
+
+/** Resolves with the address, as host:port. */
+export async function listen(server: Server, host: string, port: number): Promise<string> {
+  const name = isIPv6(host) ? `[${host}]` : host;
+  const bind = promisify(server.bindAsync.bind(server));
+  try {
+    return `${name}:${await bind(`${name}:${port}`, ServerCredentials.createInsecure())}`;
+  } catch (cause) {
+    server.forceShutdown();
+    throw new SetupError(`Can't listen on ${name}:${port}: ${explain(toErrorInfo(cause).message)}`, { cause });
+  }
+}
+
+/** gRPC keeps only the text of the socket's error. */
+function explain(message: string): string {
+  if (message.includes('EADDRINUSE')) return 'the port is in use. Choose another port, or 0 for a free one.';
+  if (message.includes('EACCES')) return 'this user may not open that port. Choose one above 1023.';
+  if (message.includes('EADDRNOTAVAIL')) return 'this machine has no such address. Check the host.';
+  return `${message}. Check the host and the port.`;
+}
