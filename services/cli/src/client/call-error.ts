@@ -1,0 +1,25 @@
+import { type ServiceError, status } from '@grpc/grpc-js';
+
+export class CallError extends Error {
+  /** `code` is the service's own, such as `not_found`, or else `unreachable`, `deadline` or `transport`. */
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The service's errors say what to do, and carry a trailer. gRPC's own do neither. */
+export function explainFailure({ code, details, metadata }: ServiceError, address: string): CallError {
+  const trailers = metadata.getMap();
+  if (trailers['hookbus-error']) return new CallError(String(trailers['hookbus-code'] ?? ''), details);
+  if (code === status.DEADLINE_EXCEEDED) {
+    return new CallError('deadline', 'The time ran out, so the invocation was aborted. Raise --timeout to allow more.');
+  }
+  if (code === status.UNIMPLEMENTED) {
+    return new CallError('transport', `What listens at ${address} is not a hookbus agent. Check --address.`);
+  }
+  const message = `The call to the agent at ${address} broke off (${status[code]}: ${details.trim()}). Its tools may have run. Check the agent's log.`;
+  return new CallError('transport', message);
+}

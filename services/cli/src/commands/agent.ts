@@ -1,0 +1,113 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { AgentDefinition } from 'hookbus/server';
+import { examples } from '../help.js';
+import { serveUntilStopped } from '../lifecycle.js';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { wholeNumber } from '../parse-number.js';
+
+interface AgentFlags extends NatsFlags {
+  readonly host: string;
+  readonly port: number;
+  readonly require?: string[];
+  readonly allow?: string[];
+  readonly model?: string;
+  readonly drainMs: number;
+  readonly bus: boolean;
+  readonly sessions: boolean;
+}
+
+export function agentCommand(): Command {
+  const option = (flags: string, description: string, variable: string) => new Option(flags, description).env(variable);
+  const services = (flags: string, description: string, variable: string) =>
+    option(flags, description, variable).argParser(addServices);
+  const command = new Command('agent')
+    .summary('serve an agent over gRPC')
+    .description('Serves the agent that the file exports. Start it again, anywhere, for another replica.')
+    .argument('<file>', 'TypeScript or JavaScript whose default export is an Agent, its options or a function')
+    .addOption(option('--host <host>', 'where to listen; there is no login', 'HOOKBUS_HOST').default('127.0.0.1'))
+    .addOption(
+      option('--port <port>', '0 takes a free one', 'HOOKBUS_PORT').argParser(wholeNumber(0, 65_535)).default(50051),
+    )
+    .addOption(services('--require <services...>', 'run no invocation without these services', 'HOOKBUS_REQUIRE'))
+    .addOption(services('--allow <services...>', 'consult only these services', 'HOOKBUS_ALLOW'))
+    .addOption(option('--model <model>', "bedrock:ID or openai:NAME, in place of the file's", 'HOOKBUS_MODEL'))
+    .addOption(
+      option('--drain-ms <ms>', 'how long calls may go on after SIGTERM', 'HOOKBUS_DRAIN_MS')
+        .argParser(wholeNumber(0))
+        .default(20_000),
+    )
+    .option('--no-sessions', 'store no conversations')
+    .option('--no-bus', 'run without NATS: no remote hook applies, and nothing is stored');
+  return withNatsOptions(command)
+    .addHelpText(
+      'after',
+      examples('hookbus agent analyst.ts --require sql-policy', 'hookbus agent analyst.ts --model openai:llama3.2'),
+    )
+    .action(serve);
+}
+
+/** An empty list is refused: it is more likely a variable that wasn't set than a wish for no guards. */
+function addServices(list: string, earlier: string[] = []): string[] {
+  const names = list.split(/[\s,]+/).filter(Boolean);
+  if (names.length === 0) throw new InvalidArgumentError('Name at least one service.');
+  return [...earlier, ...names];
+}
+
+async function serve(file: string, flags: AgentFlags, command: Command): Promise<void> {
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+  const [{ connectBus }, { serveAgent }, { startTelemetry }, { createLogger }] = await Promise.all([
+    import('hookbus/bus'),
+    import('hookbus/server'),
+    import('hookbus/telemetry/sdk'),
+    import('../logger.js'),
+  ]);
+  const logger = createLogger();
+  const template = await loadAgent(file, flags.model);
+  const connects = flags.bus && !template.bus;
+  if (!connects) refuseIgnored(command, template.bus && file);
+
+  const telemetry = await startTelemetry({ serviceName: template.name });
+  const { host, port, require, allow, drainMs } = flags;
+  const bus = connects ? await connectBus({ ...(await connectOptionsFrom(flags)), require, allow }) : undefined;
+  const sessions = flags.sessions ? undefined : false;
+  const server = await serveAgent(template, { host: host || undefined, port, bus, sessions, drainMs, logger });
+
+  const stopped = serveUntilStopped({ logger, telemetry, drain: () => server.close().then(() => bus?.close()) });
+  if (!flags.bus) logger.warn({}, 'Without a bus, no remote hook applies');
+  logger.info({ agent: template.name, address: server.address }, 'listening');
+  await stopped;
+}
+
+async function loadAgent(file: string, modelSpec: string | undefined) {
+  const [{ openDefinition }, { modelFromSpec }, { loadDefaultExport }, { explainLoadError }] = await Promise.all([
+    import('hookbus/server'),
+    import('hookbus/models'),
+    import('../load-module.js'),
+    import('../load-error.js'),
+  ]);
+  const model = modelSpec ? modelFromSpec(modelSpec) : undefined;
+  const definition = (await loadDefaultExport(file)) as AgentDefinition;
+  return openDefinition(definition, { model }).catch((cause: unknown) => {
+    throw new Error(explainLoadError(file, cause), { cause });
+  });
+}
+
+/** An option that chooses guards must never be dropped in silence. */
+function refuseIgnored(command: Command, fileWithBus: string | undefined): void {
+  const { require, allow, namespace, servers, bus } = command.opts<AgentFlags>();
+  if (fileWithBus && !bus) throw new Error(`${fileWithBus} connects its own bus. Drop that, or drop --no-bus.`);
+  const given = {
+    '--require (HOOKBUS_REQUIRE)': require,
+    '--allow (HOOKBUS_ALLOW)': allow,
+    '--namespace (HOOKBUS_NAMESPACE)': fileWithBus && namespace,
+    // connectBus() reads NATS_URL by itself.
+    '--servers': fileWithBus && command.getOptionValueSource('servers') === 'cli' && servers,
+  };
+  const [ignored] = Object.entries(given).find(([, value]) => value) ?? [];
+  if (!ignored) return;
+  throw new Error(
+    fileWithBus
+      ? `${fileWithBus} connects its own bus, so ${ignored} would be ignored. Pass it to connectBus() there, or take the bus out of the file.`
+      : `With --no-bus, ${ignored} would be ignored. Drop one of the two.`,
+  );
+}

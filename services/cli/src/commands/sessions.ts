@@ -1,0 +1,97 @@
+import { Command } from 'commander';
+import type { Message } from 'hookbus';
+import type { Interrupt, Session } from 'hookbus/proto/agent';
+import type { AgentClient } from '../client/agent-client.js';
+import { showHowToAnswer, showQuestion } from '../client/answers.js';
+import { note } from '../client/describe.js';
+import { interruptAsJson, printJson } from '../client/json-output.js';
+import { addressOption } from '../client/options.js';
+import { examples } from '../help.js';
+import { safeLine } from '../terminal.js';
+
+interface SessionsFlags {
+  readonly address: string;
+  readonly json?: boolean;
+}
+
+export function sessionsCommand(): Command {
+  const sessions = new Command('sessions')
+    .description("list, show and delete an agent's conversations")
+    .addHelpText('after', examples('hookbus sessions list', 'hookbus sessions show s1'));
+  const subcommand = (usage: string, description: string, example: string) =>
+    sessions
+      .command(usage)
+      .description(description)
+      .addOption(addressOption())
+      .option('--json', 'print JSON')
+      .addHelpText('after', examples(`hookbus sessions ${example}`));
+  subcommand('list', 'list the conversations, latest first', 'list --json').action(list);
+  subcommand('show <id>', 'print a transcript, and what awaits an answer', 'show s1').action(show);
+  subcommand('delete <id>', 'delete a conversation for good', 'delete s1').action(remove);
+  return sessions;
+}
+
+async function clientAt(address: string): Promise<AgentClient> {
+  return new (await import('../client/agent-client.js')).AgentClient(address);
+}
+
+async function list({ address, json }: SessionsFlags): Promise<void> {
+  const client = await clientAt(address);
+  const sessions: Session[] = [];
+  let unreadable = 0;
+  let pageToken = '';
+  do {
+    const page = await client.listSessions({ pageSize: 1000, pageToken });
+    sessions.push(...page.sessions);
+    unreadable += page.unreadable;
+    pageToken = page.nextPageToken;
+  } while (pageToken !== '');
+  sessions.sort((a, b) => Date.parse(b.updatedAt) - Date.parse(a.updatedAt));
+
+  if (json) printJson(JSON.stringify(sessions));
+  else if (sessions.length === 0) note('There are no conversations. Start one with "hookbus chat".');
+  else {
+    printRow('UPDATED', 'MESSAGES', 'PAUSED', 'SESSION');
+    for (const { updatedAt, messageCount, paused, sessionId } of sessions) {
+      printRow(updatedAt.replace(/\.\d+/, ''), String(messageCount), paused ? 'yes' : 'no', sessionId);
+    }
+  }
+  if (unreadable > 0) note(`${unreadable} more can't be read: they are corrupt, or need a newer hookbus.`, 'yellow');
+}
+
+function printRow(updated: string, messages: string, paused: string, id: string): void {
+  console.log(safeLine([updated.padEnd(20), messages.padStart(8), paused.padEnd(6), id].join('  ')));
+}
+
+async function show(sessionId: string, { address, json }: SessionsFlags): Promise<void> {
+  const [client, { fromWireMessage }, { encodeJson }, { formatMessage }] = await Promise.all([
+    clientAt(address),
+    import('hookbus/server'),
+    import('hookbus/host'),
+    import('../client/transcript.js'),
+  ]);
+  let session: Session | undefined;
+  const interrupts: Interrupt[] = [];
+  const transcript: Message[] = [];
+  for await (const { part } of client.getSession({ sessionId, omitTranscript: false })) {
+    if (part?.$case === 'session') session = part.value;
+    if (part?.$case === 'interrupt') interrupts.push(part.value);
+    if (part?.$case !== 'message') continue;
+    if (json) transcript.push(fromWireMessage(part.value));
+    else console.log(formatMessage(fromWireMessage(part.value)));
+  }
+
+  if (json) {
+    const tagged: unknown = JSON.parse(encodeJson(transcript));
+    printJson(JSON.stringify({ ...session, interrupts: interrupts.map(interruptAsJson), transcript: tagged }));
+  } else if (interrupts.length > 0) {
+    for (const interrupt of interrupts) showQuestion(interrupt);
+    showHowToAnswer(address, sessionId, interrupts);
+  }
+}
+
+async function remove(sessionId: string, { address, json }: SessionsFlags): Promise<void> {
+  await (await clientAt(address)).deleteSession({ sessionId });
+  if (json) printJson(JSON.stringify({ sessionId, deleted: true }));
+  else console.log(`Deleted ${safeLine(sessionId)}.`);
+}
