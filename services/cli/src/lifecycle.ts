@@ -12,7 +12,7 @@ export interface Running {
   readonly drain: () => Promise<unknown>;
 }
 
-/** Waits for SIGTERM or SIGINT, drains, exports the last spans and exits. Call it in the tick that logs readiness. */
+/** Waits for SIGTERM or SIGINT, drains, exports the last spans and exits. Call it before logging readiness. */
 export async function serveUntilStopped({ logger, telemetry, drain }: Running): Promise<never> {
   logger.info({ signal: await stopSignal() }, 'draining');
   try {

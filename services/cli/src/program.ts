@@ -1,4 +1,12 @@
 import { Command } from 'commander';
+import { agentCommand } from './commands/agent.js';
+import { chatCommand } from './commands/chat.js';
+import { devCommand } from './commands/dev.js';
+import { lsCommand } from './commands/ls.js';
+import { observersCommand } from './commands/observers.js';
+import { removeCommand } from './commands/remove.js';
+import { runCommand } from './commands/run.js';
+import { sessionsCommand } from './commands/sessions.js';
 import { workerCommand } from './commands/worker.js';
 import { examples } from './help.js';
 import { manifest } from './manifest.js';
@@ -12,7 +20,17 @@ export function createProgram(): Command {
       'after',
       examples('hookbus dev sql-policy.ts --agent analyst.ts', 'hookbus run "Drop the users table"'),
     );
-  const commands = [workerCommand()];
+  const commands = [
+    devCommand(),
+    workerCommand(),
+    agentCommand(),
+    runCommand(),
+    chatCommand(),
+    sessionsCommand(),
+    lsCommand(),
+    removeCommand(),
+    observersCommand(),
+  ];
   for (const command of commands) {
     program.addCommand(command.showHelpAfterError(`Run "hookbus ${command.name()} --help" to see how it is used.`));
   }

@@ -1,6 +1,7 @@
 import { styleText } from 'node:util';
 
-export type Style = Parameters<typeof styleText>[0];
+/** One at a time: given a list, Node 20 colours text even for a pipe. */
+export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
 /** Control characters can move the cursor or set the clipboard, and direction marks can reorder what is shown. */
 const UNSAFE = /(?![\n\t])[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;

@@ -45,6 +45,11 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, ...flags 
   const workers = await Promise.all(
     providers.map((provider) => serveHooks(provider, { ...options, logger: logger.child({ service: provider.name }) })),
   );
+  const stopped = serveUntilStopped({
+    logger,
+    telemetry,
+    drain: () => Promise.all(workers.map((worker) => worker.close())),
+  });
   for (const { service, replica } of workers) logger.info({ service, replica, ...(!alone && { services }) }, 'ready');
-  await serveUntilStopped({ logger, telemetry, drain: () => Promise.all(workers.map((worker) => worker.close())) });
+  await stopped;
 }

@@ -1,0 +1,53 @@
+import { Command } from 'commander';
+import { examples } from '../help.js';
+import { type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { plural } from '../table.js';
+
+type Flags = NatsFlags & { readonly json?: boolean };
+
+export function observersCommand(): Command {
+  const command = new Command('observers')
+    .summary("show observers' queues, and requeue what was set aside")
+    .description("Shows each observer's backlog. Given one observer, lists the events that it kept failing on.")
+    .argument('[observer]', 'SERVICE/OBSERVER')
+    .option('--json', 'print JSON');
+  withNatsOptions(command)
+    .addHelpText(
+      'after',
+      examples('hookbus observers', 'hookbus observers audit/record', 'hookbus observers requeue audit/record'),
+    )
+    .action(show);
+  command
+    .command('requeue')
+    .description('put the events that were set aside at the end of their queue')
+    .argument('<observer>', 'SERVICE/OBSERVER')
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', examples('hookbus observers requeue audit/record'))
+    .action((name: string) => requeue(name, command.opts()));
+  return command;
+}
+
+async function show(name: string | undefined, { json, ...flags }: Flags): Promise<void> {
+  const { withOperator } = await import('../operator/with-operator.js');
+  const { findQueue, formatQueues, formatSetAside } = await import('../operator/queues.js');
+  const report = await withOperator(flags, 'read the queues', async (operator) => {
+    if (name === undefined) {
+      const queues = await operator.queues();
+      return { data: queues, text: formatQueues(queues) };
+    }
+    const { service, observer } = await findQueue(operator, name);
+    const events = await operator.setAside(service, observer);
+    return { data: events, text: formatSetAside(name, events) };
+  });
+  console.log(json ? JSON.stringify(report.data, undefined, 2) : report.text);
+}
+
+async function requeue(name: string, { json, ...flags }: Flags): Promise<void> {
+  const { withOperator } = await import('../operator/with-operator.js');
+  const { findQueue } = await import('../operator/queues.js');
+  const requeued = await withOperator(flags, `requeue the events of ${name}`, async (operator) => {
+    const { service, observer } = await findQueue(operator, name);
+    return operator.requeue(service, observer);
+  });
+  console.log(json ? JSON.stringify({ requeued }) : `Requeued ${plural(requeued, 'event')} for ${name}.`);
+}

@@ -1,0 +1,29 @@
+import { Command } from 'commander';
+import { examples } from '../help.js';
+import { type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { plural } from '../table.js';
+import { safeLine } from '../terminal.js';
+
+export function removeCommand(): Command {
+  const command = new Command('remove')
+    .summary("take a service's hooks off the bus")
+    .description(
+      "Takes a service's hooks out of every invocation that starts later, until a worker of it starts again.",
+    )
+    .argument('<service>', 'its name, as "hookbus ls" shows it');
+  return withNatsOptions(command).addHelpText('after', examples('hookbus remove sql-policy')).action(remove);
+}
+
+async function remove(service: string, flags: NatsFlags): Promise<void> {
+  const { withOperator } = await import('../operator/with-operator.js');
+  const { wasRegistered, replicas } = await withOperator(flags, `remove "${service}"`, (operator) =>
+    operator.remove(service),
+  );
+  if (!wasRegistered)
+    throw new Error(`No service named "${service}" is registered. "hookbus ls" shows those that are.`);
+
+  console.log(`Removed ${service}. An agent that requires it is blocked until it is back.`);
+  if (replicas.length === 0) return;
+  const ids = safeLine(replicas.map(({ id }) => id).join(', '));
+  console.log(`It still has ${plural(replicas.length, 'running replica')}: ${ids}. A restart would register it again.`);
+}

@@ -1,0 +1,60 @@
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { stopSignal } from '@hookbus/cli/lifecycle';
+import { Stack } from '@hookbus/cli/stack/stack';
+import { modelFromSpec } from 'hookbus/models';
+import { AuditLog } from './audit-log.js';
+import { converse } from './converse.js';
+import { describeAudit, describeConversation, describeUnwinding } from './report/findings.js';
+import { section, title } from './report/layout.js';
+import { describeProcesses } from './report/processes.js';
+import { drawWaterfall } from './report/waterfall.js';
+import { startTracing } from './tracing.js';
+
+/** The source files, as a user would run them: they need no build. */
+const example = (name: string) => fileURLToPath(new URL(`../src/example/${name}.ts`, import.meta.url));
+
+const WORKERS = ['privacy', 'privacy', 'policy', 'stopwatch', 'limiter', 'audit'].map((name) =>
+  example(`hooks/${name}`),
+);
+
+/** Resolves with the exit code, once everything has stopped. */
+export async function runDemo(prompt: string, model: string | undefined): Promise<number> {
+  // A misspelt model is refused before anything starts.
+  if (model !== undefined) modelFromSpec(model);
+  // These are meant for the user's own agent, and would change what the demo's does.
+  for (const name of ['MODEL', 'REQUIRE', 'ALLOW', 'HOST']) delete process.env[`HOOKBUS_${name}`];
+  const tracing = await startTracing();
+  title(model);
+
+  const audit = new AuditLog();
+  const interrupted = stopSignal();
+  const stack = new Stack({
+    workers: WORKERS,
+    agent: { file: example('agent'), port: 0, model },
+    onOutput({ file, stream, line, entry }) {
+      if (stream === 'stdout' && file === example('hooks/audit')) audit.add(line);
+      else if (stream === 'stderr' && process.env.HOOKBUS_DEBUG && entry?.level !== 'info') console.error(line);
+    },
+  });
+
+  async function run() {
+    const started = await stack.started;
+    section('Processes', describeProcesses(started));
+    const conversation = await tracing.inTrace(() => converse(started.agent?.address as string, prompt));
+    await audit.untilEnded(conversation.invocations);
+    return conversation;
+  }
+
+  // Each process exports its last spans as it stops.
+  const stop = () => stack.stop().then(tracing.finish);
+  const outcome = await Promise.race([run(), interrupted]).finally(stop);
+  if (typeof outcome === 'string') return 128 + constants.signals[outcome];
+
+  section('What happened', describeConversation(prompt, outcome, audit.entries));
+  section('After hooks unwind in reverse', describeUnwinding(tracing.spans));
+  section('Audit log', describeAudit(audit.entries));
+  section('Trace', [...drawWaterfall(tracing.spans), '', ...tracing.whereabouts()]);
+  console.log('\nEverything has stopped. The agent and its hooks are in services/demo/src/example, for you to copy.');
+  return 0;
+}

@@ -1,0 +1,31 @@
+import { paint, safeText } from '@hookbus/cli/terminal';
+
+const INDENT = '  ';
+const LABEL_WIDTH = 16;
+
+/** The columns that a section's lines may take. */
+export const WIDTH = Math.min(Math.max(process.stdout.columns || 0, 100), 120) - INDENT.length;
+
+export function title(model: string | undefined): void {
+  console.log(`${paint('bold', 'hookbus demo')}: an agent whose hooks run in other processes, over NATS.`);
+  console.log(
+    model === undefined
+      ? 'The model is scripted: it makes the same calls whatever it is asked. All else is real.\n' +
+          'For a real model: npm start -- --model bedrock:MODEL_ID "any prompt"'
+      : `The model is ${model}.`,
+  );
+}
+
+export function section(heading: string, lines: readonly string[]): void {
+  console.log(['', paint('bold', paint('cyan', heading)), ...lines.map((line) => line && INDENT + line)].join('\n'));
+}
+
+/** A label, and beside it text from the run, wrapped. */
+export function labelled(label: string, text: string): string[] {
+  const room = WIDTH - LABEL_WIDTH;
+  const piece = new RegExp(`.{1,${room}}(?: |$)|.{${room}}`, 'gu');
+  return safeText(text)
+    .split('\n')
+    .flatMap((line) => line.match(piece) ?? [''])
+    .map((line, index) => paint('bold', (index === 0 ? label : '').padEnd(LABEL_WIDTH)) + line.trimEnd());
+}
