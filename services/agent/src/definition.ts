@@ -53,7 +53,8 @@ export async function openDefinition(
 
 function toAgent(recipe: Recipe, model: Model | undefined, subject: string): Agent {
   if (recipe instanceof Agent) return model ? recipe.fork({ model }) : recipe;
-  if (isPlainObject(recipe) && !('registerHooks' in recipe)) return new Agent(model ? { ...recipe, model } : recipe);
+  if (isPlainObject(recipe) && !('registerHooks' in recipe) && (model ?? recipe.model))
+    return new Agent(model ? { ...recipe, model } : recipe);
   throw new SetupError(
     `${subject} ${describe(recipe)}. Give an Agent, its options ({ model, tools, … }), or a function that returns either.`,
   );
@@ -63,6 +64,7 @@ function describe(value: unknown): string {
   if (value === undefined || value === null) return String(value);
   if (typeof value !== 'object') return `a ${typeof value}`;
   if ('registerHooks' in value) return 'a hook provider, which is for "hookbus worker"';
+  if (isPlainObject(value)) return 'an object with no model';
   return 'fork' in value ? 'an Agent of another copy of hookbus' : `an instance of ${value.constructor?.name}`;
 }
 

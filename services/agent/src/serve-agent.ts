@@ -7,10 +7,11 @@ import { z } from 'zod';
 import { Calls } from './calls/calls.js';
 import { Conversations } from './conversations.js';
 import { type AgentDefinition, AgentTemplate, openDefinition } from './definition.js';
+import { addHealth } from './health.js';
 import { listen } from './listen.js';
 import { Invocations } from './methods/invocations.js';
 import { StoredSessions } from './methods/stored-sessions.js';
-import { addHealth, addReflection } from './standard-services.js';
+import { addReflection } from './reflection.js';
 
 export interface ServeOptions {
   /** The default is `127.0.0.1`. The service has no authentication or TLS of its own. */

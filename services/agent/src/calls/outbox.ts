@@ -2,7 +2,7 @@ import { status } from '@grpc/grpc-js';
 import { sizeOf } from 'hookbus/host';
 import { Refusal } from './status.js';
 
-export const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
+const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
 export const STALL_MS = 60_000;
 /** About what a waiting message costs, however little it says. */
 const OVERHEAD_BYTES = 256;

@@ -67,7 +67,7 @@ export class AgentClient {
     if (signal?.aborted) client.close();
     signal?.throwIfAborted();
     const call = start(client, { deadline });
-    // An error event would make the stream drop what it had received before it.
+    // Iterating the call itself would drop what had arrived, unread, before an error.
     let failure: ServiceError | undefined;
     call.on('error', (error: ServiceError) => (failure = error));
     const cancel = () => call.cancel();

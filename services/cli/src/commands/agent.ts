@@ -55,6 +55,8 @@ function addServices(list: string, earlier: string[] = []): string[] {
 
 async function serve(file: string, flags: AgentFlags, command: Command): Promise<void> {
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+  // gRPC would print its own line before our message about a port in use.
+  process.env.GRPC_VERBOSITY ??= 'NONE';
   const [{ connectBus }, { serveAgent }, { startTelemetry }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/server'),
@@ -88,7 +90,9 @@ async function loadAgent(file: string, modelSpec: string | undefined) {
   const model = modelSpec ? modelFromSpec(modelSpec) : undefined;
   const definition = (await loadDefaultExport(file)) as AgentDefinition;
   return openDefinition(definition, { model }).catch((cause: unknown) => {
-    throw new Error(explainLoadError(file, cause), { cause });
+    if (!(cause instanceof Error && cause.name === 'SetupError'))
+      throw new Error(explainLoadError(file, cause), { cause });
+    throw new Error(`Can't serve the default export of ${file}. ${cause.message}`, { cause });
   });
 }
 

@@ -1,0 +1,31 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Outbox, STALL_MS } from './outbox.js';
+
+test('a reader that keeps up may be sent any amount', async () => {
+  const controller = new AbortController();
+  const write = vi.fn((_message, taken) => queueMicrotask(taken));
+  const outbox = new Outbox({ write }, controller);
+  const text = 'x'.repeat(2 ** 20);
+  for (let count = 0; count < 100; count++) {
+    outbox.send({ text });
+    await outbox.flush();
+  }
+  expect(write).toHaveBeenCalledTimes(100);
+  expect(controller.signal.aborted).toBe(false);
+});
+
+test('a reader that has stalled is cut off, and what waited for it is dropped', async () => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const controller = new AbortController();
+  const write = vi.fn();
+  const outbox = new Outbox({ write }, controller);
+  outbox.send('first');
+  outbox.send('second');
+
+  vi.advanceTimersByTime(STALL_MS);
+  await outbox.flush();
+
+  expect(controller.signal.reason.code).toBe('slow_reader');
+  expect(write.mock.calls.map(([message]) => message)).toEqual(['first']);
+});
