@@ -1,0 +1,149 @@
+import { createHash, randomBytes } from 'node:crypto';
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { status } from '@grpc/grpc-js';
+import { startNats, startSpanCollector } from 'hookbus/testing';
+import { describe, test } from 'vitest';
+import { startBedrockFake } from '../support/bedrock-fake.js';
+import { startHookbus } from '../support/processes.js';
+import { approval, connect, lines } from './client.js';
+
+const fixture = (name) => `test/service/fixtures/${name}.ts`;
+
+/** A NATS, and ways to start processes on it. All of it ends with the test. */
+async function startSystem(onTestFinished) {
+  const nats = await startNats();
+  const dir = mkdtempSync(join(tmpdir(), 'hookbus-service-'));
+  const JOURNAL = join(dir, 'journal');
+  writeFileSync(JOURNAL, '');
+  onTestFinished(() => nats.stop().then(() => rmSync(dir, { recursive: true })));
+  const start = (args, env) => {
+    const started = startHookbus(args, { env: { NATS_URL: nats.url, JOURNAL, ...env } });
+    onTestFinished(() => started.stop());
+    return started;
+  };
+  return {
+    nats,
+    journal: () => readFileSync(JOURNAL, 'utf8').split('\n').filter(Boolean),
+    async worker(name, env) {
+      const worker = start(['worker', fixture(name)], env);
+      await worker.waitFor(/"ready"/);
+      return worker;
+    },
+    async agent(flags = [], env = {}) {
+      const agent = start(['agent', fixture('clerk'), '--port', '0', ...flags], env);
+      const client = connect((await agent.waitFor(/"address":"(.+?)".*listening/))[1]);
+      onTestFinished(client.close);
+      return { ...agent, client };
+    },
+  };
+}
+
+// Concurrent, because the first one spends most of its time waiting for a dead replica's claim to lapse.
+describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
+  test('two replicas take turns on a conversation, and each is killed once', async ({ expect, onTestFinished }) => {
+    const system = await startSystem(onTestFinished);
+    let [a, b] = await Promise.all([system.agent(), system.agent()]);
+    const say = ({ client }, prompt) => client.invoke({ prompt, sessionId: 's' });
+
+    await say(a, 'one');
+    await say(b, 'two');
+    const cutShort = say(a, 'call hang');
+    await expect.poll(system.journal).toEqual(['ran hang']);
+    await a.stop('SIGKILL');
+    expect((await cutShort).error.code).toBe(status.UNAVAILABLE);
+
+    expect((await say(b, 'too soon')).error.code).toBe(status.ABORTED);
+    a = await system.agent();
+    await expect.poll(async () => (await say(b, 'three')).result, { timeout: 30_000, interval: 250 }).toBeDefined();
+    await b.stop('SIGKILL');
+    await say(a, 'four');
+
+    expect(lines(await a.client.get('s'))).toEqual([
+      'one',
+      'You said: one',
+      'two',
+      'You said: two',
+      'call hang',
+      expect.stringMatching(/^On it.*"name":"hang"/),
+      expect.stringContaining('outcome is unknown'),
+      'three',
+      'You said: three',
+      'four',
+      'You said: four',
+    ]);
+    expect(system.journal()).toEqual(['ran hang']);
+  });
+
+  test('an approval outlasts every process, and two answers run the tool once', async ({ expect, onTestFinished }) => {
+    const system = await startSystem(onTestFinished);
+    const flags = ['--require', 'approvals'];
+    const [worker, first] = await Promise.all([system.worker('approvals'), system.agent(flags)]);
+    const paused = await first.client.invoke({ prompt: 'call pay', sessionId: 's', attributes: { user: 'asker' } });
+    const [interrupt] = paused.result.interrupts;
+    expect(interrupt).toMatchObject({
+      reasonJson: '"Pay it?"',
+      askedBy: { service: 'approvals', hook: 'ask' },
+      toolUses: [{ name: 'pay' }],
+    });
+
+    await Promise.all([worker.stop('SIGTERM'), first.stop('SIGKILL')]);
+    await system.nats.restart();
+    const [, a, b] = await Promise.all([system.worker('approvals'), system.agent(flags), system.agent(flags)]);
+    expect((await a.client.get('s')).all('interrupt')).toEqual([interrupt]);
+
+    const answer = ({ client }, user) =>
+      client.resume({ sessionId: 's', answers: [approval(interrupt.id)], attributes: { user } });
+    const [ada, bob] = await Promise.all([answer(a, 'ada'), answer(b, 'bob')]);
+    const [winner, won, lost] = ada.result ? ['ada', ada, bob] : ['bob', bob, ada];
+    expect(won.result.text).toBe('Result: paid');
+    expect([status.ABORTED, status.FAILED_PRECONDITION]).toContain(lost.error.code);
+    await expect.poll(system.journal).toContain(`observer saw ok by ${winner}`);
+    expect(system.journal().filter((line) => !line.startsWith('observer'))).toEqual([`guard saw ${winner}`, 'ran pay']);
+  });
+
+  test('a 5 MB PDF passes two workers, storage and Bedrock, in one trace', async ({ expect, onTestFinished }) => {
+    const system = await startSystem(onTestFinished);
+    const refusal = { status: 403, type: 'UnrecognizedClientException', message: 'The token is invalid' };
+    const bedrock = await startBedrockFake([{ toolUses: [{ name: 'pay' }] }, 'It is paid.', { error: refusal }]);
+    const collector = await startSpanCollector();
+    onTestFinished(() => Promise.all([bedrock.stop(), collector.stop()]));
+    const [agent] = await Promise.all([
+      system.agent([], {
+        ...collector.env,
+        HOOKBUS_MODEL: 'bedrock:anthropic.claude-test',
+        HOOKBUS_REQUIRE: 'first,second',
+        AWS_ENDPOINT_URL_BEDROCK_RUNTIME: bedrock.url,
+      }),
+      system.worker('stampers', { STAMPER: 'first' }),
+      system.worker('stampers', { STAMPER: 'second' }),
+    ]);
+    const withPdf = (data) => ({
+      prompt: 'Pay this invoice',
+      content: [{ kind: { $case: 'document', value: { name: 'invoice', format: 'pdf', data } } }],
+    });
+    const digest = (bytes) => createHash('sha256').update(bytes).digest('hex');
+    const pdf = Buffer.concat([Buffer.from('%PDF-1.7\n'), randomBytes(5_000_000)]);
+    const [traceId, parentSpanId] = ['ab'.repeat(16), 'cd'.repeat(8)];
+    const metadata = { traceparent: `00-${traceId}-${parentSpanId}-01` };
+
+    const { started, result, error } = await agent.client.invoke(withPdf(pdf), { metadata });
+    expect(error ?? result).toMatchObject({ text: 'It is paid.', usage: { inputTokens: 20, outputTokens: 10 } });
+    const sent = bedrock.requests[1].messages[0].content[1].document;
+    expect(digest(Buffer.from(sent.source.bytes, 'base64'))).toBe(digest(pdf));
+    const stored = (await agent.client.get(started.sessionId)).all('message')[0].content[1].kind.value;
+    expect([stored.name, digest(stored.data)]).toEqual([`invoice ${digest(pdf)} ${digest(pdf)}`, digest(pdf)]);
+
+    expect((await agent.client.invoke(withPdf(Buffer.of(1)))).error).toMatchObject({
+      code: status.FAILED_PRECONDITION,
+      details: expect.stringContaining('AWS credentials'),
+    });
+
+    const { code, stderr } = await agent.stop('SIGTERM');
+    expect(code).toBe(0);
+    expect(stderr).not.toMatch(/invoice|Warning/);
+    const roots = collector.spans.filter((span) => span.traceId === traceId && span.parentSpanId === parentSpanId);
+    expect(roots).toMatchObject([{ name: 'invoke_agent clerk', resource: { 'service.name': 'clerk' } }]);
+  });
+});
