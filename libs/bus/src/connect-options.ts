@@ -38,7 +38,11 @@ export function readUrls(given: string | readonly string[]): NatsOptions & { ser
     .map((server) => {
       const text = server.includes('://') ? server.trim() : `nats://${server.trim()}`;
       const url = URL.parse(text);
-      if (!url?.host) throw new SetupError('A NATS URL is not valid. It should look like nats://host:4222.');
+      // An unescaped "/", "?" or "#" in a password would make the start of the credentials pass for the host.
+      if (!url?.host || `${url.pathname}${url.search}${url.hash}`.includes('@')) {
+        const advice = 'It should look like nats://host:4222, with any user and password percent-encoded.';
+        throw new SetupError(`A NATS URL is not valid. ${advice}`);
+      }
       const [user, pass] = [url.username, url.password].map((part) => querystring.unescape(part));
       if (user) Object.assign(options, pass ? { user, pass } : { token: user });
       if (url.protocol === 'tls:') options.tls = {};

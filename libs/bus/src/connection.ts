@@ -8,7 +8,14 @@ import {
   type StreamConfig,
   type StreamInfo,
 } from '@nats-io/jetstream';
-import { connect, errors, type Msg, type NatsConnection, type Subscription } from '@nats-io/transport-node';
+import {
+  connect,
+  errors,
+  type Msg,
+  type NatsConnection,
+  type ServerInfo,
+  type Subscription,
+} from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { checkName, toErrorInfo } from 'hookbus/host';
 import { type ConnectOptions, readUrls } from './connect-options.js';
@@ -27,6 +34,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   connected = true;
   /** The last thing that NATS's permissions refused. It explains a request that got no answer. */
   denial: string | undefined;
+  #server: ServerInfo;
 
   /** Throws a `SetupError` that says what to do. */
   static async open(name: string, options: ConnectOptions): Promise<Connection> {
@@ -75,6 +83,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
     super();
     this.setMaxListeners(0);
     this.js = manager.jetstream();
+    this.#server = nats.info as ServerInfo;
     void this.#watchStatus();
   }
 
@@ -82,9 +91,20 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
     return this.nats.isClosed();
   }
 
+  /** The server that this is connected to, or last was. The client forgets it while it reconnects. */
+  get server(): ServerInfo {
+    this.#server = this.nats.info ?? this.#server;
+    return this.#server;
+  }
+
+  /** Whether the server is 2.10.4 or older, and so has the faults that `Stream` works around. */
+  get isOldServer(): boolean {
+    return /^2\.(\d\.|10\.[0-4]\b)/.test(this.server.version);
+  }
+
   /** The most that one message carries. Larger things go in pieces of this size. */
   get pieceBytes(): number {
-    const limit = this.nats.info?.max_payload ?? Infinity;
+    const limit = this.server.max_payload;
     return Math.min(MAX_PIECE_BYTES, Math.max(limit - PIECE_OVERHEAD_BYTES, Math.floor(limit / 2)));
   }
 

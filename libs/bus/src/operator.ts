@@ -1,16 +1,10 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { checkName, checkSetup, type HookSpec } from 'hookbus/host';
 import { Catalog } from './catalog/catalog.js';
+import { rollCall } from './catalog/roll-call.js';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
 import { Connection } from './connection.js';
 import { type AsideEvent, listAside, listQueues, type QueueStatus, requeue } from './observers/inspect-queues.js';
 import { StoredQueue } from './observers/stored-queue.js';
-import { decodeReply, encodeRequest } from './wire/envelopes.js';
-import { Inbox } from './wire/inbox.js';
-import { Subjects } from './wire/subjects.js';
-
-/** How long replicas have to speak up. */
-const ROLL_CALL_MS = 300;
 
 export interface ReplicaStatus {
   readonly id: string;
@@ -88,17 +82,14 @@ export class Operator {
   }
 
   async #rollCall(service: string, digest?: string): Promise<ReplicaStatus[]> {
-    const subjects = new Subjects(this.connection.namespace, service);
-    const replicas: ReplicaStatus[] = [];
-    const inbox = new Inbox(this.connection, subjects);
-    inbox.send(subjects.all, encodeRequest('', { $case: 'who', value: {} }), (data) => {
-      const reply = data && decodeReply(data);
-      if (reply?.$case !== 'presence') return;
-      const { replica: id, version, manifestDigest, draining } = reply.value;
-      replicas.push({ id, version: version || undefined, current: manifestDigest === digest, draining });
-    });
-    await delay(ROLL_CALL_MS);
-    inbox.close();
-    return replicas.sort((a, b) => (a.id < b.id ? -1 : 1));
+    const present = await rollCall(this.connection, service);
+    return present
+      .map(({ replica: id, version, manifestDigest, draining }) => ({
+        id,
+        version: version || undefined,
+        current: manifestDigest === digest,
+        draining,
+      }))
+      .sort((a, b) => (a.id < b.id ? -1 : 1));
   }
 }

@@ -1,8 +1,9 @@
 import { DiscardPolicy, JetStreamApiCodes, type StreamInfo } from '@nats-io/jetstream';
-import { type KV, Kvm } from '@nats-io/kv';
+import { type KV, type KvEntry, Kvm } from '@nats-io/kv';
 import { InvalidValue } from 'hookbus/host';
 import { type Connection, hasApiCode } from '../connection.js';
 import { readManifest, type ServiceManifest } from '../wire/manifest.js';
+import { wasRolledBack } from './rollback.js';
 
 /** What the catalog holds for a service. An entry that can't be read says why. */
 export type CatalogEntry = ServiceManifest | { readonly unreadable: string } | 'removed';
@@ -40,31 +41,35 @@ export class Catalog {
     const prefix = `$KV.${this.bucket}.${SERVICE_KEY}`;
     const info = await this.connection.manager.streams.info(`KV_${this.bucket}`, { subjects_filter: `${prefix}*` });
     const names = Object.keys(info.state.subjects ?? {}).map((subject) => subject.slice(prefix.length));
-    const entries = await Promise.all(names.map(async (name) => [name, (await this.get(name)) ?? 'removed'] as const));
+    const entries = await Promise.all(
+      names.map(async (name) => {
+        const entry = await this.get(name);
+        // To take it for a removal would let invocations pass without that service.
+        if (!entry) throw new Error('it changed while it was read');
+        return [name, entry] as const;
+      }),
+    );
     return { revision: revisionOf(info), services: new Map(entries) };
   }
 
   async get(service: string): Promise<CatalogEntry | undefined> {
     const entry = await this.kv.get(SERVICE_KEY + service);
-    if (!entry) return undefined;
-    if (entry.operation !== 'PUT') return 'removed';
-    try {
-      return readManifest(service, entry.value);
-    } catch (error) {
-      if (error instanceof InvalidValue) return { unreadable: error.message };
-      throw error;
-    }
+    return entry ? readEntry(service, entry) : undefined;
   }
 
   async register({ service, bytes }: ServiceManifest): Promise<void> {
     await this.kv.put(SERVICE_KEY + service, bytes);
   }
 
-  /** Registers only a service of which the catalog has no record, not even of its removal. */
-  async restore({ service, bytes }: ServiceManifest): Promise<void> {
+  /** Registers again if the catalog has lost the service, or lists a version that was rolled back. It never undoes a removal. */
+  async restore(manifest: ServiceManifest): Promise<void> {
+    const { service, bytes } = manifest;
     await this.#info();
-    if (await this.get(service)) return;
-    await this.kv.put(SERVICE_KEY + service, bytes, { previousSeq: 0 }).catch((error: unknown) => {
+    const entry = await this.kv.get(SERVICE_KEY + service);
+    const listed = entry && readEntry(service, entry);
+    if (listed === 'removed' || (listed && 'unreadable' in listed)) return;
+    if (listed && !(await wasRolledBack(this.connection, listed, manifest))) return;
+    await this.kv.put(SERVICE_KEY + service, bytes, { previousSeq: entry?.revision ?? 0 }).catch((error: unknown) => {
       if (!hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence)) throw error;
     });
   }
@@ -84,6 +89,16 @@ export class Catalog {
       deny_delete: true,
       deny_purge: true,
     });
+  }
+}
+
+function readEntry(service: string, { operation, value }: KvEntry): CatalogEntry {
+  if (operation !== 'PUT') return 'removed';
+  try {
+    return readManifest(service, value);
+  } catch (error) {
+    if (error instanceof InvalidValue) return { unreadable: error.message };
+    throw error;
   }
 }
 

@@ -85,7 +85,7 @@ export class Bus implements HookSource {
       this.#invocations.end();
     };
     try {
-      await Promise.all(links.map((link) => link.open(signal)));
+      await Promise.all(links.map((link) => link.open(context.agent, signal)));
       signal.throwIfAborted();
       for (const { manifest } of links) this.#checkEnforced(manifest);
     } catch (error) {

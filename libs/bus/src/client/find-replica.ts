@@ -13,6 +13,8 @@ const MAX_HEDGE_MS = 500;
 const HEDGE_WIDTH = 2;
 /** The queue group picks at random, so a few more tries may reach a better replica. */
 const MAX_REFUSALS = 8;
+/** More than the rest of an open takes up. */
+const OPEN_OVERHEAD_BYTES = 256;
 
 export interface Search {
   readonly contextJson: string;
@@ -29,6 +31,9 @@ export interface Search {
 /** Opens a lease on whichever replica answers first. */
 export function findReplica(service: Service, search: Search): Promise<Lease | Failure> {
   const { signal, contextJson, known, patienceMs, timeoutMs = Infinity } = search;
+  const bytes = Buffer.byteLength(contextJson) + OPEN_OVERHEAD_BYTES;
+  if (bytes > service.connection.server.max_payload) return Promise.resolve(contextTooLarge(bytes));
+
   const started = performance.now();
   const unanswered = new Map<string, () => void>();
   let refusals = 0;
@@ -83,7 +88,8 @@ export function findReplica(service: Service, search: Search): Promise<Lease | F
     }
 
     function hedge(): void {
-      if (service.connection.closed || performance.now() - started >= timeoutMs) return giveUp();
+      const hopeless = service.connection.closed || service.inbox.denied;
+      if (hopeless || performance.now() - started >= timeoutMs) return giveUp();
       for (let count = 0; count < HEDGE_WIDTH; count++) ask();
       if (unanswered.size > HEDGE_WIDTH) hedgeMs = Math.min(hedgeMs * 1.3, MAX_HEDGE_MS);
       timer = setTimeout(hedge, hedgeMs);
@@ -118,7 +124,14 @@ function toLease(
   }
 }
 
-function noWorker({ name, connection }: Service): Failure {
+function contextTooLarge(bytes: number): Failure {
+  const detail = `can't be sent a context of ${bytes} bytes. Shorten the attributes, or raise NATS's max_payload.`;
+  return { code: 'too_large', detail };
+}
+
+function noWorker({ name, connection, inbox }: Service): Failure {
+  if (inbox.denied)
+    return { code: 'unavailable', detail: `can't be reached. ${connection.denial}. Check the agent's permissions.` };
   if (connection.closed || !connection.connected) {
     return { code: 'unavailable', detail: `can't be reached: ${connection.explain(undefined)}.` };
   }

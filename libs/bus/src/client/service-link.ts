@@ -1,4 +1,4 @@
-import type { Failure, Hook, HookCall, HookSpec, Outcome } from 'hookbus/host';
+import { type Failure, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/host';
 import { currentTrace } from 'hookbus/telemetry';
 import { queueObservation } from '../observers/observation.js';
 import type { ServiceManifest } from '../wire/manifest.js';
@@ -22,9 +22,10 @@ export class ServiceLink {
     private readonly contextJson: string,
   ) {}
 
-  async open(signal: AbortSignal): Promise<void> {
-    // The loop waits for neither of these kinds, so it doesn't wait for their workers either.
-    if (this.manifest.specs.every(({ kind, shadow }) => kind === 'observer' || shadow)) return;
+  async open(agent: string, signal: AbortSignal): Promise<void> {
+    const awaited = ({ kind, shadow, agents }: HookSpec) => kind !== 'observer' && !shadow && matches(agents, [agent]);
+    // If the loop waits for none of its hooks, it doesn't wait for their workers either.
+    if (!this.manifest.specs.some(awaited)) return;
     await this.#find({ signal, patienceMs: OPEN_TIMEOUT_MS, timeoutMs: OPEN_TIMEOUT_MS });
     this.manifest = this.#lease?.manifest ?? this.manifest;
   }
@@ -35,7 +36,7 @@ export class ServiceLink {
       remote: true,
       run: (call, signal) =>
         spec.kind === 'observer'
-          ? queueObservation(this.service.connection, { spec, call, signal })
+          ? queueObservation(this.service.queueOf(spec.name), { spec, call, signal })
           : this.#run(spec, call, signal),
     }));
   }

@@ -1,5 +1,6 @@
 import { LeaseCheck } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
+import { StoredQueue } from '../observers/stored-queue.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { Inbox } from '../wire/inbox.js';
 import { digestOf, readManifest, type ServiceManifest } from '../wire/manifest.js';
@@ -17,6 +18,7 @@ export class Service {
   /** The leases that are held, or are being asked for. */
   readonly leases = new Set<string>();
 
+  readonly #queues = new Map<string, StoredQueue>();
   #leaseCount = 0;
   #absentSince: number | undefined;
   /** During a deploy, the manifest of the replicas that the catalog doesn't describe. */
@@ -39,6 +41,12 @@ export class Service {
     const id = `${this.agentId}-${(this.#leaseCount++).toString(36)}`;
     this.leases.add(id);
     return id;
+  }
+
+  queueOf(observer: string): StoredQueue {
+    const queue = this.#queues.get(observer) ?? new StoredQueue(this.connection, this.name, observer);
+    this.#queues.set(observer, queue);
+    return queue;
   }
 
   seen(): void {

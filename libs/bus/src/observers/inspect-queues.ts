@@ -1,10 +1,14 @@
 import { JetStreamApiCodes, type StoredMsg } from '@nats-io/jetstream';
+import { SetupError } from 'hookbus';
 import { Observation } from 'hookbus/proto/bus';
 import { type Connection, hasApiCode } from '../connection.js';
+import { isStoreFull } from '../store/stream.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { FAILURE_HEADER, StoredQueue } from './stored-queue.js';
 
 /** An operator's view of the observers' queues. It shows no content. */
+
+const REQUEUE_PATIENCE_MS = 10_000;
 
 export interface QueueStatus {
   readonly service: string;
@@ -58,11 +62,16 @@ export async function listAside(queue: StoredQueue): Promise<AsideEvent[]> {
 
 /** Moves what was set aside to the end of the queue, and says how many events that was. */
 export async function requeue(queue: StoredQueue): Promise<number> {
-  const { js, manager } = queue.connection;
   let moved = 0;
   for await (const { data, seq } of asideMessages(queue)) {
-    await js.publish(queue.events, data);
-    await manager.streams.deleteMessage(queue.asideStream, seq, false);
+    try {
+      await queue.stream.publish({ subject: queue.events, data }, AbortSignal.timeout(REQUEUE_PATIENCE_MS));
+    } catch (cause) {
+      if (!isStoreFull(cause)) throw cause;
+      const advice = 'The rest stay set aside. Let its worker catch up, and try again.';
+      throw new SetupError(`The queue of ${queue.service}/${queue.observer} is full after ${moved} events. ${advice}`);
+    }
+    await queue.asideStream.delete(seq);
     moved++;
   }
   return moved;
@@ -72,14 +81,14 @@ async function* asideMessages(queue: StoredQueue): AsyncGenerator<StoredMsg> {
   const state = await asideState(queue);
   if (!state?.messages) return;
   for (let seq = state.first_seq; seq <= state.last_seq; seq++) {
-    const message = await queue.connection.manager.streams.getMessage(queue.asideStream, { seq });
+    const message = await queue.connection.manager.streams.getMessage(queue.asideStream.name, { seq });
     if (message) yield message;
   }
 }
 
 async function asideState({ connection, asideStream }: StoredQueue) {
   try {
-    return (await connection.manager.streams.info(asideStream)).state;
+    return (await connection.manager.streams.info(asideStream.name)).state;
   } catch (error) {
     if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return undefined;
     throw error;

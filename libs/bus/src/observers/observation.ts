@@ -2,10 +2,9 @@ import { assertFits, type HookCall, type HookSpec, InvalidValue, type Outcome } 
 import { Observation } from 'hookbus/proto/bus';
 import { currentTrace } from 'hookbus/telemetry';
 import { z } from 'zod';
-import type { Connection } from '../connection.js';
-import { isStoreFull, publish } from '../store/publish.js';
+import { isStoreFull } from '../store/stream.js';
 import { contextSchema } from '../wire/context.js';
-import { StoredQueue } from './stored-queue.js';
+import type { StoredQueue } from './stored-queue.js';
 
 const FORMAT = 1;
 
@@ -13,10 +12,9 @@ const bodySchema = z.object({ stepId: z.string(), context: contextSchema, fields
 
 /** Stores an event for an observer, whose workers may well be down. It keeps trying until `signal` aborts. */
 export async function queueObservation(
-  connection: Connection,
+  queue: StoredQueue,
   { spec, call, signal }: { spec: HookSpec; call: HookCall; signal: AbortSignal },
 ): Promise<Outcome> {
-  const queue = new StoredQueue(connection, spec.service, spec.name);
   const { id: eventId, stepId, context, fields } = call;
   let body: Observation['body'];
   try {
@@ -28,12 +26,12 @@ export async function queueObservation(
       trace: currentTrace(),
       body,
     }).finish();
-    await publish(queue, { subject: queue.events, data }, signal);
+    await queue.stream.publish({ subject: queue.events, data }, signal);
     return { changes: {} };
   } catch (cause) {
     // After any other error the event may be in the queue after all, and then it needs its pieces.
     if (!isStoreFull(cause)) throw cause;
-    await queue.bodies.drop(body);
+    await queue.bodies.drop(body).catch(() => {});
     const detail = `has a full queue. Start its worker, or take it out with "hookbus remove ${spec.service}".`;
     return { failure: { code: 'overloaded', detail, cause } };
   }

@@ -55,13 +55,13 @@ export class QueueConsumer {
 
   async prepare(): Promise<Consumer> {
     const { manager, js } = this.parts.connection;
-    await this.#queue.ensure();
+    await this.#queue.stream.ensure();
     // Order survives a redelivery only with one event out at a time.
     const limit = { max_ack_pending: this.spec.ordered ? 1 : UNORDERED_IN_ALL };
-    const existing = await manager.consumers.info(this.#queue.stream, CONSUMER_NAME).catch(() => undefined);
+    const existing = await manager.consumers.info(this.#queue.stream.name, CONSUMER_NAME).catch(() => undefined);
     const info = existing
-      ? await manager.consumers.update(this.#queue.stream, CONSUMER_NAME, limit)
-      : await manager.consumers.add(this.#queue.stream, {
+      ? await manager.consumers.update(this.#queue.stream.name, CONSUMER_NAME, limit)
+      : await manager.consumers.add(this.#queue.stream.name, {
           durable_name: CONSUMER_NAME,
           filter_subject: this.#queue.events,
           ack_policy: AckPolicy.Explicit,
@@ -113,7 +113,7 @@ export class QueueConsumer {
     const renewal = setInterval(() => message.working(), ACK_WAIT_MS / 3);
     try {
       const observation = tryDecode(Observation, message.data);
-      const failureCode = observation ? await this.#observe(observation) : 'unreadable';
+      const failureCode = observation?.format ? await this.#observe(observation) : 'unreadable';
       const retryDelay = failureCode === 'unreadable' ? undefined : retryDelaysMs[message.info.deliveryCount - 1];
       if (failureCode === undefined) {
         if (await message.ackAck()) await this.#queue.bodies.drop(observation?.body);
@@ -152,10 +152,11 @@ export class QueueConsumer {
   }
 
   async #setAside(message: JsMsg, failureCode: string): Promise<void> {
-    await this.#queue.ensureAside();
+    await this.#queue.asideStream.ensure();
     const notes = headers();
     notes.set(FAILURE_HEADER, failureCode);
-    await this.parts.connection.js.publish(this.#queue.aside, message.data, { headers: notes });
+    const event = { subject: this.#queue.aside, data: message.data, headers: notes };
+    await this.#queue.asideStream.publish(event, AbortSignal.timeout(ACK_WAIT_MS));
     await message.ackAck();
   }
 }

@@ -2,6 +2,7 @@ import { DiscardPolicy, RetentionPolicy } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import type { Connection } from '../connection.js';
 import { Bodies } from '../store/bodies.js';
+import { Stream } from '../store/stream.js';
 import { Subjects } from '../wire/subjects.js';
 
 const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
@@ -16,13 +17,12 @@ export const FAILURE_HEADER = 'Hookbus-Failure';
  * backlog takes no room from another's. A full stream refuses new events, and never drops old ones.
  */
 export class StoredQueue {
-  readonly stream: string;
-  readonly asideStream: string;
+  readonly stream: Stream;
+  readonly asideStream: Stream;
   readonly events: string;
   readonly aside: string;
   /** The pieces of a large event lie beside the queue, where its consumer doesn't look. */
   readonly bodies: Bodies;
-  readonly #prefix: string;
 
   /** The queue that a stream belongs to, if it is one of this namespace's. */
   static ofStream(connection: Connection, stream: string): StoredQueue | undefined {
@@ -37,33 +37,25 @@ export class StoredQueue {
     readonly observer: string,
   ) {
     const subjects = new Subjects(connection.namespace, service);
-    // No name holds a "+".
-    this.stream = `hookbus+${connection.namespace}+queue+${service}+${observer}`;
-    this.asideStream = `hookbus+${connection.namespace}+aside+${service}+${observer}`;
-    this.#prefix = subjects.queue(observer);
-    this.events = `${this.#prefix}.event`;
+    const prefix = subjects.queue(observer);
+    this.events = `${prefix}.event`;
     this.aside = subjects.aside(observer);
-    this.bodies = new Bodies(this, this.#prefix);
-  }
-
-  async ensure(): Promise<void> {
-    await this.connection.ensureStream({
-      name: this.stream,
-      subjects: [`${this.#prefix}.>`],
+    this.stream = new Stream(connection, {
+      // No name holds a "+".
+      name: `hookbus+${connection.namespace}+queue+${service}+${observer}`,
+      subjects: [`${prefix}.>`],
       // `interest` would drop what is published before the consumer exists.
       retention: RetentionPolicy.Workqueue,
       discard: DiscardPolicy.New,
       max_bytes: MAX_BACKLOG_BYTES,
       duplicate_window: nanos(30_000),
     });
-  }
-
-  async ensureAside(): Promise<void> {
-    await this.connection.ensureStream({
-      name: this.asideStream,
+    this.asideStream = new Stream(connection, {
+      name: `hookbus+${connection.namespace}+aside+${service}+${observer}`,
       subjects: [this.aside],
       discard: DiscardPolicy.New,
       max_bytes: MAX_ASIDE_BYTES,
     });
+    this.bodies = new Bodies(this.stream, prefix);
   }
 }

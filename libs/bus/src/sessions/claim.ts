@@ -1,6 +1,6 @@
 import { nanos } from '@nats-io/transport-node';
 import type { Connection } from '../connection.js';
-import { type Destination, isConflict, publish } from '../store/publish.js';
+import { isConflict, isStoreFull, Stream } from '../store/stream.js';
 import { settleWithin } from '../waiting.js';
 import { SessionError } from './session-error.js';
 
@@ -12,17 +12,14 @@ const RELEASE_PATIENCE_MS = 3000;
 const HELD = Uint8Array.of(1);
 const FREE = new Uint8Array();
 
-export function claimsOf(connection: Connection): Destination {
-  const stream = `hookbus+${connection.namespace}+claims`;
-  const subjects = [`hookbus.${connection.namespace}.claims.>`];
-  const config = {
-    name: stream,
-    subjects,
+export function claimsOf(connection: Connection): Stream {
+  return new Stream(connection, {
+    name: `hookbus+${connection.namespace}+claims`,
+    subjects: [`hookbus.${connection.namespace}.claims.>`],
     max_msgs_per_subject: 1,
     max_age: nanos(LAPSE_MS),
     duplicate_window: nanos(LAPSE_MS),
-  };
-  return { connection, stream, ensure: async () => void (await connection.ensureStream(config)) };
+  });
 }
 
 /** The sole right to write one conversation. It lapses unless its holder keeps renewing it. */
@@ -31,29 +28,31 @@ export class Claim {
   #writing: Promise<void> = Promise.resolve();
   #lost = false;
 
-  static async take(claims: Destination, key: string, signal: AbortSignal): Promise<Claim> {
-    const subject = `hookbus.${claims.connection.namespace}.claims.${key}`;
+  static async take(claims: Stream, key: string, signal: AbortSignal): Promise<Claim> {
+    const subject = subjectOf(claims, key);
     const askedAt = performance.now();
     const attempt = (after: number) =>
-      publish(claims, { subject, data: HELD, after }, signal).catch((error: unknown) => {
+      claims.publish({ subject, data: HELD, after }, signal).catch((error: unknown) => {
         if (!isConflict(error)) throw error;
       });
 
     // A free conversation has no mark or a FREE one, which may expire between these steps.
     let sequence = await attempt(0);
     if (!sequence) {
-      const last = await claims.connection.manager.streams.getMessage(claims.stream, { last_by_subj: subject });
+      const last = await claims.last(subject);
       if (!last?.data.length) sequence = (last && (await attempt(last.seq))) || (await attempt(0));
     }
-    if (!sequence) {
-      const message = `This conversation is in the middle of an invocation. Wait for it to end, or ${LAPSE_MS / 1000} s if its agent died.`;
-      throw new SessionError('busy', message);
-    }
+    if (!sequence) throw busy();
     return new Claim(claims, subject, sequence, askedAt);
   }
 
+  /** Only looks, for when the store is too full to take a claim. */
+  static async checkFree(claims: Stream, key: string): Promise<void> {
+    if ((await claims.last(subjectOf(claims, key)))?.data.length) throw busy();
+  }
+
   private constructor(
-    private readonly claims: Destination,
+    private readonly claims: Stream,
     private readonly subject: string,
     private sequence: number,
     private renewedAt: number,
@@ -76,12 +75,23 @@ export class Claim {
       const askedAt = performance.now();
       try {
         const mark = { subject: this.subject, data, after: this.sequence };
-        this.sequence = await publish(this.claims, mark, AbortSignal.timeout(patienceMs));
+        this.sequence = await this.claims.publish(mark, AbortSignal.timeout(patienceMs));
         this.renewedAt = askedAt;
         this.#lost = data === FREE;
-      } catch {
+      } catch (error) {
         this.#lost = true;
+        // A full store has no room for the mark, but can still lose the claim itself.
+        if (data === FREE && isStoreFull(error)) await this.claims.delete(this.sequence).catch(() => {});
       }
     });
   }
+}
+
+function subjectOf({ connection }: Stream, key: string): string {
+  return `hookbus.${connection.namespace}.claims.${key}`;
+}
+
+function busy(): SessionError {
+  const message = `This conversation is in the middle of an invocation. Wait for it to end, or ${LAPSE_MS / 1000} s if its agent died.`;
+  return new SessionError('busy', message);
 }

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Message, Pending } from 'hookbus';
 import type { Connection } from '../connection.js';
-import { isConflict } from '../store/publish.js';
+import { isConflict } from '../store/stream.js';
 import { toRuns } from '../wire/runs.js';
 import type { Claim } from './claim.js';
+import { matchUp } from './match-up.js';
 import { claimLost, explained } from './session-error.js';
 import type { Entry, SessionLog } from './session-log.js';
-import { matchUp, readContents, type StoredMessage } from './working-history.js';
+import { readContents, type StoredMessage } from './working-history.js';
 
 interface Parts {
   readonly connection: Connection;
@@ -51,8 +52,8 @@ export class ClaimedSession {
 
   save({ history, pending, added }: Change, signal: AbortSignal): Promise<void> {
     return explained(this.parts.connection, async () => {
-      const matched = matchUp(this.#history, history, this.#nextNumber);
-      const transcript = this.#last ? gained(matched, added) : matched;
+      const { matched, gained } = matchUp(this.#history, { history, added }, this.#nextNumber);
+      const transcript = this.#last ? gained : matched;
       const same = matched.length === this.#history.length && matched.every(({ sequence }) => sequence > 0);
       if (same && transcript.length === 0 && isDeepStrictEqual(pending, this.pending)) return;
       await this.#append(matched, transcript, pending, signal);
@@ -88,7 +89,7 @@ export class ClaimedSession {
       paused: pending !== undefined,
     };
     const content = { messages: fresh.map(({ message }) => message), pending };
-    this.#last = await log.append(this.#last?.sequence ?? 0, fields, content, signal).catch((error: unknown) => {
+    this.#last = await log.append(fields, content, signal).catch((error: unknown) => {
       throw isConflict(error) ? claimLost() : error;
     });
     for (const stored of fresh) stored.sequence = this.#last.sequence;
@@ -96,16 +97,4 @@ export class ClaimedSession {
     this.#history = history;
     this.pending = pending;
   }
-}
-
-/** What goes into the transcript: the added message as the hooks left it, so that a redaction holds there too. */
-function gained(history: readonly StoredMessage[], added: Message | undefined): StoredMessage[] {
-  const fresh = history.filter(({ sequence }) => sequence === 0);
-  const found = added
-    ? (fresh.findLast(({ message }) => isDeepStrictEqual(message, added)) ??
-      fresh.findLast(({ message }) => message.role === added.role) ??
-      history.slice(-1).find(({ message }) => isDeepStrictEqual(message, added)))
-    : // Results that stand in for withheld ones fire no event.
-      fresh.find((stored) => stored === history.at(-1) && stored.message.content.some((block) => block.toolResult));
-  return found ? [found] : [];
 }

@@ -1,6 +1,6 @@
 import { InvalidValue } from 'hookbus/host';
 import type { Connection } from '../connection.js';
-import { isStoreFull } from '../store/publish.js';
+import { isStoreFull } from '../store/stream.js';
 
 export type SessionErrorCode = 'busy' | 'claim_lost' | 'store_full' | 'corrupt' | 'newer_format' | 'unavailable';
 

@@ -2,12 +2,12 @@ import { createHash } from 'node:crypto';
 import { DiscardPolicy } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import type { Message, Pending } from 'hookbus';
-import { assertFits, checkName, InvalidValue, messageSchema, pendingSchema } from 'hookbus/host';
+import { assertFits, checkName, checkSetup, InvalidValue, messageSchema, pendingSchema } from 'hookbus/host';
 import { SessionRecord } from 'hookbus/proto/bus';
 import { z } from 'zod';
 import type { Connection } from '../connection.js';
 import { Bodies } from '../store/bodies.js';
-import { type Destination, publish } from '../store/publish.js';
+import { isConflict, isStoreFull, Stream } from '../store/stream.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { SessionError } from './session-error.js';
 
@@ -32,21 +32,23 @@ export interface Entry {
   readonly record: SessionRecord;
 }
 
-export function logsOf(connection: Connection): Destination & { prefix: string } {
-  const stream = `hookbus+${connection.namespace}+sessions`;
-  const prefix = `hookbus.${connection.namespace}.sessions`;
-  const config = {
-    name: stream,
-    subjects: [`${prefix}.>`],
+export function logsOf(connection: Connection): Stream {
+  return new Stream(connection, {
+    name: `hookbus+${connection.namespace}+sessions`,
+    subjects: [`${prefixOf(connection)}.>`],
     discard: DiscardPolicy.New,
     duplicate_window: nanos(30_000),
-  };
-  return { connection, stream, prefix, ensure: async () => void (await connection.ensureStream(config)) };
+  });
+}
+
+export function prefixOf({ namespace }: Connection): string {
+  return `hookbus.${namespace}.sessions`;
 }
 
 /** Two subject tokens. An id may be any text, so only its digest goes into a subject. */
 export function tokensOf({ agent, sessionId }: SessionKey): string {
   checkName('agent name', agent);
+  checkSetup('The session id', z.string(), sessionId);
   return `${agent}.${createHash('sha256').update(JSON.stringify(sessionId)).digest('hex')}`;
 }
 
@@ -55,18 +57,22 @@ export class SessionLog {
   readonly #subject: string;
   readonly #prefix: string;
   readonly #bodies: Bodies;
+  /** Where the server takes the log to end. */
+  #end = 0;
 
   constructor(
-    private readonly logs: ReturnType<typeof logsOf>,
+    private readonly logs: Stream,
     tokens: string,
   ) {
-    this.#prefix = `${logs.prefix}.${tokens}`;
+    this.#prefix = `${prefixOf(logs.connection)}.${tokens}`;
     this.#subject = `${this.#prefix}.log`;
     this.#bodies = new Bodies(logs, this.#prefix);
   }
 
   async last(): Promise<(Entry & { storedAt: Date }) | undefined> {
-    const message = await this.#streams.getMessage(this.logs.stream, { last_by_subj: this.#subject });
+    const known = await this.logs.last(this.#subject);
+    this.#end = known?.seq ?? 0;
+    const message = known ?? (await this.logs.lastOverlooked(this.#subject));
     return message ? { sequence: message.seq, record: readRecord(message.data), storedAt: message.time } : undefined;
   }
 
@@ -74,7 +80,7 @@ export class SessionLog {
   async *entries(from: number, last: Entry): AsyncGenerator<Entry & Content> {
     if (from < last.sequence) {
       const { js } = this.logs.connection;
-      const consumer = await js.consumers.get(this.logs.stream, {
+      const consumer = await js.consumers.get(this.logs.name, {
         filter_subjects: this.#subject,
         opt_start_seq: from,
       });
@@ -98,25 +104,24 @@ export class SessionLog {
     yield await this.#open(last);
   }
 
-  /** Fails unless the log still ends at `after`. */
-  async append(
-    after: number,
-    fields: Omit<SessionRecord, 'format' | 'body'>,
-    content: Content,
-    signal: AbortSignal,
-  ): Promise<Entry> {
+  /** Fails unless the log still ends where this object last read or wrote it. */
+  async append(fields: Omit<SessionRecord, 'format' | 'body'>, content: Content, signal: AbortSignal): Promise<Entry> {
+    const after = this.#end;
     const record = { ...fields, format: FORMAT, body: await this.#bodies.write(content, signal) };
     const data = SessionRecord.encode(record).finish();
-    return { record, sequence: await publish(this.logs, { subject: this.#subject, data, after }, signal) };
+    try {
+      this.#end = await this.logs.publish({ subject: this.#subject, data, after }, signal);
+      return { record, sequence: this.#end };
+    } catch (error) {
+      // After any other error the record may be stored after all, and then it needs its pieces.
+      if (isConflict(error) || isStoreFull(error)) await this.#bodies.drop(record.body).catch(() => {});
+      throw error;
+    }
   }
 
   /** Returns whether there was anything to delete. */
   async delete(): Promise<boolean> {
-    return (await this.#streams.purge(this.logs.stream, { filter: `${this.#prefix}.>` })).purged > 0;
-  }
-
-  get #streams() {
-    return this.logs.connection.manager.streams;
+    return (await this.logs.purge(`${this.#prefix}.>`)) > 0;
   }
 
   async #open(entry: Entry): Promise<Entry & Content> {
@@ -135,5 +140,7 @@ function readRecord(bytes: Uint8Array): SessionRecord {
       `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,
     );
   }
+  if (!Number.isSafeInteger(record.historySince) || record.historySince < 0)
+    throw new InvalidValue('one of its records is damaged');
   return record;
 }

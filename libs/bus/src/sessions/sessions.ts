@@ -1,10 +1,12 @@
 import type { Interrupt, Message } from 'hookbus';
-import { checkName, decodeJson, InvalidValue } from 'hookbus/host';
+import { checkName, checkSetup, decodeJson, InvalidValue } from 'hookbus/host';
+import { z } from 'zod';
 import type { Connection } from '../connection.js';
+import { isStoreFull } from '../store/stream.js';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
 import { explained, SessionError } from './session-error.js';
-import { type Entry, logsOf, type SessionKey, SessionLog, tokensOf } from './session-log.js';
+import { type Entry, logsOf, prefixOf, type SessionKey, SessionLog, tokensOf } from './session-log.js';
 import { readContents } from './working-history.js';
 
 export type { SessionKey };
@@ -36,7 +38,7 @@ export interface SessionPage {
 
 const DELETE_PATIENCE_MS = 10_000;
 
-/** Conversations in JetStream, each named by its agent and its session id. Every method rejects with a `SessionError`. */
+/** Conversations in JetStream, each named by its agent and its session id. Trouble with the store is a `SessionError`. */
 export class Sessions {
   readonly #logs;
   readonly #claims;
@@ -51,7 +53,7 @@ export class Sessions {
   }
 
   /** Opens a conversation for one invocation. While that holds it, another is refused as `busy`. */
-  claim(key: SessionKey, signal: AbortSignal): Promise<ClaimedSession> {
+  async claim(key: SessionKey, signal: AbortSignal): Promise<ClaimedSession> {
     const tokens = tokensOf(key);
     return this.#using(async () => {
       const claim = await Claim.take(this.#claims, tokens, signal);
@@ -93,9 +95,10 @@ export class Sessions {
     pageToken?: string;
   } = {}): Promise<SessionPage> {
     if (agent !== undefined) checkName('agent name', agent);
-    const { prefix, stream } = this.#logs;
+    checkSetup('The page size', z.int().positive(), pageSize);
+    const prefix = prefixOf(this.connection);
     return this.#using(async () => {
-      const { state } = await this.connection.manager.streams.info(stream, {
+      const { state } = await this.connection.manager.streams.info(this.#logs.name, {
         subjects_filter: `${prefix}.${agent ?? '*'}.*.log`,
       });
       const remaining = Object.keys(state.subjects ?? {})
@@ -116,11 +119,18 @@ export class Sessions {
   async delete(key: SessionKey): Promise<boolean> {
     const tokens = tokensOf(key);
     return this.#using(async () => {
-      const claim = await Claim.take(this.#claims, tokens, AbortSignal.timeout(DELETE_PATIENCE_MS));
+      const claim = await Claim.take(this.#claims, tokens, AbortSignal.timeout(DELETE_PATIENCE_MS)).catch(
+        async (error: unknown) => {
+          // Deleting is the way out of a full store, which has no room for a claim either.
+          if (!isStoreFull(error)) throw error;
+          await Claim.checkFree(this.#claims, tokens);
+          return undefined;
+        },
+      );
       try {
         return await new SessionLog(this.#logs, tokens).delete();
       } finally {
-        await claim.release();
+        await claim?.release();
       }
     });
   }

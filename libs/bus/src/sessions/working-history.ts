@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Message, Pending } from 'hookbus';
 import { checkToolPairs, InvalidValue } from 'hookbus/host';
 import { fromRuns } from '../wire/runs.js';
@@ -49,23 +48,4 @@ export async function readContents(log: SessionLog, from: number, last: Entry): 
       return transcript.map((number) => find(number).message);
     },
   };
-}
-
-/** Finds each message among those that are stored, in order, and numbers the rest from `nextNumber`. */
-export function matchUp(
-  stored: readonly StoredMessage[],
-  messages: readonly Message[],
-  nextNumber: number,
-): StoredMessage[] {
-  let from = 0;
-  let number = nextNumber;
-  return messages.map((message) => {
-    for (let index = from; index < stored.length; index++) {
-      const candidate = stored[index] as StoredMessage;
-      if (!isDeepStrictEqual(candidate.message, message)) continue;
-      from = index + 1;
-      return candidate;
-    }
-    return { number: number++, message, sequence: 0 };
-  });
 }

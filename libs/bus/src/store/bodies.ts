@@ -1,19 +1,18 @@
 import { decodeJson, encodeJson, InvalidValue } from 'hookbus/host';
 import type { Body } from 'hookbus/proto/bus';
-import type { Connection } from '../connection.js';
 import { isToken, unguessableToken } from '../wire/subjects.js';
-import { type Destination, publish } from './publish.js';
+import type { Stream } from './stream.js';
 
 /** Stores values of any size for a stream's records. A large one lies in pieces, on subjects of its own. */
 export class Bodies {
   constructor(
-    private readonly destination: Destination,
+    private readonly stream: Stream,
     private readonly prefix: string,
   ) {}
 
   async write(value: unknown, signal: AbortSignal): Promise<Body> {
     const json = Buffer.from(encodeJson(value));
-    const { pieceBytes } = this.#connection;
+    const { pieceBytes } = this.stream.connection;
     // Half, to leave room for the rest of the record.
     if (json.length <= pieceBytes / 2) return { json, piecesKey: '', pieces: 0 };
 
@@ -21,7 +20,7 @@ export class Bodies {
     try {
       for (let index = 0; index < body.pieces; index++) {
         const data = json.subarray(index * pieceBytes, (index + 1) * pieceBytes);
-        await publish(this.destination, { subject: this.#subject(body, index), data }, signal);
+        await this.stream.publish({ subject: this.#subject(body, index), data }, signal);
       }
       return body;
     } catch (error) {
@@ -35,9 +34,7 @@ export class Bodies {
     if (!body) throw new InvalidValue('it has no body');
     const parts = [body.json];
     for (let index = 0; index < body.pieces; index++) {
-      const piece = await this.#connection.manager.streams.getMessage(this.destination.stream, {
-        last_by_subj: this.#subject(body, index),
-      });
+      const piece = await this.stream.last(this.#subject(body, index));
       if (!piece) throw new InvalidValue('one of its pieces is missing');
       parts.push(piece.data);
     }
@@ -45,12 +42,7 @@ export class Bodies {
   }
 
   async drop(body: Body | undefined): Promise<void> {
-    if (body?.pieces)
-      await this.#connection.manager.streams.purge(this.destination.stream, { filter: this.#subject(body, '*') });
-  }
-
-  get #connection(): Connection {
-    return this.destination.connection;
+    if (body?.pieces) await this.stream.purge(this.#subject(body, '*'));
   }
 
   #subject({ piecesKey }: Body, index: number | '*'): string {

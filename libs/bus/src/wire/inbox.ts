@@ -24,6 +24,11 @@ export class Inbox {
     });
   }
 
+  /** Whether NATS's permissions refused the subscription, so that no reply can ever come. */
+  get denied(): boolean {
+    return this.#subscription.isClosed() && !this.connection.closed;
+  }
+
   /** Returns a function to call once replies are no longer wanted. */
   send(subject: string, request: Uint8Array, onReply: ReplyHandler): () => void {
     const reply = `${this.#prefix}.${(this.#sent++).toString(36)}`;

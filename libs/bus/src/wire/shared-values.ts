@@ -91,7 +91,9 @@ export class SharedValues {
     const known = this.#ids.get(value);
     if (known !== undefined) return known;
     this.#lastId += this.#direction;
-    this.#keep(this.#lastId, value);
+    this.#values.set(this.#lastId, value);
+    // Calls arrive in order, but a small reply can overtake a parked one, so a worker waits until the agent names it.
+    if (this.#direction === 1) this.#ids.set(value, this.#lastId);
     define(this.#lastId);
     return this.#lastId;
   }
@@ -100,17 +102,14 @@ export class SharedValues {
     if (!Number.isInteger(id) || Math.sign(id as number) !== -this.#direction || this.#values.has(id as number)) {
       throw new InvalidValue("it defines an id that is not the sender's to define");
     }
-    this.#keep(id as number, value);
-  }
-
-  #keep(id: number, value: unknown): void {
-    this.#ids.set(value, id);
-    this.#values.set(id, value);
+    this.#ids.set(value, id as number);
+    this.#values.set(id as number, value);
   }
 
   #find(id: number): unknown {
     const value = this.#values.get(id);
     if (value === undefined) throw new UnknownValue('it names a value that was never defined');
+    if (!this.#ids.has(value)) this.#ids.set(value, id);
     return value;
   }
 }

@@ -13,6 +13,8 @@ import type { Replica } from './replica.js';
 const CHECK_INTERVAL_MS = 1000;
 /** Enough for an agent to reconnect, or to get over a long pause. */
 const MISSES_TO_LOST = 5;
+/** A lease is one token, which is no longer than this when encoded. */
+const MAX_LEASE_BYTES = 132;
 
 interface Parts {
   readonly connection: Connection;
@@ -56,7 +58,10 @@ export class AgentWatch {
         leases.push(lease);
       }
     }
-    for (const [agent, leases] of quietByAgent) this.#ask(agent, leases);
+    const perMessage = Math.ceil(connection.pieceBytes / MAX_LEASE_BYTES);
+    for (const [agent, leases] of quietByAgent) {
+      while (leases.length > 0) this.#ask(agent, leases.splice(0, perMessage));
+    }
   }
 
   #ask(agent: string, leases: string[]): void {

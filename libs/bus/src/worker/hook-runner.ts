@@ -4,6 +4,9 @@ import { Activity } from '../waiting.js';
 import { type Logger, logFailure } from './log.js';
 import type { Slots } from './slots.js';
 
+/** The longest that a timer can run. */
+const MAX_DELAY_MS = 2 ** 31 - 1;
+
 export interface Job {
   readonly hook: Hook;
   readonly call: HookCall;
@@ -25,9 +28,9 @@ export class HookRunner {
   /** Resolves with nothing if the job expired or was stopped, since then nobody waits for an answer. */
   async run(job: Job, controller = new AbortController()): Promise<Outcome | undefined> {
     const { hook, call, trace, deadline } = job;
-    const timeLeft = deadline - performance.now();
+    const timeLeft = Math.min(deadline - performance.now(), MAX_DELAY_MS);
     // A replica that was frozen wakes to requests that were given up long ago.
-    if (timeLeft <= 0) return undefined;
+    if (!(timeLeft > 0)) return undefined;
     const timer = setTimeout(
       () => controller.abort(new DOMException('The hook ran out of time.', 'TimeoutError')),
       timeLeft,

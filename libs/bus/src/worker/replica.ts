@@ -1,12 +1,13 @@
 import type { Msg } from '@nats-io/transport-node';
-import { type Hook, type HookCall, InvalidValue } from 'hookbus/host';
+import { type Hook, type HookCall, InvalidValue, type Outcome } from 'hookbus/host';
 import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
 import { Activity } from '../waiting.js';
 import { encodeReply, MAX_ENVELOPE_BYTES, type ReplyKind, type RequestKind, tryDecode } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import { envelopeTooLarge, toReply } from '../wire/outcomes.js';
-import { UnknownValue } from '../wire/shared-values.js';
+import { type SharedValues, UnknownValue } from '../wire/shared-values.js';
+import { isToken } from '../wire/subjects.js';
 import type { HookRunner } from './hook-runner.js';
 import { OpenInvocation } from './open-invocation.js';
 import { refusal, TransferBudget } from './transfers.js';
@@ -56,8 +57,9 @@ export class Replica {
       const reply = this.#answer(request.lease, request.kind, respond);
       if (reply) respond(reply);
     } catch (error) {
-      if (!(error instanceof InvalidValue)) throw error;
-      const detail = `could not read the agent's request: ${error.message}. Check that both run a matching hookbus.`;
+      // Whatever escapes from here would end the client's reading of the socket.
+      const problem = error instanceof InvalidValue ? error.message : 'it could not be handled';
+      const detail = `could not read the agent's request: ${problem}. Check that both run a matching hookbus.`;
       respond(
         error instanceof UnknownValue
           ? refusal(Refusal.REFUSAL_RESEND)
@@ -112,6 +114,7 @@ export class Replica {
 
   #open(lease: string, open: Open): ReplyKind {
     const { id, manifest, runner } = this.parts;
+    if (!isToken(lease)) throw new InvalidValue('it names no lease');
     if (this.state !== 'serving') return refusal(Refusal.REFUSAL_GONE);
     if (runner.slots.full || this.invocations.size >= MAX_OPEN_INVOCATIONS) return refusal(Refusal.REFUSAL_FULL);
     if (!this.invocations.has(lease)) {
@@ -147,9 +150,19 @@ export class Replica {
     if (!outcome || controller.signal.aborted) return;
     if ('changes' in outcome) invocation.remember(hook.spec, outcome.changes);
 
-    const reply = encodeReply(toReply(outcome, shared));
+    const reply = encodeOutcome(outcome, shared);
     if (reply.length <= connection.pieceBytes) respond(reply);
     else if (reply.length <= MAX_ENVELOPE_BYTES) respond(transfers.park(request.id, reply));
     else respond({ $case: 'failure', value: envelopeTooLarge(reply.length) });
+  }
+}
+
+function encodeOutcome(outcome: Outcome, shared: SharedValues): Uint8Array {
+  try {
+    return encodeReply(toReply(outcome, shared));
+  } catch {
+    // What a hook wrote is valid, so it can only be past the longest string or buffer there is.
+    const detail = 'wrote far more than the bus carries. Pass large data by a link or a key.';
+    return encodeReply({ $case: 'failure', value: { code: 'too_large', detail } });
   }
 }

@@ -131,7 +131,7 @@ export class Worker {
     await catalog.register(manifest);
     for (const consumer of this.#consumers) consumer.start();
 
-    // NATS may come back without its store.
+    // NATS may come back without its store, and a newer version may be rolled back.
     const restore = () =>
       void catalog.restore(manifest).catch((error: unknown) => {
         if (this.serving) logger.warn({ reason: connection.explain(error) }, "Can't check the catalog");
