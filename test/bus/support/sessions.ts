@@ -1,0 +1,22 @@
+import { SessionManager } from 'hookbus/agent';
+import { chatAgent } from './agents.js';
+
+/** Options for an agent that keeps its conversation in the bus's store. */
+export function stored(bus, sessionId: string, hooks = []) {
+  return { sessionId, hooks: [new SessionManager({ store: bus.sessions }), ...hooks] };
+}
+
+/** One turn, on an agent that has never seen the conversation. Resolves with what the model was sent. */
+export async function say(bus, sessionId: string, prompt, { hooks = [], ...options } = {}) {
+  const agent = chatAgent({ ...stored(bus, sessionId, hooks), ...options });
+  await agent.invoke(prompt);
+  return agent.model.requests[0]?.messages;
+}
+
+export function read(bus, sessionId: string) {
+  return bus.sessions.get({ agent: 'agent', sessionId });
+}
+
+export function logStream(rig) {
+  return `hookbus+${rig.namespace}+sessions`;
+}

@@ -1,0 +1,116 @@
+// The files in format-1/ are what the first release stored, message for message. Users have such data,
+// so they must never be regenerated or edited: if a test here fails, mend the code. A new format gets a new folder.
+import { readFile } from 'node:fs/promises';
+import { headers } from '@nats-io/transport-node';
+import { BeforeToolCallEvent, MessageAddedEvent } from 'hookbus';
+import { SessionManager } from 'hookbus/agent';
+import { describe } from 'vitest';
+import { guard, patterned, pdf, provider, toolAgent } from '../bus/support/agents.js';
+import { test } from '../bus/support/rig.js';
+
+const user = (...content) => ({ role: 'user', content });
+const assistant = (...content) => ({ role: 'assistant', content });
+
+async function load(rig, fixture: string) {
+  rig.namespace = 'default';
+  await rig.ownServer();
+  const { js, streams } = await rig.client();
+  const file = await readFile(new URL(`format-1/${fixture}.json`, import.meta.url), 'utf8');
+  for (const { config, messages } of JSON.parse(file)) {
+    await streams.add(config);
+    for (const message of messages) {
+      const notes = headers();
+      for (const [name, value] of Object.entries<string>(message.headers ?? {})) notes.set(name, value);
+      await js.publish(message.subject, Buffer.from(message.data, 'base64'), { headers: notes });
+    }
+  }
+}
+
+describe.concurrent('format 1', () => {
+  test('a catalog still lists its hooks, which still bind', async ({ rig, expect }) => {
+    await load(rig, 'catalog');
+    const plain = {
+      service: 'sql-policy',
+      version: '1.2.0',
+      priority: 0,
+      timeoutMs: 5000,
+      onFailure: 'abort',
+      shadow: false,
+      history: false,
+      holdStream: true,
+      ordered: true,
+    };
+    expect(await (await rig.operator()).services()).toMatchObject([
+      {
+        name: 'sql-policy',
+        version: '1.2.0',
+        hooks: [
+          { ...plain, name: 'no-drop', kind: 'guard', event: 'BeforeToolCall', tools: ['run_*'] },
+          {
+            ...plain,
+            name: 'tidy',
+            kind: 'callback',
+            event: 'AfterModelCall',
+            priority: -2.5,
+            agents: ['analyst'],
+            timeoutMs: 750,
+            onFailure: 'continue',
+            shadow: true,
+            history: true,
+            holdStream: false,
+          },
+          { ...plain, name: 'tally', kind: 'observer', event: 'AfterInvocation', agents: ['analyst'], ordered: false },
+        ],
+      },
+    ]);
+
+    const agent = toolAgent({ bus: await rig.bus() });
+    agent.hooks.addCallback(BeforeToolCallEvent, (event) => (event.selectedTool = 'run_sql'));
+    await expect(agent.invoke('go')).rejects.toMatchObject({
+      code: 'unavailable',
+      service: 'sql-policy',
+      hook: 'no-drop',
+    });
+  });
+
+  test('a paused conversation still opens, and resumes', async ({ rig, expect }) => {
+    await load(rig, 'conversation');
+    const { sessions } = await rig.bus();
+    const key = { agent: 'analyst', sessionId: 'team.a *' };
+    const transcript = [
+      user({ text: 'one \ud83d' }, pdf(Uint8Array.of(0, 255))),
+      assistant({ text: 'one back' }),
+      user(pdf(patterned(3000))),
+      assistant({ text: 'two back' }),
+      user({ text: 'three' }),
+      assistant({ toolUse: { toolUseId: 'call-1', name: 'act', input: { $set: -0 } } }),
+    ];
+    const stored = await sessions.get(key);
+    expect(stored.transcript).toEqual(transcript);
+    expect(stored.history).toEqual(transcript.slice(2));
+    expect(stored.interrupts).toMatchObject([{ name: 'approve', reason: 'It acts', toolUseId: 'call-1' }]);
+    expect((await sessions.list()).sessions).toMatchObject([{ ...key, messageCount: 6, paused: true }]);
+
+    const approvals = guard('approvals', (event) => (event.cancel = event.interrupt({ name: 'approve' }) !== 'yes'));
+    const hooks = [new SessionManager({ store: sessions }), approvals];
+    const agent = toolAgent({ name: key.agent, sessionId: key.sessionId, hooks });
+    expect((await agent.resume({ [stored.interrupts[0].id]: 'yes' })).text).toBe('ran');
+    expect(await sessions.get(key)).toMatchObject({ messageCount: 8, paused: false });
+  });
+
+  test('queued events still reach their observer', async ({ rig, expect }) => {
+    await load(rig, 'observations');
+    const seen = [];
+    const note = ({ message, context, sequence, decisions }) => seen.push({ message, context, sequence, decisions });
+    await rig.serve(provider('audit', (registry) => registry.addObserver(MessageAddedEvent, note, { name: 'log' })));
+
+    const context = { agent: 'analyst', sessionId: 's1', attributes: { tenant: 't1' } };
+    const decisions = [{ service: 'conversation-manager', name: 'trim', outcome: 'ok' }];
+    await expect
+      .poll(() => seen)
+      .toMatchObject([
+        { message: user(pdf(patterned(3000))), context, sequence: 2, decisions },
+        { message: assistant({ text: 'read it' }), context, sequence: 5, decisions },
+      ]);
+  });
+});
