@@ -10,8 +10,14 @@ import { startNode } from '../../support/processes.js';
 
 vi.setConfig({ maxConcurrency: 20 });
 
+const PROGRAMS = {
+  agent: new URL('./agent.js', import.meta.url),
+  observer: new URL('./observer.js', import.meta.url),
+  replica: new URL('./replica.js', import.meta.url),
+};
+
 /** One test's own namespace on a real nats-server. It stops everything that it started. */
-export class Rig {
+class Rig {
   namespace = `test-${randomBytes(4).toString('hex')}`;
   readonly #stops: (() => unknown)[] = [];
 
@@ -48,8 +54,8 @@ export class Rig {
   }
 
   /** Runs one of the programs in this folder, and waits until it is ready. */
-  async spawn(program: 'replica' | 'agent' | 'observer') {
-    const file = fileURLToPath(new URL(`${program}.js`, import.meta.url));
+  async spawn(program: keyof typeof PROGRAMS) {
+    const file = fileURLToPath(PROGRAMS[program]);
     const child = this.#until(startNode([file, JSON.stringify(this.options)]), (started) => started.stop());
     await child.waitFor(/ready/);
     return child;
