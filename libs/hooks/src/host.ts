@@ -9,7 +9,7 @@ export { type Lineup, lineUp, matches } from './chain/order.js';
 export { type Attachments, decodeJson, encodeJson } from './data/json-text.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from './data/size.js';
-export { copy, type Fields, InvalidValue, isPlainObject, put } from './data/value.js';
+export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from './data/value.js';
 export { FAILURE_CODES, type Failure } from './errors.js';
 export { checkReply, checkToolPairs } from './events/conversation.js';
 export type { FieldsOf } from './events/event-type.js';

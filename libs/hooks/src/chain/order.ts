@@ -48,7 +48,8 @@ const matchers = new WeakMap<readonly string[], (name: string) => boolean>();
 
 /** Whether any of the names fits any of the globs. No globs means no restriction. */
 export function matches(globs: readonly string[] | undefined, names: readonly string[]): boolean {
-  if (!globs) return true;
+  // To picomatch a name is a path, so its star would miss some that a model can make up, such as "..".
+  if (!globs || globs.includes('*')) return true;
   let matcher = matchers.get(globs);
   if (!matcher) {
     matcher = picomatch([...globs], { dot: true, bash: true });

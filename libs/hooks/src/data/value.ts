@@ -7,7 +7,7 @@
 export type Fields = Record<string, unknown>;
 
 /** Where every walk gives up. It also ends the walk of a value that contains itself. */
-export const MAX_DEPTH = 128;
+const MAX_DEPTH = 128;
 
 /** A value that no event can hold, or that has the wrong shape. Its message quotes no content. */
 export class InvalidValue extends TypeError {}

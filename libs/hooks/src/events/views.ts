@@ -46,15 +46,14 @@ type Approvals<T extends EventType> = T['name'] extends 'BeforeTools' | 'BeforeT
     }
   : unknown;
 
-export type CallbackEvent<T extends EventType> = Identity<T> &
-  Approvals<T> &
-  Blackboards &
-  DeepReadonly<ReadsOf<T>> &
-  WritesOf<T>;
+/** Each view is a union for a union of events, so that one function can be added in a loop over several. */
+export type CallbackEvent<T extends EventType> = T extends EventType
+  ? Identity<T> & Approvals<T> & Blackboards & DeepReadonly<ReadsOf<T>> & WritesOf<T>
+  : never;
 
-export type GuardEvent<T extends EventType> = Identity<T> &
-  Approvals<T> &
-  DeepReadonly<Blackboards & Omit<FieldsOf<T>, 'cancel'>> & { cancel?: boolean | string };
+export type GuardEvent<T extends EventType> = T extends EventType
+  ? Identity<T> & Approvals<T> & DeepReadonly<Blackboards & Omit<FieldsOf<T>, 'cancel'>> & { cancel?: boolean | string }
+  : never;
 
 /** The fields are optional because an observer gets no content when a callback did not finish. */
 export type ObservedEvent<T extends EventType> = T extends EventType

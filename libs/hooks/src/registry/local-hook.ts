@@ -34,7 +34,8 @@ export class LocalHook implements Hook {
         draft.misuse ??= "a hook's return value is not read. Set event.cancel instead";
       }
     } catch (cause) {
-      const detail = `threw on ${this.spec.event}: ${toErrorInfo(cause).message}`;
+      const message = toErrorInfo(cause).message.replace(/\.$/, '');
+      const detail = `threw on ${this.spec.event}: ${message}. Fix the hook, or what it depends on.`;
       thrown = { failure: { code: 'threw', detail, cause } };
     }
     draft.close();

@@ -50,16 +50,23 @@ export class HookRegistry implements HookSource {
     if (this.#shared.services.has(provider.name)) {
       throw new SetupError(`Two hook providers are named "${provider.name}". Give each its own name.`);
     }
+    const { hooks, runnable, services } = this.clone().#shared;
     this.#shared.services.add(provider.name);
     const scoped = new HookRegistry();
     scoped.#service = provider;
     scoped.#shared = this.#shared;
-    const returned: unknown = provider.registerHooks(scoped);
-    if (returned instanceof Promise) {
+    try {
+      const returned: unknown = provider.registerHooks(scoped);
+      if (!(returned instanceof Promise)) return;
       returned.catch(() => {});
       throw new SetupError(
         `registerHooks of "${provider.name}" is async, so its hooks could come too late. Await what it needs beforehand.`,
       );
+    } catch (error) {
+      // Half a service is worse than none: its Before hook might open what no After hook closes.
+      Object.assign(this.#shared, { hooks, runnable, services });
+      scoped.#shared = new HookRegistry().#shared;
+      throw error;
     }
   }
 
