@@ -5,18 +5,11 @@ import { HookRegistry, type Interrupt, type InvocationResult, type Message } fro
 import { Chain, copy, type Fields, type HookSource } from 'hookbus/host';
 import { traceInvocation } from 'hookbus/telemetry';
 import { AgentError } from './errors.js';
-import { type Prompt, readAnswers, readAttributes, readHistory, readPrompt } from './input.js';
+import { type InvokeOptions, type Prompt, readAnswers, readHistory, readInvokeOptions, readPrompt } from './input.js';
 import { invoke, type Request } from './loop/invocation.js';
 import type { Conversation, Run, Setup } from './loop/run.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
 import type { StreamEvent } from './stream-event.js';
-
-export interface InvokeOptions {
-  /** JSON about the caller, such as a tenant or a role. Hooks and tools find it in `context`. */
-  readonly attributes?: Readonly<Fields>;
-  /** Stops the invocation, which then rejects with the signal's reason. */
-  readonly signal?: AbortSignal;
-}
 
 type ForkOptions = Partial<Pick<AgentOptions, 'sessionId' | 'bus' | 'model'>>;
 
@@ -110,17 +103,18 @@ export class Agent {
 
   async #run(
     request: Request,
-    { attributes, signal: outer }: InvokeOptions,
+    options: InvokeOptions,
     controller = new AbortController(),
     emit?: Run['emit'],
   ): Promise<InvocationResult> {
+    const { attributes, signal: outer } = readInvokeOptions(options);
     outer?.throwIfAborted();
     if (this.#busy)
       throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
     const conversation = this.#conversation;
     conversation.history = readHistory(conversation.history);
     const { name: agent, sessionId } = this;
-    const context = { agent, sessionId, invocationId: randomUUID(), attributes: readAttributes(attributes) };
+    const context = { agent, sessionId, invocationId: randomUUID(), attributes };
     const sources = this.bus ? [this.#hooks, this.bus] : [this.#hooks];
 
     // Every guard and tool that is at work listens to this signal.

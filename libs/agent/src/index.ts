@@ -1,8 +1,8 @@
 /** `hookbus/agent`: the loop, tools and the built-in providers. */
 
-export { Agent, type InvokeOptions } from './agent.js';
+export { Agent } from './agent.js';
 export { AgentError, type AgentErrorCode } from './errors.js';
-export type { Prompt } from './input.js';
+export type { InvokeOptions, Prompt } from './input.js';
 export type { AgentOptions } from './options.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 export {

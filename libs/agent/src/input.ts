@@ -2,6 +2,7 @@ import type { ContentBlock, Message } from 'hookbus';
 import {
   admit,
   anyObject,
+  assertFits,
   checkToolPairs,
   type Fields,
   InvalidValue,
@@ -16,8 +17,20 @@ import { AgentError } from './errors.js';
 
 export type Prompt = string | readonly ContentBlock[];
 
+export interface InvokeOptions {
+  /** JSON about the caller, such as a tenant or a role. Hooks and tools find it in `context`. */
+  readonly attributes?: Readonly<Fields>;
+  /** Stops the invocation, which then rejects with the signal's reason. */
+  readonly signal?: AbortSignal;
+}
+
 const MAX_ATTRIBUTE_BYTES = 64 * 1024;
 const historySchema = z.array(messageSchema);
+// Strict, because with "attributes" misspelt the guards would not know who is calling.
+const optionsSchema = z.strictObject({
+  attributes: z.unknown().optional(),
+  signal: z.instanceof(AbortSignal).optional(),
+});
 
 export function readPrompt(prompt: Prompt): Message {
   return reading('prompt', () => {
@@ -37,8 +50,10 @@ export function readAnswers(answers: unknown): Fields {
   });
 }
 
-export function readAttributes(attributes: unknown = {}): Fields {
-  return reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, attributes)));
+export function readInvokeOptions(options: InvokeOptions): { attributes: Fields; signal: AbortSignal | undefined } {
+  reading('options', () => assertFits(optionsSchema, options));
+  const { attributes = {}, signal } = options;
+  return { attributes: reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, attributes))), signal };
 }
 
 export function readHistory(messages: readonly Message[]): Message[] {

@@ -31,7 +31,7 @@ export interface AgentOptions {
   readonly retryStrategy?: HookProvider | false;
 }
 
-export const sessionIdSchema = z.string().min(1).max(512);
+const sessionIdSchema = z.string().min(1).max(512);
 
 const withMethod = (method: string, expected: string) =>
   z.custom(

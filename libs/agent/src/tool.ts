@@ -1,7 +1,7 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type InvocationContext, SetupError, type ToolResultBlock, type ToolSpec } from 'hookbus';
-import { checkSetup, type Fields, toErrorInfo, toolSpecSchema } from 'hookbus/host';
+import { checkDepth, checkSetup, type Fields, toErrorInfo, toolSpecSchema } from 'hookbus/host';
 import { z } from 'zod';
 
 export interface ToolContext {
@@ -91,10 +91,19 @@ function readZod(schema: z.core.$ZodType): InputSchema {
   };
 }
 
+const AJV_OPTIONS = { strict: false, validateFormats: false };
+/** Shared, as compiling a dialect's own schema costs far more than compiling a tool's. */
+const schemaCheckers = new Map<typeof Ajv, Ajv>();
+
 function readJsonSchema(schema: Fields): InputSchema {
   const jsonSchema = structuredClone(schema);
+  // Its check would return a promise, which any input would pass.
+  if (jsonSchema.$async) throw new Error('$async is not supported');
   const Dialect = String(jsonSchema.$schema).includes('draft-07') ? Ajv : Ajv2020;
-  const ajv = new Dialect({ strict: false, validateFormats: false });
+  const checker = schemaCheckers.get(Dialect) ?? new Dialect(AJV_OPTIONS);
+  schemaCheckers.set(Dialect, checker);
+  if (!checker.validateSchema(jsonSchema)) throw new Error(checker.errorsText(checker.errors, { dataVar: 'schema' }));
+  const ajv = new Dialect({ ...AJV_OPTIONS, validateSchema: false });
   const fits = ajv.compile(jsonSchema);
   return {
     jsonSchema,
@@ -113,11 +122,12 @@ function toBlocks(output: unknown): ToolResultBlock[] {
 }
 
 /** As `JSON.stringify` sees a value, so that dates and database rows work. Bytes stay bytes. */
-function toJson(value: unknown): unknown {
+function toJson(value: unknown, depth = 0): unknown {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
-  if (Array.isArray(value)) return value.map(toJson);
+  checkDepth(depth);
+  if (Array.isArray(value)) return value.map((item) => toJson(item, depth + 1));
   if ('toJSON' in value && typeof value.toJSON === 'function') return value.toJSON();
   // A Map or a Set would come out empty. Left as it is, it gets a clear refusal.
   if (Symbol.iterator in value) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, toJson(field)]));
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, toJson(field, depth + 1)]));
 }

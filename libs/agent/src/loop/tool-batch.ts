@@ -3,7 +3,7 @@ import { Step } from 'hookbus/host';
 import { pauseBatch } from './pause.js';
 import { addMessage, type Run, stoppage, throwIfStopped } from './run.js';
 import { ToolCall } from './tool-call.js';
-import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
+import { errorResult, NO_RESULT, resultsIn, resultsMessage } from './tool-results.js';
 
 /** The terms on which the calls in the last message run. A pause keeps exactly these. */
 export type Batch = Pending;
@@ -43,7 +43,7 @@ export async function runBatch(run: Run, batch: Batch): Promise<BatchEnding> {
     if (!(await addResults(run, calls))) outcome = 'hook_failed';
   }
 
-  const results = outcome === 'interrupted' ? resultsMessage([]) : (conversation.history.at(-1) ?? resultsMessage([]));
+  const results = outcome === 'interrupted' ? resultsMessage([]) : resultsIn(conversation.history, toolUses);
   const after = await chain.fire(
     AfterToolsEvent,
     { outcome, message: results, history: conversation.history },

@@ -1,4 +1,4 @@
-import type { Message, ToolResult } from 'hookbus';
+import type { Message, ToolResult, ToolUse } from 'hookbus';
 
 /** What the model reads when a call has no real result. None of it mentions hooks. */
 export const NO_RESULT = {
@@ -16,4 +16,10 @@ export function errorResult(toolUseId: string, text: string): ToolResult {
 
 export function resultsMessage(results: readonly ToolResult[]): Message {
   return { role: 'user', content: results.map((toolResult) => ({ toolResult })) };
+}
+
+/** The results of these calls as the conversation holds them. A hook may have edited them, or added more after them. */
+export function resultsIn(history: readonly Message[], [first]: readonly ToolUse[]): Message {
+  const answers = ({ content }: Message) => content.some((block) => block.toolResult?.toolUseId === first?.toolUseId);
+  return history.findLast(answers) ?? resultsMessage([]);
 }
