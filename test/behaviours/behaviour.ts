@@ -1,0 +1,54 @@
+import type { HookProvider } from 'hookbus';
+import type { Agent, AgentOptions } from 'hookbus/agent';
+import type { ScriptedModel, ScriptedTurn } from 'hookbus/models';
+import type { ExpectStatic } from 'vitest';
+import type { Probe } from './journal.js';
+
+/** A row of the table. Worker processes load it too, so it may import only types from vitest. */
+export interface Behaviour {
+  readonly name: string;
+  /** The hooks under test, which the host places where it likes. They share nothing with `check` but the probe. */
+  readonly providers: (probe: Probe) => HookProvider[];
+  /** Hooks that stay in the agent's process on every host. */
+  readonly local?: (probe: Probe) => HookProvider[];
+  readonly script: readonly ScriptedTurn[];
+  readonly contextWindow?: number;
+  readonly options?: Settings;
+  /** Limits the behaviour to hosts whose hooks are in other processes. */
+  readonly remoteOnly?: true;
+  readonly check: (scene: Scene) => Promise<void>;
+}
+
+export type Settings = Pick<
+  AgentOptions,
+  'name' | 'sessionId' | 'messages' | 'maxAttempts' | 'conversationManager' | 'retryStrategy'
+>;
+
+/** What a behaviour needs of an agent. */
+type Subject = Pick<Agent, 'invoke' | 'stream' | 'resume' | 'messages'>;
+
+export interface Scene extends Probe {
+  readonly agent: Subject;
+  /** Starts another conversation with the same model, tools and hooks. */
+  readonly newAgent: (settings?: Settings) => Subject;
+  readonly model: ScriptedModel;
+  /** What has been noted, in order. */
+  readonly seen: unknown[];
+  /** The tool runs, as they started. */
+  readonly ran: { name: string; input: unknown }[];
+  readonly expect: ExpectStatic;
+  /** Stops the providers' workers, and leaves their hooks registered. */
+  readonly stopWorkers: () => Promise<void>;
+}
+
+/** An agent loop together with a place for hooks. */
+export interface Host {
+  readonly remote: boolean;
+  install(behaviour: Behaviour, probe: Probe): Promise<Installation>;
+}
+
+interface Installation {
+  newAgent(options: Omit<AgentOptions, 'bus'>): Subject;
+  stopWorkers?(): Promise<void>;
+  close?(): Promise<void>;
+}

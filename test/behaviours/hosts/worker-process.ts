@@ -1,0 +1,33 @@
+import type { HookProvider } from 'hookbus';
+import { serveHooks, type Worker } from 'hookbus/bus';
+import type { Probe } from '../journal.js';
+import { openChannel } from './channel.js';
+import type { PoolMethods } from './worker-pool.js';
+
+/** One process of a `WorkerPool`. It runs the built libraries, as a user's worker would. */
+
+const { module, servers, index, processes } = JSON.parse(process.argv[2]);
+const { providersFor }: { providersFor: (key: unknown, probe: Probe) => HookProvider[] } = await import(module);
+const workers = new Map<string, Worker[]>();
+
+const methods = {
+  async serve(namespace: string, key: unknown): Promise<void> {
+    const probe: Probe = {
+      note: (value) => call('note', namespace, value),
+      until: (cue) => call('until', namespace, cue),
+    };
+    const share = providersFor(key, probe).filter((_, position) => position % processes === index);
+    const serving = share.map((provider) => serveHooks(provider, { servers, namespace, drainMs: 0 }));
+    workers.set(namespace, await Promise.all(serving));
+  },
+  async close(namespace: string): Promise<void> {
+    await Promise.all(workers.get(namespace)?.map((worker) => worker.close()) ?? []);
+    workers.delete(namespace);
+  },
+};
+
+export type WorkerMethods = typeof methods;
+
+process.on('disconnect', () => process.exit());
+const call = openChannel<PoolMethods>(process, methods);
+await call('ready');

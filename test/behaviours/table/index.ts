@@ -1,0 +1,45 @@
+import type { HookProvider } from 'hookbus';
+import type { Behaviour } from '../behaviour.js';
+import type { Probe } from '../journal.js';
+import { approvals } from './approvals.js';
+import { builtIns } from './built-ins.js';
+import { failures } from './failures.js';
+import { guards } from './guards.js';
+import { history } from './history.js';
+import { matching } from './matching.js';
+import { misuse } from './misuse.js';
+import { modelWrites } from './model-writes.js';
+import { observers } from './observers.js';
+import { order } from './order.js';
+import { pairing } from './pairing.js';
+import { shadows } from './shadows.js';
+import { state } from './state.js';
+import { streaming } from './streaming.js';
+import { toolWrites } from './tool-writes.js';
+import { values } from './values.js';
+
+/** What hooks can do, by topic. Every host runs all of it. */
+export const TABLE: Record<string, Behaviour[]> = {
+  'writes around the model': modelWrites,
+  'writes around tools': toolWrites,
+  order,
+  matching,
+  guards,
+  failures,
+  misuse,
+  'shared state': state,
+  history,
+  'one After for each Before': pairing,
+  streaming,
+  'values and limits': values,
+  observers,
+  'shadow hooks': shadows,
+  approvals,
+  'built-in providers': builtIns,
+};
+
+export function providersFor(name: string, probe: Probe): HookProvider[] {
+  const found = Object.values(TABLE).flatMap((topic) => topic.filter((behaviour) => behaviour.name === name));
+  if (found.length !== 1) throw new Error(`${found.length} behaviours are named "${name}".`);
+  return found[0].providers(probe);
+}

@@ -1,0 +1,166 @@
+import {
+  AfterInvocationEvent,
+  AfterToolCallEvent,
+  ALL_EVENTS,
+  BeforeInvocationEvent,
+  BeforeToolCallEvent,
+  MessageAddedEvent,
+  textOf,
+} from 'hookbus';
+import type { Behaviour } from '../behaviour.js';
+import { ONE_CALL, user } from '../conversation.js';
+import { callback, cancelWith, fail, guard, observer, service, untyped } from '../providers.js';
+
+export const observers: Behaviour[] = [
+  {
+    name: 'an observer gets every event in order, numbered and dated',
+    providers: ({ note }) => [
+      observer('audit', ALL_EVENTS, ({ type, sequence, timestamp }) => note({ type, sequence, timestamp })),
+    ],
+    script: ['done'],
+    async check({ agent, seen, expect }) {
+      const started = Date.now();
+      await agent.invoke('hi');
+      const types = [
+        'BeforeInvocation',
+        'MessageAdded',
+        'BeforeModelCall',
+        'AfterModelCall',
+        'MessageAdded',
+        'AfterInvocation',
+      ];
+      const timestamp = expect.toSatisfy((time: number) => time >= started && time <= Date.now());
+      await expect.poll(() => seen).toEqual(types.map((type, index) => ({ type, sequence: index + 1, timestamp })));
+    },
+  },
+  {
+    name: 'an observer gets the event as it ended, and who decided what',
+    providers: ({ note }) => [
+      service(
+        'a',
+        (registry) => {
+          registry.addCallback(BeforeToolCallEvent, () => {});
+          registry.addCallback(BeforeToolCallEvent, (event) => {
+            event.toolUse.input.n = 2;
+            event.notes.why = 'rounded';
+          });
+          registry.addCallback(BeforeToolCallEvent, fail, { tools: ['other'] });
+        },
+        { version: '1.2.0' },
+      ),
+      guard('b', BeforeToolCallEvent, cancelWith('No')),
+      guard('c', BeforeToolCallEvent, fail, { onFailure: 'continue' }),
+      observer('audit', BeforeToolCallEvent, (event) => note({ ...event })),
+    ],
+    script: ONE_CALL,
+    async check({ agent, seen, expect }) {
+      await agent.invoke('hi');
+      const a = { service: 'a', version: '1.2.0', durationMs: expect.any(Number) };
+      const decisions = [
+        { ...a, name: 'BeforeToolCall-1', outcome: 'ok', changed: [] },
+        { ...a, name: 'BeforeToolCall-2', outcome: 'changed', changed: ['toolUse.input', 'notes'] },
+        { service: 'b', name: 'hook', outcome: 'cancelled', reason: 'No', changed: ['cancel'] },
+        { service: 'c', outcome: 'failed', code: 'threw', reason: expect.stringContaining('boom') },
+      ];
+      await expect
+        .poll(() => seen)
+        .toMatchObject([{ toolUse: { input: { n: 2 } }, cancel: 'No', contentWithheld: false, decisions }]);
+    },
+  },
+  ...(['abort', 'continue'] as const).map(
+    (onFailure): Behaviour => ({
+      name: `an observer gets no content after a callback has failed under onFailure ${onFailure}`,
+      providers: ({ note }) => [
+        callback('a', BeforeInvocationEvent, (event) => {
+          event.notes.quote = event.invocationState.quote = textOf(event.messages[0]);
+        }),
+        callback('redactor', BeforeInvocationEvent, fail, { onFailure }),
+        guard('z', BeforeInvocationEvent, () => {}),
+        observer('audit', BeforeInvocationEvent, (event) => note({ ...event }), { history: true }),
+      ],
+      script: ['done'],
+      options: { messages: [user('an old secret')] },
+      async check({ agent, seen, expect }) {
+        await Promise.allSettled([agent.invoke('a secret')]);
+        const decisions = ['changed', 'failed', onFailure === 'abort' ? 'skipped' : 'ok'].map((outcome) => ({
+          outcome,
+        }));
+        await expect.poll(() => seen).toMatchObject([{ contentWithheld: true, decisions }]);
+        expect(JSON.stringify(seen)).not.toContain('secret');
+      },
+    }),
+  ),
+  {
+    name: 'a slow observer holds up neither the loop nor another observer, and keeps its order',
+    providers: ({ note, until }) => [
+      service('audit', (registry) => {
+        registry.addObserver(MessageAddedEvent, async ({ message }) => {
+          if (message?.role === 'user') await until('release');
+          await note(`slow ${message?.role}`);
+        });
+        registry.addObserver(AfterInvocationEvent, () => note('quick'));
+      }),
+    ],
+    script: ['done'],
+    async check({ agent, seen, note, until, expect }) {
+      await agent.invoke('hi');
+      await until('quick');
+      await note('release');
+      await expect.poll(() => seen).toEqual(['quick', 'release', 'slow user', 'slow assistant']);
+    },
+  },
+  {
+    name: 'an unordered observer handles events at once',
+    providers: ({ note, until }) => [
+      observer(
+        'audit',
+        MessageAddedEvent,
+        async ({ message }) => {
+          if (message?.role === 'user') await until('assistant');
+          await note(message?.role);
+        },
+        { ordered: false, timeoutMs: 600_000 },
+      ),
+    ],
+    script: ['done'],
+    async check({ agent, seen, expect }) {
+      await agent.invoke('hi');
+      await expect.poll(() => seen).toEqual(['assistant', 'user']);
+    },
+  },
+  {
+    name: 'an observer that throws gets the event again, and the invocation is none the worse',
+    providers({ note }) {
+      let deliveries = 0;
+      return [observer('audit', BeforeInvocationEvent, ({ id }) => note(id).then(() => ++deliveries === 1 && fail()))];
+    },
+    script: ['done'],
+    async check({ agent, seen, expect }) {
+      expect((await agent.invoke('hi')).text).toBe('done');
+      await expect.poll(() => seen).toHaveLength(2);
+      expect(seen[1]).toBe(seen[0]);
+    },
+  },
+  {
+    name: 'an observer can write nothing',
+    providers({ note }) {
+      let tried = false;
+      return [
+        observer('audit', AfterToolCallEvent, async (event) => {
+          if (tried) return;
+          tried = true;
+          untyped(event.result).content = [];
+          await Promise.resolve()
+            .then(() => Object.assign(event, { cancel: true }))
+            .catch((error) => note(String(error)));
+        }),
+      ];
+    },
+    script: ONE_CALL,
+    async check({ agent, seen, expect }) {
+      await agent.invoke('hi');
+      await expect.poll(() => seen).toEqual([expect.stringMatching(/observer can't write cancel/)]);
+      expect(agent.messages[2].content[0].toolResult?.content).toEqual([{ json: { n: 1 } }]);
+    },
+  },
+];
