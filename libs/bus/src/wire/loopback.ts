@@ -1,0 +1,95 @@
+import { type HookProvider, HookRegistry, SetupError } from 'hookbus';
+import {
+  decodeJson,
+  encodeJson,
+  type Hook,
+  type HookCall,
+  type HookSpec,
+  InvalidValue,
+  type Outcome,
+} from 'hookbus/host';
+import { Content } from 'hookbus/proto/bus';
+import { decodeReply, encodeReply } from './envelopes.js';
+import { encodeManifest, readManifest } from './manifest.js';
+import { fromReply, toReply } from './outcomes.js';
+import { SharedValues } from './shared-values.js';
+
+/** `hookbus/bus/loopback`: a worker without NATS, for the test kit and for replay. It is internal. */
+
+interface Ends {
+  readonly agent: SharedValues;
+  readonly worker: SharedValues;
+}
+
+/** A provider's hooks as an agent meets them on the bus: all that passes either way is encoded and decoded. */
+export class Loopback {
+  /** As the service's manifest gives them. */
+  readonly specs: readonly HookSpec[];
+  readonly #served: readonly Hook[];
+
+  constructor(provider: HookProvider) {
+    const registry = new HookRegistry();
+    registry.addHook(provider);
+    registry.seal();
+    this.#served = registry.hooks;
+    try {
+      const specs = this.#served.map(({ spec }) => spec);
+      this.specs = readManifest(provider.name, encodeManifest(provider.version, specs)).specs;
+    } catch (error) {
+      throw error instanceof InvalidValue
+        ? new SetupError(`"${provider.name}" can't be served: ${error.message}.`)
+        : error;
+    }
+  }
+
+  /** The hooks of one event, for one invocation. An observer has no queue here: it runs at once, and only once. */
+  hooksOn(event: string): Hook[] {
+    const ends = { agent: new SharedValues('agent'), worker: new SharedValues('worker') };
+    return this.specs.flatMap((spec, index): Hook[] => {
+      if (spec.event !== event) return [];
+      const served = this.#served[index] as Hook;
+      const run: Hook['run'] = async (call, signal) =>
+        spec.kind === 'observer'
+          ? served.run(asJson(call), signal)
+          : toAgent(await served.run(toWorker(call, ends), signal), ends);
+      return [{ spec, remote: true, run }];
+    });
+  }
+}
+
+function toWorker({ fields, ...envelope }: HookCall, { agent, worker }: Ends): HookCall {
+  const bytes = Content.encode(agent.encode(fields)).finish();
+  return { ...asJson(envelope), fields: worker.decode(Content.decode(bytes)) };
+}
+
+function toAgent(outcome: Outcome, { agent, worker }: Ends): Outcome {
+  const received = fromReply(decodeReply(encodeReply(toReply(outcome, worker))), agent);
+  // No wire carries what a hook threw, but its author needs the stack.
+  return 'failure' in received && 'failure' in outcome
+    ? { failure: { ...received.failure, cause: outcome.failure.cause } }
+    : received;
+}
+
+function asJson<T>(value: T): T {
+  return decodeJson(encodeJson(value)) as T;
+}
+
+/** A hook that the host itself puts in a chain, beside those under test. */
+export function builtInHook(
+  identity: Pick<HookSpec, 'service' | 'name' | 'kind' | 'event'> & Partial<HookSpec>,
+  answer: (call: HookCall) => Outcome,
+): Hook {
+  const settings = {
+    priority: 0,
+    timeoutMs: 3_600_000,
+    shadow: false,
+    history: false,
+    holdStream: true,
+    ordered: true,
+  };
+  return {
+    spec: { ...settings, onFailure: 'continue', ...identity },
+    remote: false,
+    run: async (call) => answer(call),
+  };
+}

@@ -1,0 +1,82 @@
+import { randomUUID } from 'node:crypto';
+import {
+  ALL_EVENTS,
+  type Decision,
+  type EventType,
+  type HookError,
+  type HookProvider,
+  type HookRef,
+  type Interrupt,
+  type Message,
+  SetupError,
+  type ToolUse,
+  toolUsesOf,
+} from 'hookbus';
+import { copy, type Fields, type FieldsOf } from 'hookbus/host';
+import { runAnswering } from './answering.js';
+import { completeEvent, type EventInput } from './event-input.js';
+import { type FireOptions, readOptions } from './options.js';
+import { type EventPlan, type EventRun } from './run-event.js';
+
+export interface FireResult<T extends EventType> {
+  /** What the agent would go by. `unmatched`: each hook's `tools` or `agents` ruled it out, so none ran. */
+  readonly outcome: 'passed' | 'unmatched' | 'cancelled' | 'interrupted' | 'failed';
+  /** The event's fields as the hooks left them. */
+  readonly event: FieldsOf<T> & { notes: Fields; invocationState: Fields };
+  readonly decisions: Decision[];
+  readonly cancelledBy?: HookRef;
+  readonly interrupt?: Interrupt;
+  /** Only with `expectFailure`. */
+  readonly failure?: HookError;
+}
+
+/**
+ * Fires one event at providers as an agent would over the bus, but in this process. Rejects with a `HookError` if any
+ * hook fails, even one that an agent would go on without, and with a `SetupError` for input that no agent would send.
+ */
+export async function fire<T extends EventType>(
+  providers: HookProvider | readonly HookProvider[],
+  type: T,
+  input: NoInfer<EventInput<T>> = {},
+  options: FireOptions = {},
+): Promise<FireResult<T>> {
+  if (!ALL_EVENTS.some(({ name }) => name === type?.name)) {
+    throw new SetupError('fire() got no event. Pass one that "hookbus" exports, such as BeforeToolCallEvent.');
+  }
+  const { answers = {}, expectFailure, ...settings } = readOptions(options);
+  const plan = planFor(type, completeEvent(type, input), settings);
+  const run = await runAnswering([providers].flat(), plan, answers);
+
+  const failure = run.fired.failure ?? run.failures[0];
+  if (failure && !expectFailure) throw failure;
+  if (!failure && expectFailure) throw new Error(`A hook was expected to fail on ${type.name}, but none did.`);
+
+  const { fields, cancellation, interrupt } = run.fired;
+  return {
+    outcome: outcomeOf(run),
+    event: copy(fields) as FireResult<T>['event'],
+    decisions: run.decisions,
+    ...(cancellation && { cancelledBy: cancellation.by }),
+    ...(interrupt && { interrupt }),
+    ...(failure && { failure }),
+  };
+}
+
+function planFor(type: EventType, fields: Fields, options: FireOptions): EventPlan {
+  const { agent = 'test-agent', attributes = {}, toolNames = toolNamesIn(type, fields) } = options;
+  const { sessionId = randomUUID(), invocationId = randomUUID(), stepId = randomUUID() } = options;
+  return { type, fields, context: { agent, sessionId, invocationId, attributes }, stepId, toolNames, answers: [] };
+}
+
+function toolNamesIn(type: EventType, { toolUse, requestedTool, message, history }: Fields): string[] {
+  if (toolUse) return [(toolUse as ToolUse).name, ...(requestedTool ? [requestedTool as string] : [])];
+  const calling = type.name === 'AfterTools' ? (history as Message[]).at(-2) : (message as Message | undefined);
+  return toolUsesOf(calling).map(({ name }) => name);
+}
+
+function outcomeOf({ fired, hooksRun }: EventRun): FireResult<EventType>['outcome'] {
+  if (fired.failure) return 'failed';
+  if (fired.cancellation) return 'cancelled';
+  if (fired.interrupt) return 'interrupted';
+  return hooksRun > 0 ? 'passed' : 'unmatched';
+}

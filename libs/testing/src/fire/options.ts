@@ -1,0 +1,34 @@
+import { SetupError } from 'hookbus';
+import { admit, anyObject, InvalidValue, nameSchema } from 'hookbus/host';
+import { z } from 'zod';
+
+const optionsSchema = z
+  .strictObject({
+    /** The default is `test-agent`. */
+    agent: nameSchema,
+    /** What the caller passed to `invoke`. */
+    attributes: anyObject,
+    /** By the name of an interrupt, what a person answers. Each must be asked for. */
+    answers: anyObject,
+    /** New for each event, unless given. */
+    sessionId: z.string(),
+    invocationId: z.string(),
+    stepId: z.string(),
+    /** The names that a hook's `tools` option is matched against. The default is those in the event. */
+    toolNames: z.array(z.string()),
+    /** Resolve with a hook's failure instead of rejecting, and reject if there is none. */
+    expectFailure: z.boolean(),
+  })
+  .partial();
+
+export type FireOptions = z.infer<typeof optionsSchema>;
+
+export function readOptions(options: unknown): FireOptions {
+  try {
+    return admit(optionsSchema, options);
+  } catch (error) {
+    if (!(error instanceof InvalidValue)) throw error;
+    const known = Object.keys(optionsSchema.shape).join(', ');
+    throw new SetupError(`The options of fire() are not valid: ${error.message}. It takes ${known}.`);
+  }
+}
