@@ -3,7 +3,14 @@ import { Catalog } from './catalog/catalog.js';
 import { rollCall } from './catalog/roll-call.js';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
 import { Connection } from './connection.js';
-import { type AsideEvent, listAside, listQueues, type QueueStatus, requeue } from './observers/inspect-queues.js';
+import {
+  type AsideEvent,
+  deleteQueue,
+  listAside,
+  listQueues,
+  type QueueStatus,
+  requeue,
+} from './observers/inspect-queues.js';
 import { StoredQueue } from './observers/stored-queue.js';
 
 export interface ReplicaStatus {
@@ -69,6 +76,11 @@ export class Operator {
   /** Gives an observer another go at those events. Resolves with their number. */
   requeue(service: string, observer: string): Promise<number> {
     return requeue(this.#queue(service, observer));
+  }
+
+  /** Discards all that is stored for an observer. Remove its service first, or agents will make the queue again. */
+  deleteQueue(service: string, observer: string): Promise<void> {
+    return deleteQueue(this.#queue(service, observer));
   }
 
   close(): Promise<void> {

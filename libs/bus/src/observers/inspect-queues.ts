@@ -77,6 +77,15 @@ export async function requeue(queue: StoredQueue): Promise<number> {
   return moved;
 }
 
+/** Deletes a queue and what was set aside from it. One that isn't there counts as deleted. */
+export async function deleteQueue({ connection, stream, asideStream }: StoredQueue): Promise<void> {
+  for (const { name } of [stream, asideStream]) {
+    await connection.manager.streams.delete(name).catch((error: unknown) => {
+      if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
+    });
+  }
+}
+
 async function* asideMessages(queue: StoredQueue): AsyncGenerator<StoredMsg> {
   const state = await asideState(queue);
   if (!state?.messages) return;
