@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { BeforeInvocationEvent } from 'hookbus';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { agentWith, call, PLACES, useNats } from '../../test/rig.js';
+import { BedrockGuardrail } from './bedrock-guardrail.js';
+
+const { place } = useNats();
+
+const masking = { sensitiveInformationPolicy: { piiEntities: [{ type: 'NAME', match: 'Ann', action: 'ANONYMIZED' }] } };
+const blocking = { topicPolicy: { topics: [{ name: 'Arson', type: 'DENY', action: 'BLOCKED' }] } };
+const intervened = (assessment, texts) => ({
+  action: 'GUARDRAIL_INTERVENED',
+  assessments: [assessment],
+  outputs: texts.map((text) => ({ text })),
+});
+
+/** Blocks "arson" and masks "Ann". */
+function assess(texts) {
+  const masks = texts.join().includes('Ann');
+  if (texts.join().includes('arson')) return intervened({ ...(masks && masking), ...blocking }, ['Sorry, no.']);
+  if (masks)
+    return intervened(
+      masking,
+      texts.map((text) => text.replaceAll('Ann', '{NAME}')),
+    );
+  return { action: 'NONE', assessments: [], outputs: [] };
+}
+
+async function guardrailOnFake(options = {}, respond = assess, status = 200) {
+  const requests = [];
+  const server = createServer(async (request, response) => {
+    const { source, content } = await json(request);
+    const texts = content.map(({ text }) => text.text);
+    requests.push({ path: request.url, source, texts });
+    const body = respond(texts);
+    if (body) response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const clientConfig = {
+    endpoint: `http://127.0.0.1:${server.address().port}`,
+    credentials: { accessKeyId: 'dummy', secretAccessKey: 'dummy' },
+  };
+  return {
+    requests,
+    guardrail: new BedrockGuardrail({ guardrailId: 'g1', guardrailVersion: '2', clientConfig, ...options }),
+  };
+}
+
+describe.each(PLACES)('%s', (where) => {
+  test('input, tool results and output are masked', async () => {
+    const { guardrail, requests } = await guardrailOnFake({ on: ['input', 'output', 'toolResults'] });
+    const { agent, said } = agentWith(await place(where, guardrail), [call('read_file'), 'Hi Ann'], { owner: 'Ann' });
+    const { text } = await agent.invoke([{ text: 'Hello' }, { text: 'I am Ann' }]);
+    expect(agent.messages[0].content).toEqual([{ text: 'Hello' }, { text: 'I am {NAME}' }]);
+    expect([...said(), text]).toEqual(['{"owner":"{NAME}"}', 'Hi {NAME}']);
+    expect(requests.map(({ source }) => source)).toEqual(['INPUT', 'INPUT', 'OUTPUT']);
+    expect(requests[0].path).toBe('/guardrail/g1/version/2/apply');
+  });
+
+  test('blocked input and output stay out of the conversation', async () => {
+    const { guardrail } = await guardrailOnFake();
+    const { agent, model } = agentWith(await place(where, guardrail), ['Try arson']);
+    expect(await agent.invoke('Ann likes arson')).toMatchObject({ stopReason: 'cancelled', text: 'Sorry, no.' });
+    expect(model.requests).toEqual([]);
+    expect(await agent.invoke('Ideas?')).toMatchObject({ stopReason: 'cancelled', text: 'Sorry, no.' });
+    expect(JSON.stringify(agent.messages)).not.toContain('arson');
+  });
+});
+
+test('a later callback cannot lift a block', async () => {
+  const { agent } = agentWith({ hooks: [(await guardrailOnFake()).guardrail] }, ['ok']);
+  agent.hooks.addCallback(BeforeInvocationEvent, (event) => (event.cancel = false), { priority: 9999 });
+  expect((await agent.invoke('arson')).cancelledBy).toEqual({ service: 'bedrock-guardrail', hook: 'input-veto' });
+});
+
+test.each([
+  [['toolResults'], 'Sorry, no.'],
+  [undefined, 'arson'],
+])('with on: %j, a forbidden tool result reaches the model as %j', async (on, result) => {
+  const { agent, said } = agentWith(
+    { hooks: [(await guardrailOnFake({ on })).guardrail] },
+    [call('read_file'), 'ok'],
+    'arson',
+  );
+  await agent.invoke('Go');
+  expect(said()).toEqual([result]);
+});
+
+test('an intervention without findings blocks', async () => {
+  const { guardrail } = await guardrailOnFake({}, () => intervened({}, []));
+  expect((await agentWith({ hooks: [guardrail] }, ['ok']).agent.invoke('Go')).stopReason).toBe('cancelled');
+});
+
+test.each([
+  [{ message: 'Not yours' }, 403, /g1 \(Not yours\).*bedrock:ApplyGuardrail/],
+  [{}, 200, /unknown action/],
+  [intervened(masking, []), 200, /0 masked texts for 1/],
+  [undefined, 200, /300/],
+])('the answer %j fails closed', async (body, status, message) => {
+  const { guardrail } = await guardrailOnFake(body ? {} : { timeoutMs: 300 }, () => body, status);
+  const { agent, model } = agentWith({ hooks: [guardrail] }, ['ok']);
+  await expect(agent.invoke('Go')).rejects.toThrow(message);
+  expect(model.requests).toEqual([]);
+});

@@ -1,0 +1,131 @@
+import type { BedrockRuntimeClientConfig } from '@aws-sdk/client-bedrock-runtime';
+import {
+  AfterModelCallEvent,
+  AfterToolCallEvent,
+  BeforeInvocationEvent,
+  type CallbackEvent,
+  type HookRegistry,
+} from 'hookbus';
+import { z } from 'zod';
+import { type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
+import { messageOf, Provider, readOptions, serviceOptionsSchema } from '../provider.js';
+import type { ApplyGuardrail } from './client.js';
+import { readVerdict, type Verdict } from './verdict.js';
+
+/** Late in both directions, so that it sees other hooks' edits, but ahead of the built-ins on After events. */
+const LATE = 500;
+
+const optionsSchema = serviceOptionsSchema.extend({
+  /** The guardrail's id or ARN. */
+  guardrailId: z.string().min(1),
+  guardrailVersion: z.string().regex(/^([1-9]\d*|DRAFT)$/, 'expected a version such as "1", or "DRAFT"'),
+  on: z
+    .array(z.enum(['input', 'output', 'toolResults']))
+    .min(1)
+    .readonly()
+    .default(['input', 'output']),
+  /** By default the AWS client's: `AWS_REGION`, or the profile's. */
+  region: z.string().min(1).optional(),
+  /** For the AWS client: `credentials`, `profile`, `endpoint` and so on. */
+  clientConfig: z.custom<BedrockRuntimeClientConfig>((value) => typeof value === 'object' && value !== null).optional(),
+  timeoutMs: z.number().default(10_000),
+});
+
+export type BedrockGuardrailOptions = z.input<typeof optionsSchema>;
+
+type Screened = typeof BeforeInvocationEvent | typeof AfterModelCallEvent | typeof AfterToolCallEvent;
+type Passage = TextPassage | JsonPassage;
+type Source = 'INPUT' | 'OUTPUT';
+
+/** Has Amazon Bedrock Guardrails block or mask content, whatever the model. */
+export class BedrockGuardrail extends Provider {
+  readonly #options: z.output<typeof optionsSchema>;
+  #apply: Promise<ApplyGuardrail> | undefined;
+
+  constructor(given: BedrockGuardrailOptions) {
+    const options = readOptions('BedrockGuardrail', optionsSchema, given);
+    super('bedrock-guardrail', options);
+    this.#options = options;
+  }
+
+  registerHooks(registry: HookRegistry): void {
+    const { on } = this.#options;
+    const note = `${this.name}:blocked`;
+    // Masking takes a callback, but only a guard's veto can't be lifted. A note passes the verdict from one to the other.
+    const screen = <T extends Screened>(
+      name: string,
+      type: T,
+      source: Source,
+      read: (event: CallbackEvent<T>) => Passage[],
+    ) => {
+      registry.addCallback(
+        type as Screened,
+        async (event) => {
+          const blocked = await this.#screen(read(event as CallbackEvent<T>), source, event.signal);
+          if (blocked !== undefined) event.cancel = event.notes[note] = blocked;
+        },
+        { name, priority: type === BeforeInvocationEvent ? LATE : -LATE },
+      );
+      registry.addGuard(
+        type as Screened,
+        (event) => {
+          if (typeof event.notes[note] === 'string') event.cancel = event.notes[note];
+        },
+        { name: `${name}-veto` },
+      );
+    };
+    if (on.includes('input')) {
+      screen('input', BeforeInvocationEvent, 'INPUT', ({ messages }) =>
+        messages.flatMap(({ content }) => passagesOf(content)),
+      );
+    }
+    if (on.includes('output')) {
+      screen('output', AfterModelCallEvent, 'OUTPUT', ({ stopResponse }) =>
+        passagesOf(stopResponse?.message.content ?? []),
+      );
+    }
+    // As input, since that is what they are to the model, and only input is checked for prompt attacks.
+    if (on.includes('toolResults'))
+      screen('tool-results', AfterToolCallEvent, 'INPUT', ({ result }) => passagesOf(result.content));
+  }
+
+  /** Masks the passages in place, or returns the reason to block them. */
+  async #screen(all: readonly Passage[], source: Source, signal: AbortSignal): Promise<string | undefined> {
+    const passages = all
+      .map((passage) => ({ passage, text: passage.text ?? JSON.stringify(passage.json) }))
+      .filter(({ text }) => text.trim() !== '');
+    if (passages.length === 0) return undefined;
+    const verdict = await this.#ask(
+      passages.map(({ text }) => text),
+      source,
+      signal,
+    );
+    if ('blocked' in verdict) return verdict.blocked;
+    for (const [index, { passage, text }] of passages.entries()) {
+      if (verdict.texts[index] === text) continue;
+      // Masked JSON may no longer parse, so it goes on as text.
+      if ('json' in passage) delete passage.json;
+      passage.text = verdict.texts[index];
+    }
+    return undefined;
+  }
+
+  async #ask(texts: readonly string[], source: Source, signal: AbortSignal): Promise<Verdict> {
+    const { guardrailId, guardrailVersion, clientConfig, region = clientConfig?.region } = this.#options;
+    // The AWS SDK is slow to load, so only a program that calls Bedrock loads it.
+    this.#apply ??= import('./client.js').then(({ createApplyGuardrail }) =>
+      createApplyGuardrail({ ...clientConfig, region }),
+    );
+    const apply = await this.#apply;
+    const content = texts.map((text) => ({ text: { text } }));
+    try {
+      return readVerdict(
+        await apply({ guardrailIdentifier: guardrailId, guardrailVersion, source, content }, signal),
+        texts,
+      );
+    } catch (cause) {
+      const advice = 'Check its id, version and region, and that the credentials allow bedrock:ApplyGuardrail';
+      throw new Error(`Can't apply the Bedrock guardrail ${guardrailId} (${messageOf(cause)}). ${advice}.`, { cause });
+    }
+  }
+}

@@ -1,0 +1,147 @@
+import { randomUUID } from 'node:crypto';
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect } from '@nats-io/transport-node';
+import { startNats } from 'hookbus/testing';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { agentWith, call, PLACES, useNats } from '../../test/rig.js';
+import { Meter } from './meter.js';
+import { RateLimit } from './rate-limit.js';
+import { currentTally, MEMORY_MS } from './tally.js';
+import { TokenBudget } from './token-budget.js';
+
+const { place, connection } = useNats();
+
+/** So long that no window ends during a test. */
+const per = 366 * 86_400_000;
+
+function closing(provider) {
+  onTestFinished(() => provider.close());
+  return provider;
+}
+
+const ask = (placed, tenant) => agentWith(placed, ['ok']).agent.invoke('Go', { attributes: { tenant } });
+const meterOn = (nats) => closing(new Meter('meter', { by: 'tenant', per, nats }));
+const eventFor = (tenant, id = randomUUID()) => ({
+  id,
+  shadow: false,
+  context: { attributes: { tenant } },
+  signal: new AbortController().signal,
+});
+const modelThat = (generate) => ({ modelId: 'm', provider: 'p', generate });
+const reply = { message: { role: 'assistant', content: [{ text: 'ok' }] }, stopReason: 'end_turn' };
+
+describe.each(PLACES)('%s', (where) => {
+  test('three replicas together admit exactly the limit', async () => {
+    const nats = connection();
+    const replicas = [1, 2, 3].map(() => closing(new RateLimit({ by: 'tenant', limit: 10, per, nats })));
+    const shared = where === 'remote' && (await place(where, ...replicas));
+    const results = await Promise.all(
+      Array.from({ length: 30 }, (_, index) => ask(shared || { hooks: [replicas[index % 3]] }, 'a')),
+    );
+    expect(results.filter(({ text }) => text === 'ok')).toHaveLength(10);
+    expect(results.filter(({ text }) => text.startsWith('The rate limit of 10 is reached'))).toHaveLength(20);
+  });
+
+  test('a budget counts all kinds of token, and then keeps the prompt out', async () => {
+    const usage = { inputTokens: 200, outputTokens: 100, cacheReadInputTokens: 100, cacheWriteInputTokens: 100 };
+    const budget = closing(new TokenBudget({ by: 'tenant', limit: 1000, per, nats: connection() }));
+    const placed = { ...(await place(where, budget)), model: modelThat(async () => ({ ...reply, usage })) };
+    const { agent } = agentWith(placed, []);
+    const attributes = { tenant: 'a' };
+    expect((await ask(placed, 'a')).text).toBe('ok');
+    expect((await agentWith(placed, []).agent.invoke('long '.repeat(500), { attributes })).text).toContain(
+      '500 of 1000 left',
+    );
+    expect((await ask(placed, 'a')).text).toBe('ok');
+    expect((await agent.invoke('Go', { attributes })).text).toContain('0 of 1000 left');
+    expect(agent.messages).toEqual([]);
+    expect((await ask(placed, 'b')).text).toBe('ok');
+  });
+});
+
+test('a limit on some tools refuses only those', async () => {
+  const limit = closing(
+    new RateLimit({ by: 'tenant', limit: 1, per, counts: 'toolCalls', tools: ['pay'], nats: connection() }),
+  );
+  const { agent, ran } = agentWith({ hooks: [limit] }, [call('pay'), call('pay'), call('read_file'), 'ok']);
+  await agent.invoke('Go', { attributes: { tenant: 7 } });
+  expect(ran).toEqual(['pay', 'read_file']);
+});
+
+test.each(['reports no usage', 'is aborted'])('a model call that %s is charged an estimate', async (what) => {
+  const nats = connection();
+  const stop = new AbortController();
+  const model = modelThat(async () => {
+    if (what === 'reports no usage') return reply;
+    stop.abort();
+    throw stop.signal.reason;
+  });
+  const { agent } = agentWith(
+    { hooks: [closing(new TokenBudget({ name: 'meter', by: 'tenant', limit: 9000, per, nats }))], model },
+    [],
+  );
+  await Promise.allSettled([agent.invoke('word'.repeat(1000), { attributes: { tenant: 'a' }, signal: stop.signal })]);
+  expect((await meterOn(nats).read(eventFor('a'))).used).toBeGreaterThanOrEqual(1000);
+});
+
+test.each([RateLimit, TokenBudget])('a caller without the attribute is refused: %#', async (Limit) => {
+  const hooks = [closing(new Limit({ by: 'tenant', limit: 1000, per, nats: connection() }))];
+  for (const tenant of [undefined, null, '', {}])
+    expect((await ask({ hooks }, tenant)).text).toContain('no "tenant" attribute');
+});
+
+test('an event that reaches two replicas is charged once, and admitted both times', async () => {
+  const nats = connection();
+  const meters = [meterOn(nats), meterOn(nats)];
+  const event = eventFor('a');
+  expect(await Promise.all(meters.map((meter) => meter.charge(event, 5, 5)))).toEqual([undefined, undefined]);
+  expect((await meters[0].read(event)).used).toBe(5);
+});
+
+test('no value reaches the count of another, nor a shadow hook the live count', async () => {
+  const meter = meterOn(connection());
+  const tenants = ['a', 'A', 'a.b', 'a_b', 'a b', '*', '>', '\n', '\ud800', '\ud801', '\ufffd', 'x'.repeat(100_000)];
+  const events = [...tenants.map((tenant) => eventFor(tenant)), { ...eventFor('a'), shadow: true }];
+  for (const event of events) expect(await meter.charge(event, 1, 1)).toBeUndefined();
+});
+
+test('records carry a version, and their bucket expires them', async () => {
+  const nats = connection();
+  await meterOn(nats).charge(eventFor('a'), 3);
+  const { streams } = await jetstreamManager(closing(await connect({ servers: nats.servers })));
+  const stream = `KV_hookbus_${nats.namespace}_meter_${per}`;
+  expect((await streams.info(stream)).config.max_age).toBe((per + MEMORY_MS) * 1e6);
+  expect((await streams.getMessage(stream, { seq: 1 })).json()).toMatchObject({ version: 1, used: 3 });
+});
+
+test('a new window starts from zero, and a slow clock does not reopen the old one', () => {
+  const stored = JSON.stringify({ version: 1, windowStart: 60_000, used: 4, charged: [['e', 119_000]] });
+  expect(currentTally(stored, 60_000, 120_000)).toMatchObject({ used: 0, charged: [['e', 119_000]] });
+  expect(currentTally(stored, 60_000, 119_000 + MEMORY_MS).charged).toEqual([]);
+  expect(currentTally(stored, 60_000, 59_000)).toMatchObject({ used: 4, windowStart: 60_000 });
+  expect(() => currentTally('{"version":2}', 60_000, 0)).toThrow('not in format 1');
+});
+
+test('nothing is admitted while the store is away, and counting goes on when it is back empty', async () => {
+  const server = await startNats();
+  onTestFinished(server.stop);
+  const hooks = [
+    closing(new RateLimit({ by: 'tenant', limit: 1, per, timeoutMs: 500, nats: { servers: server.url } })),
+  ];
+  const admitted = () => vi.waitFor(async () => expect((await ask({ hooks }, randomUUID())).text).toBe('ok'), 15_000);
+  const refused = () => expect(ask({ hooks }, 'a')).rejects.toMatchObject({ name: 'HookError', service: 'rate-limit' });
+
+  await server.kill();
+  await refused();
+  await server.restart();
+  await admitted();
+  await server.kill();
+  await refused();
+  await server.restart({ wipe: true });
+  await admitted();
+});
+
+test('options are strict', () => {
+  expect(() => new RateLimit({ by: 'tenant', limit: 1, per: 60 })).toThrow('per');
+  expect(() => new TokenBudget({ by: 'tenant', limit: 1, per: 'day', nats: { server: 'x' } })).toThrow('"server"');
+});

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+
+/** How long a charge is remembered, so that its event isn't charged again. */
+export const MEMORY_MS = 120_000;
+
+const tallySchema = z.object({
+  version: z.literal(1),
+  /** In milliseconds since 1970. */
+  windowStart: z.number(),
+  used: z.number(),
+  /** A digest of each recent event that was charged, and when. */
+  charged: z.array(z.tuple([z.string(), z.number()])),
+});
+
+/** What one caller has used, as it is stored. */
+export type Tally = z.infer<typeof tallySchema>;
+
+/** The stored tally as it stands at `now`. Throws for a record that can't be read, which must not pass for zero. */
+export function currentTally(stored: string | undefined, windowMs: number, now: number): Tally {
+  const fresh: Tally = { version: 1, windowStart: now - (now % windowMs), used: 0, charged: [] };
+  if (stored === undefined) return fresh;
+  const tally = parse(stored);
+  // A replica whose clock is behind must not reopen a window that another has closed.
+  const { windowStart, used } = tally.windowStart >= fresh.windowStart ? tally : fresh;
+  return { ...fresh, windowStart, used, charged: tally.charged.filter(([, at]) => now - at < MEMORY_MS) };
+}
+
+function parse(stored: string): Tally {
+  try {
+    return tallySchema.parse(JSON.parse(stored));
+  } catch (cause) {
+    throw new Error("This caller's stored count is not in format 1. Upgrade this replica, or delete the record.", {
+      cause,
+    });
+  }
+}

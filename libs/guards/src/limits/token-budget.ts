@@ -1,0 +1,81 @@
+import { AfterModelCallEvent, BeforeInvocationEvent, BeforeModelCallEvent, type HookRegistry } from 'hookbus';
+import type { z } from 'zod';
+import { Provider, readOptions } from '../provider.js';
+import { Meter } from './meter.js';
+import { limitOptionsSchema } from './options.js';
+
+const BYTES_PER_TOKEN = 4;
+/** Late, so that the estimate follows other hooks' edits. */
+const ESTIMATE_PRIORITY = 1000;
+
+export type TokenBudgetOptions = z.input<typeof limitOptionsSchema>;
+
+/** Lets each caller use so many model tokens in a window. */
+export class TokenBudget extends Provider {
+  readonly holdStream = false;
+  readonly #limit: number;
+  readonly #meter: Meter;
+
+  constructor(given: TokenBudgetOptions) {
+    const options = readOptions('TokenBudget', limitOptionsSchema, given);
+    super('token-budget', options);
+    this.#limit = options.limit;
+    this.#meter = new Meter(this.name, options);
+  }
+
+  registerHooks(registry: HookRegistry): void {
+    const estimateKey = `${this.name}:inputTokens`;
+    // A prompt that is refused here stays out of the conversation.
+    registry.addGuard(BeforeInvocationEvent, (event) => this.#admit(event, 1), { name: 'admit' });
+    registry.addCallback(
+      BeforeModelCallEvent,
+      (event) => {
+        event.notes[estimateKey] = event.projectedInputTokens;
+      },
+      { name: 'estimate', priority: ESTIMATE_PRIORITY },
+    );
+    registry.addGuard(BeforeModelCallEvent, (event) => this.#admit(event, event.projectedInputTokens), {
+      name: 'check',
+    });
+    registry.addCallback(
+      AfterModelCallEvent,
+      async (event) => {
+        const tokens = tokensUsed(event, Number(event.notes[estimateKey] ?? 0));
+        if (tokens > 0 && !this.#meter.whyUnknown(event)) await this.#meter.charge(event, tokens);
+      },
+      { name: 'charge' },
+    );
+  }
+
+  /** Closes its connection to NATS, which would keep the process alive. */
+  close(): Promise<void> {
+    return this.#meter.close();
+  }
+
+  async #admit(event: Parameters<Meter['read']>[0] & { cancel?: boolean | string }, needed: number): Promise<void> {
+    const unknown = this.#meter.whyUnknown(event);
+    if (unknown) {
+      event.cancel = unknown;
+      return;
+    }
+    const tally = await this.#meter.read(event);
+    if (tally.used + needed <= this.#limit) return;
+    const left = Math.max(0, this.#limit - tally.used);
+    const renewal = this.#meter.renewalOf(tally);
+    event.cancel = `The token budget has ${left} of ${this.#limit} left, which is too few. It renews at ${renewal}.`;
+  }
+}
+
+function tokensUsed({ usage, outcome, error, stopResponse }: AfterModelCallEvent, estimatedInput: number): number {
+  if (usage) {
+    return (
+      usage.inputTokens + usage.outputTokens + (usage.cacheReadInputTokens ?? 0) + (usage.cacheWriteInputTokens ?? 0)
+    );
+  }
+  // Neither a model that reports no usage nor hanging up on one makes a call free.
+  if (error?.code === 'aborted') return estimatedInput;
+  if (outcome !== 'ok') return 0;
+  return (
+    estimatedInput + Math.ceil(Buffer.byteLength(JSON.stringify(stopResponse?.message.content ?? [])) / BYTES_PER_TOKEN)
+  );
+}
