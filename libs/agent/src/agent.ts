@@ -107,14 +107,14 @@ export class Agent {
     controller = new AbortController(),
     emit?: Run['emit'],
   ): Promise<InvocationResult> {
-    const { attributes, signal: outer } = readInvokeOptions(options);
+    const { attributes, identity, signal: outer } = readInvokeOptions(options);
     outer?.throwIfAborted();
     if (this.#busy)
       throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
     const conversation = this.#conversation;
     conversation.history = readHistory(conversation.history);
     const { name: agent, sessionId } = this;
-    const context = { agent, sessionId, invocationId: randomUUID(), attributes };
+    const context = { agent, sessionId, invocationId: randomUUID(), attributes, ...(identity && { identity }) };
     const sources = this.bus ? [this.#hooks, this.bus] : [this.#hooks];
 
     // Every guard and tool that is at work listens to this signal.

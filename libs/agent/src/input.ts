@@ -20,6 +20,8 @@ export type Prompt = string | readonly ContentBlock[];
 export interface InvokeOptions {
   /** JSON about the caller, such as a tenant or a role. Hooks and tools find it in `context`. */
   readonly attributes?: Readonly<Fields>;
+  /** Who the caller has been proved to be. Hooks and tools find it in `context`. */
+  readonly identity?: string;
   /** Stops the invocation, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
 }
@@ -29,6 +31,7 @@ const historySchema = z.array(messageSchema);
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
 const optionsSchema = z.strictObject({
   attributes: z.unknown().optional(),
+  identity: z.string().min(1).max(512).optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
 
@@ -50,10 +53,11 @@ export function readAnswers(answers: unknown): Fields {
   });
 }
 
-export function readInvokeOptions(options: InvokeOptions): { attributes: Fields; signal: AbortSignal | undefined } {
+export function readInvokeOptions(options: InvokeOptions): InvokeOptions & { attributes: Fields } {
   reading('options', () => assertFits(optionsSchema, options));
-  const { attributes = {}, signal } = options;
-  return { attributes: reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, attributes))), signal };
+  const { attributes: given = {}, identity, signal } = options;
+  const attributes = reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, given)));
+  return { attributes, identity, signal };
 }
 
 export function readHistory(messages: readonly Message[]): Message[] {

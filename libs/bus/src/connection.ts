@@ -35,6 +35,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   /** The last thing that NATS's permissions refused. It explains a request that got no answer. */
   denial: string | undefined;
   #server: ServerInfo;
+  #outbox: { subject: string; data: Uint8Array; reply: string | undefined }[] = [];
 
   /** Throws a `SetupError` that says what to do. */
   static async open(name: string, options: ConnectOptions): Promise<Connection> {
@@ -110,8 +111,18 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
 
   /** Like a message that is sent while NATS is away, one that is sent after closing is dropped. */
   publish(subject: string, data: Uint8Array, reply?: string): void {
-    if (!this.closed) this.nats.publish(subject, data, { reply });
+    if (data.length > this.server.max_payload)
+      throw new RangeError(`${data.length} bytes is more than NATS's max_payload`);
+    // The client writes after each microtask that publishes. Waiting for them all makes one write of many.
+    if (this.#outbox.push({ subject, data, reply }) === 1) process.nextTick(this.#sendOutbox);
   }
+
+  readonly #sendOutbox = (): void => {
+    const outbox = this.#outbox;
+    this.#outbox = [];
+    if (this.closed) return;
+    for (const message of outbox) this.nats.publish(message.subject, message.data, message);
+  };
 
   /** Handles messages as they come. `for await` would take them one at a time. */
   subscribe(subject: string, handle: (message: Msg) => void, queue?: string): Subscription {
@@ -157,6 +168,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   /** Sends what is still buffered, if NATS is there to take it. */
   async close(): Promise<void> {
     if (this.closed) return;
+    this.#sendOutbox();
     await settleWithin(FLUSH_TIMEOUT_MS, this.connected ? this.nats.flush() : Promise.resolve());
     await this.nats.close();
   }

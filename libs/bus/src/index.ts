@@ -1,5 +1,7 @@
 /** `hookbus/bus`: hooks in other processes, over NATS. */
 
+export type { Mode } from './catalog/controls.js';
+export type { HookStatus, OrderRecord, ReplicaStatus, ServiceStatus } from './catalog/service-status.js';
 export { type Bus, type BusOptions, connectBus } from './client/connect-bus.js';
 export type { ConnectOptions } from './connect-options.js';
 export type { AsideEvent, QueueStatus } from './observers/inspect-queues.js';
@@ -7,10 +9,8 @@ export { connectOperator, type Operator } from './operator.js';
 export { SessionError, type SessionErrorCode } from './sessions/session-error.js';
 export type { SessionKey, SessionPage, SessionSummary, Sessions, StoredSession } from './sessions/sessions.js';
 export { type ConnectKeyValueOptions, connectKeyValue, type KeyValue } from './store/key-value.js';
+export type { LiveDecision } from './tail/tail.js';
 export type { Logger } from './worker/log.js';
 export type { WorkerOptions } from './worker/options.js';
 export { serveHooks } from './worker/serve-hooks.js';
 export type { Worker } from './worker/worker.js';
-export type { LiveDecision } from './tail/tail.js';
-export type { Mode } from './catalog/controls.js';
-export type { HookStatus, OrderRecord, ReplicaStatus, ServiceStatus } from './catalog/service-status.js';

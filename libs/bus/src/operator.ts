@@ -1,6 +1,11 @@
-import { checkName, checkSetup, type HookSpec } from 'hookbus/host';
+import { setImmediate } from 'node:timers/promises';
+import { SetupError } from 'hookbus';
+import { checkName, checkSetup } from 'hookbus/host';
+import { z } from 'zod';
 import { Catalog } from './catalog/catalog.js';
+import { type Mode, withOrder } from './catalog/controls.js';
 import { rollCall } from './catalog/roll-call.js';
+import { type ReplicaStatus, replicaStatuses, type ServiceStatus, serviceStatus } from './catalog/service-status.js';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
 import { Connection } from './connection.js';
 import {
@@ -12,23 +17,10 @@ import {
   requeue,
 } from './observers/inspect-queues.js';
 import { StoredQueue } from './observers/stored-queue.js';
+import { type LiveDecision, listenToTail } from './tail/tail.js';
+import { candidateOf, isPositional, serviceAt } from './wire/manifest.js';
 
-export interface ReplicaStatus {
-  readonly id: string;
-  readonly version: string | undefined;
-  /** Whether it runs the hooks that the catalog lists. During a deploy some don't. */
-  readonly current: boolean;
-  readonly draining: boolean;
-}
-
-export interface ServiceStatus {
-  readonly name: string;
-  readonly version: string | undefined;
-  readonly hooks: readonly HookSpec[];
-  readonly replicas: readonly ReplicaStatus[];
-  /** Why its catalog entry can't be read, which blocks invocations. */
-  readonly unreadable?: string;
-}
+const orderSchema = z.object({ mode: z.enum(['enabled', 'shadowed', 'disabled']), by: z.string().min(1).max(256) });
 
 export async function connectOperator(options: ConnectOptions = {}): Promise<Operator> {
   checkSetup("The bus's configuration", connectOptionsSchema, options as unknown);
@@ -43,25 +35,70 @@ export class Operator {
     private readonly catalog: Catalog,
   ) {}
 
-  /** The registered services, by name. */
+  /** The registered services and their candidates, by name. */
   async services(): Promise<ServiceStatus[]> {
-    const entries = [...(await this.catalog.read()).services].sort(([a], [b]) => (a < b ? -1 : 1));
-    const statuses = entries.map(async ([name, entry]): Promise<ServiceStatus[]> => {
-      if (entry === 'removed') return [];
-      if ('unreadable' in entry)
-        return [{ name, version: undefined, hooks: [], replicas: await this.#rollCall(name), ...entry }];
-      return [{ name, version: entry.version, hooks: entry.specs, replicas: await this.#rollCall(name, entry.digest) }];
-    });
+    const { services, controls } = await this.catalog.read();
+    const statuses = [...services]
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(async ([address, entry]) => {
+        if (entry === 'removed') return [];
+        const present = await rollCall(this.connection, address);
+        return serviceStatus(address, entry, { present, controls: controls.get(serviceAt(address)) });
+      });
     return (await Promise.all(statuses)).flat();
   }
 
-  /** Takes a service out of every invocation that starts later, until a worker of it starts again. */
-  async remove(service: string): Promise<{ wasRegistered: boolean; replicas: readonly ReplicaStatus[] }> {
+  /**
+   * Takes a service and its candidate, or the candidate alone, out of every invocation that starts later.
+   * A worker that starts afterwards puts it back, and then no earlier order weakens it.
+   */
+  async remove(
+    service: string,
+    { candidate = false, by = 'unknown' } = {},
+  ): Promise<{ wasRegistered: boolean; replicas: readonly ReplicaStatus[] }> {
     checkName('service name', service);
-    const wasRegistered = ((await this.catalog.get(service)) ?? 'removed') !== 'removed';
+    const address = candidate ? candidateOf(service) : service;
+    const wasRegistered = await this.#isRegistered(address);
     // Marked even if it is unknown, as agents remember a service that was lost with the store.
-    await this.catalog.remove(service);
-    return { wasRegistered, replicas: await this.#rollCall(service) };
+    await this.catalog.remove(address);
+    if (!candidate) {
+      if (await this.#isRegistered(candidateOf(service))) await this.catalog.remove(candidateOf(service));
+      const lifting = { hook: '', mode: 'enabled', by, atMs: Date.now(), manifestDigest: '' };
+      await this.catalog.changeControls(service, (controls) =>
+        controls.inForce.length > 0 ? withOrder(controls, lifting) : undefined,
+      );
+    }
+    return { wasRegistered, replicas: replicaStatuses(await rollCall(this.connection, address)) };
+  }
+
+  /** Disables, shadows or enables a service or one hook, from the next invocation on. It outlasts restarts of the workers. */
+  async order(mode: Mode, { service, hook, by }: { service: string; hook?: string; by: string }): Promise<void> {
+    checkName('service name', service);
+    checkSetup('The order', orderSchema, { mode, by });
+    const manifest = await this.catalog.get(service);
+    if (typeof manifest !== 'object' || 'unreadable' in manifest) {
+      throw new SetupError(
+        `No service named "${service}" is registered and readable. "hookbus ls" lists those that are.`,
+      );
+    }
+    const spec = manifest.specs.find(({ name }) => name === hook);
+    if (hook !== undefined && !spec) {
+      const names = new Set(manifest.specs.map(({ name }) => name));
+      throw new SetupError(`"${service}" has no hook named ${JSON.stringify(hook)}. It has ${[...names].join(', ')}.`);
+    }
+    const manifestDigest = spec && isPositional(spec) ? manifest.digest : '';
+    const order = { hook: hook ?? '', mode, by, atMs: Date.now(), manifestDigest };
+    await this.catalog.changeControls(service, (controls) => withOrder(controls, order));
+  }
+
+  /** Hears the decisions of every agent as they are made, until the function that it returns is called. */
+  async tail(onDecision: (decision: LiveDecision) => void, { content = false } = {}): Promise<() => void> {
+    const stop = listenToTail(this.connection, content ? 'content' : 'decisions', onDecision);
+    await setImmediate();
+    await this.connection.nats.flush();
+    if (!this.connection.denial) return stop;
+    stop();
+    throw new SetupError(`NATS won't let this user listen. ${this.connection.denial}. Check its permissions.`);
   }
 
   queues(): Promise<QueueStatus[]> {
@@ -93,15 +130,7 @@ export class Operator {
     return new StoredQueue(this.connection, service, observer);
   }
 
-  async #rollCall(service: string, digest?: string): Promise<ReplicaStatus[]> {
-    const present = await rollCall(this.connection, service);
-    return present
-      .map(({ replica: id, version, manifestDigest, draining }) => ({
-        id,
-        version: version || undefined,
-        current: manifestDigest === digest,
-        draining,
-      }))
-      .sort((a, b) => (a.id < b.id ? -1 : 1));
+  async #isRegistered(address: string): Promise<boolean> {
+    return ((await this.catalog.get(address)) ?? 'removed') !== 'removed';
   }
 }

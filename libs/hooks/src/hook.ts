@@ -1,7 +1,9 @@
+import type { Verdict } from './chain/hop.js';
 import type { Fields } from './data/value.js';
 import type { Failure } from './errors.js';
 import type { InterruptRequest } from './events/results.js';
 import type { InvocationContext } from './events/views.js';
+import type { Halt } from './halt.js';
 import type { HookSpec } from './registry/spec.js';
 
 /** Where the chain meets its hooks, wherever they run. */
@@ -14,10 +16,12 @@ export interface HookCall {
   readonly fields: Readonly<Fields>;
   /** By name, the answers that `interrupt()` returns to this hook. */
   readonly answers?: Readonly<Fields>;
+  /** Tells a worker that an operator has shadowed a hook that its spec says is enforced. */
+  readonly shadow?: boolean;
 }
 
 /** What a hook did. The chain checks it, since it may come from anywhere. */
-export type Outcome = { readonly replica?: string } & (
+export type Outcome = { replica?: string } & (
   | { readonly changes: Fields }
   | { readonly interrupt: InterruptRequest }
   | { readonly failure: Failure }
@@ -27,12 +31,16 @@ export interface Hook {
   readonly spec: HookSpec;
   readonly remote: boolean;
   /** Runs a callback or a guard. For an observer, it only puts the event safely in its queue. */
-  run(call: HookCall, signal: AbortSignal): Promise<Outcome>;
+  run(call: HookCall, halt: Halt): Promise<Outcome>;
 }
+
+/** Hears each verdict of a callback or guard, whichever source it came from. It must not throw or wait. */
+export type Tap = (spec: HookSpec, call: HookCall, verdict: Verdict) => void;
 
 /** The hooks that bind one invocation. */
 export interface OpenHooks {
   readonly hooks: readonly Hook[];
+  readonly tap?: Tap;
   close(): Promise<void>;
 }
 

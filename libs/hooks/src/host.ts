@@ -1,12 +1,13 @@
 /** `hookbus/host`: what an agent loop or a transport needs. It is internal, and changes freely. */
 
+export { asCaller } from './chain/approvals.js';
 export { Chain, type Instruments } from './chain/chain.js';
 export { withDeadline } from './chain/deadline.js';
 export { decide, isSet } from './chain/decision.js';
 export { type Cancellation, type Fired, Step } from './chain/firing.js';
 export type { Verdict } from './chain/hop.js';
 export { type Lineup, lineUp, matches } from './chain/order.js';
-export { type Attachments, decodeJson, encodeJson } from './data/json-text.js';
+export { type Attachments, decodeJson, encodeJson, isPlainJson } from './data/json-text.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from './data/size.js';
 export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from './data/value.js';
@@ -16,6 +17,7 @@ export type { FieldsOf } from './events/event-type.js';
 export { messageSchema, toolResultSchema, toolSpecSchema } from './events/messages.js';
 export { type Answer, pendingSchema, toErrorInfo, usageSchema } from './events/results.js';
 export { EVENTS_BY_NAME } from './events/table.js';
-export type { Hook, HookCall, HookSource, OpenHooks, Outcome } from './hook.js';
+export { Halt, outOfTime } from './halt.js';
+export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap } from './hook.js';
 export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
 export { untilAborted } from './until-aborted.js';

@@ -2,6 +2,7 @@ import { type Attributes, SpanKind } from '@opentelemetry/api';
 import type { InvocationContext, InvocationResult, ToolUse, Usage } from 'hookbus';
 import type { Instruments } from 'hookbus/host';
 import { chainSpans } from './hook-spans.js';
+import { countTokens, metered } from './metrics.js';
 import { inSpan } from './span.js';
 
 /** The loop's spans, named as in OpenTelemetry's GenAI conventions. */
@@ -11,7 +12,7 @@ interface ModelIdentity {
   readonly provider: string;
 }
 
-/** The root span. `work` gets instruments for its chain only when the trace is being recorded. */
+/** The root span. `work` gets instruments for its chain only when something is being recorded. */
 export function traceInvocation(
   { agent, sessionId, invocationId }: InvocationContext,
   model: ModelIdentity,
@@ -28,7 +29,7 @@ export function traceInvocation(
       },
       describe: (span, result) => span.setAttributes(replyAttributes(result)),
     },
-    (span) => work(span.isRecording() ? chainSpans : undefined),
+    (span) => work(metered(span.isRecording() ? chainSpans : undefined)),
   );
 }
 
@@ -41,7 +42,10 @@ export function traceModelCall<T extends { stopReason: string; usage?: Usage }>(
       name: `chat ${model.modelId}`,
       kind: SpanKind.CLIENT,
       attributes: modelAttributes('chat', model),
-      describe: (span, reply) => span.setAttributes(replyAttributes(reply)),
+      describe(span, reply) {
+        span.setAttributes(replyAttributes(reply));
+        if (reply.usage) countTokens(modelAttributes('chat', model), reply.usage);
+      },
     },
     work,
   );

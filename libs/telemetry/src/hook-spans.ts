@@ -7,7 +7,7 @@ import { inSpan, markFailed, type SpanPlan } from './span.js';
 
 export type TraceCarrier = Record<string, string>;
 
-export const chainSpans: Instruments = {
+export const chainSpans: Required<Instruments> = {
   event: (name, run) => inSpan({ name, attributes: { 'hookbus.event': name }, describe: describeEvent }, run),
   hop: ({ spec, remote }, run) =>
     inSpan(
@@ -38,6 +38,8 @@ export function traceServedHook(
   { spec, call, replica, trace }: Served,
   run: () => Promise<Outcome | undefined>,
 ): Promise<Outcome | undefined> {
+  // The agent doesn't trace, so the span would belong to nothing.
+  if (Object.keys(trace).length === 0) return run();
   return inSpan(
     {
       ...hopPlan(spec, spec.kind === 'observer' ? SpanKind.CONSUMER : SpanKind.SERVER),

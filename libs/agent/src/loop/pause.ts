@@ -18,6 +18,7 @@ export function pauseBatch({ conversation }: Run, batch: Batch, raised: readonly
 /** Takes the paused batch off hold, with these answers. A bad id leaves it on hold. */
 export function resumeBatch({ conversation, context }: Run, answersById: Fields): Batch {
   const { pending } = conversation;
+  const { attributes, identity } = context;
   if (!pending) {
     throw new AgentError(
       'unknown_interrupt',
@@ -26,7 +27,8 @@ export function resumeBatch({ conversation, context }: Run, answersById: Fields)
   }
   const answers = Object.entries(answersById).map(([id, value]): Answer => {
     const asked = pending.interrupts.find((interrupt) => interrupt.id === id);
-    if (asked) return { name: asked.name, fingerprint: asked.fingerprint, value, attributes: context.attributes };
+    if (asked)
+      return { name: asked.name, fingerprint: asked.fingerprint, value, attributes, ...(identity && { identity }) };
     const waiting = pending.interrupts.map((interrupt) => interrupt.id).join(', ');
     throw new AgentError(
       'unknown_interrupt',

@@ -1,19 +1,17 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Connection } from '../connection.js';
-import type { Catalog, CatalogContents, CatalogEntry } from './catalog.js';
+import type { Catalog, CatalogContents } from './catalog.js';
 
 /** A cluster can take 7 s to elect a leader. */
 const ELECTION_PATIENCE_MS = 10_000;
 const OUTAGE_PATIENCE_MS = 2000;
 const RETRY_DELAY_MS = 100;
 
-type Services = ReadonlyMap<string, CatalogEntry>;
-
 /** An agent's copy of the catalog. */
 export class CatalogCopy {
-  #contents: CatalogContents = { revision: '', services: new Map() };
+  #contents: CatalogContents = { revision: '', services: new Map(), controls: new Map() };
   #checking: Promise<unknown> = Promise.resolve();
-  #nextCheck: Promise<Services> | undefined;
+  #nextCheck: Promise<CatalogContents> | undefined;
 
   constructor(
     private readonly connection: Connection,
@@ -21,7 +19,7 @@ export class CatalogCopy {
   ) {}
 
   /** Holds every write that ended before this call. Callers share a request only if it starts after they asked. */
-  async current(): Promise<Services> {
+  async current(): Promise<CatalogContents> {
     const started = performance.now();
     for (;;) {
       try {
@@ -34,7 +32,7 @@ export class CatalogCopy {
     }
   }
 
-  #check(): Promise<Services> {
+  #check(): Promise<CatalogContents> {
     if (!this.#nextCheck) {
       this.#nextCheck = this.#checking.then(() => {
         this.#nextCheck = undefined;
@@ -45,13 +43,13 @@ export class CatalogCopy {
     return this.#nextCheck;
   }
 
-  async #refresh(): Promise<Services> {
+  async #refresh(): Promise<CatalogContents> {
     if (!this.connection.connected) throw new Error('disconnected');
     if ((await this.catalog.revision()) !== this.#contents.revision) {
-      const { revision, services } = await this.catalog.read();
+      const { revision, services, controls } = await this.catalog.read();
       // A removal leaves a mark. A service that is simply missing was lost with the store, and still binds.
-      this.#contents = { revision, services: new Map([...this.#contents.services, ...services]) };
+      this.#contents = { revision, controls, services: new Map([...this.#contents.services, ...services]) };
     }
-    return this.#contents.services;
+    return this.#contents;
   }
 }

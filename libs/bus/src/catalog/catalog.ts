@@ -1,8 +1,10 @@
 import { DiscardPolicy, JetStreamApiCodes, type StreamInfo } from '@nats-io/jetstream';
 import { type KV, type KvEntry, Kvm } from '@nats-io/kv';
 import { InvalidValue } from 'hookbus/host';
+import { Controls } from 'hookbus/proto/bus';
 import { type Connection, hasApiCode } from '../connection.js';
-import { readManifest, type ServiceManifest } from '../wire/manifest.js';
+import { candidateOf, readManifest, type ServiceManifest, serviceAt } from '../wire/manifest.js';
+import { readControls } from './controls.js';
 import { wasRolledBack } from './rollback.js';
 
 /** What the catalog holds for a service. An entry that can't be read says why. */
@@ -11,12 +13,16 @@ export type CatalogEntry = ServiceManifest | { readonly unreadable: string } | '
 export interface CatalogContents {
   /** Changes with every write, and when the store is lost. */
   readonly revision: string;
+  /** By address. */
   readonly services: ReadonlyMap<string, CatalogEntry>;
+  /** By service. */
+  readonly controls: ReadonlyMap<string, Controls>;
 }
 
 const SERVICE_KEY = 'service.';
+const CONTROL_KEY = 'control.';
 
-/** A JetStream key-value bucket with each service's last manifest. */
+/** A JetStream key-value bucket with each service's last manifest, and what operators have ordered for it. */
 export class Catalog {
   static async open(connection: Connection): Promise<Catalog> {
     const bucket = `hookbus-${connection.namespace}`;
@@ -38,44 +44,64 @@ export class Catalog {
   }
 
   async read(): Promise<CatalogContents> {
-    const prefix = `$KV.${this.bucket}.${SERVICE_KEY}`;
-    const info = await this.connection.manager.streams.info(`KV_${this.bucket}`, { subjects_filter: `${prefix}*` });
-    const names = Object.keys(info.state.subjects ?? {}).map((subject) => subject.slice(prefix.length));
-    const entries = await Promise.all(
-      names.map(async (name) => {
-        const entry = await this.get(name);
-        // To take it for a removal would let invocations pass without that service.
-        if (!entry) throw new Error('it changed while it was read');
-        return [name, entry] as const;
-      }),
-    );
-    return { revision: revisionOf(info), services: new Map(entries) };
+    const prefix = `$KV.${this.bucket}.`;
+    const info = await this.connection.manager.streams.info(`KV_${this.bucket}`, { subjects_filter: `${prefix}>` });
+    const services = new Map<string, CatalogEntry>();
+    const controls = new Map<string, Controls>();
+    const keys = Object.keys(info.state.subjects ?? {}).map((subject) => subject.slice(prefix.length));
+    for (const entry of await Promise.all(keys.map((key) => this.kv.get(key)))) {
+      // To take it for a removal would let invocations pass without that service.
+      if (!entry) throw new Error('it changed while it was read');
+      const name = entry.key.slice(entry.key.indexOf('.') + 1);
+      const isAddress = name === serviceAt(name) || name === candidateOf(serviceAt(name));
+      if (entry.key.startsWith(SERVICE_KEY) && isAddress) services.set(name, readEntry(name, entry));
+      if (entry.key.startsWith(CONTROL_KEY)) controls.set(name, readControls(entry.value));
+    }
+    return { revision: revisionOf(info), services, controls };
   }
 
-  async get(service: string): Promise<CatalogEntry | undefined> {
-    const entry = await this.kv.get(SERVICE_KEY + service);
-    return entry ? readEntry(service, entry) : undefined;
+  async get(address: string): Promise<CatalogEntry | undefined> {
+    const entry = await this.kv.get(SERVICE_KEY + address);
+    return entry ? readEntry(address, entry) : undefined;
   }
 
-  async register({ service, bytes }: ServiceManifest): Promise<void> {
-    await this.kv.put(SERVICE_KEY + service, bytes);
+  async register({ address, bytes }: ServiceManifest): Promise<void> {
+    await this.kv.put(SERVICE_KEY + address, bytes);
   }
 
   /** Registers again if the catalog has lost the service, or lists a version that was rolled back. It never undoes a removal. */
   async restore(manifest: ServiceManifest): Promise<void> {
-    const { service, bytes } = manifest;
+    const { address, bytes } = manifest;
     await this.#info();
-    const entry = await this.kv.get(SERVICE_KEY + service);
-    const listed = entry && readEntry(service, entry);
+    const entry = await this.kv.get(SERVICE_KEY + address);
+    const listed = entry && readEntry(address, entry);
     if (listed === 'removed' || (listed && 'unreadable' in listed)) return;
     if (listed && !(await wasRolledBack(this.connection, listed, manifest))) return;
-    await this.kv.put(SERVICE_KEY + service, bytes, { previousSeq: entry?.revision ?? 0 }).catch((error: unknown) => {
-      if (!hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence)) throw error;
-    });
+    await this.#replace(SERVICE_KEY + address, entry, bytes);
   }
 
-  async remove(service: string): Promise<void> {
-    await this.kv.delete(SERVICE_KEY + service);
+  async remove(address: string): Promise<void> {
+    await this.kv.delete(SERVICE_KEY + address);
+  }
+
+  /** `change` runs again if another operator gets in first. When it returns nothing, nothing is written. */
+  async changeControls(service: string, change: (controls: Controls) => Controls | undefined): Promise<void> {
+    for (;;) {
+      const entry = await this.kv.get(CONTROL_KEY + service);
+      const changed = change(readControls(entry?.value));
+      if (!changed || (await this.#replace(CONTROL_KEY + service, entry, Controls.encode(changed).finish()))) return;
+    }
+  }
+
+  /** Returns false if the key has been written since it was read. */
+  async #replace(key: string, read: KvEntry | null, value: Uint8Array): Promise<boolean> {
+    try {
+      await this.kv.put(key, value, { previousSeq: read?.revision ?? 0 });
+      return true;
+    } catch (error) {
+      if (hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence)) return false;
+      throw error;
+    }
   }
 
   /** Made by hand, as the client's buckets allow roll-ups, with which one team's write could erase another's key. */
@@ -92,10 +118,10 @@ export class Catalog {
   }
 }
 
-function readEntry(service: string, { operation, value }: KvEntry): CatalogEntry {
+function readEntry(address: string, { operation, value }: KvEntry): CatalogEntry {
   if (operation !== 'PUT') return 'removed';
   try {
-    return readManifest(service, value);
+    return readManifest(address, value);
   } catch (error) {
     if (error instanceof InvalidValue) return { unreadable: error.message };
     throw error;

@@ -9,8 +9,8 @@ import { Subjects } from '../wire/subjects.js';
 const ROLL_CALL_MS = 300;
 
 /** The replicas of a service that answer right now. */
-export async function rollCall(connection: Connection, service: string): Promise<Presence[]> {
-  const subjects = new Subjects(connection.namespace, service);
+export async function rollCall(connection: Connection, address: string): Promise<Presence[]> {
+  const subjects = new Subjects(connection.namespace, address);
   const present: Presence[] = [];
   const inbox = new Inbox(connection, subjects);
   inbox.send(subjects.all, encodeRequest('', { $case: 'who', value: {} }), (data) => {

@@ -1,21 +1,14 @@
-import { HookError, type InvocationContext, SetupError } from 'hookbus';
-import {
-  checkSetup,
-  encodeJson,
-  type Failure,
-  type HookSource,
-  nameSchema,
-  type OpenHooks,
-  untilAborted,
-} from 'hookbus/host';
+import { type InvocationContext, SetupError } from 'hookbus';
+import { checkSetup, encodeJson, type HookSource, nameSchema, type OpenHooks, untilAborted } from 'hookbus/host';
 import { z } from 'zod';
-import { Catalog, type CatalogEntry } from '../catalog/catalog.js';
+import { Catalog, type CatalogContents } from '../catalog/catalog.js';
 import { CatalogCopy } from '../catalog/catalog-copy.js';
 import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
 import { Connection } from '../connection.js';
 import { Sessions } from '../sessions/sessions.js';
+import { TailFeed } from '../tail/tail-feed.js';
 import { Activity, settleWithin } from '../waiting.js';
-import type { ServiceManifest } from '../wire/manifest.js';
+import { Binding, blocked } from './binding.js';
 import { Service } from './service.js';
 import { ServiceLink } from './service-link.js';
 
@@ -55,17 +48,17 @@ export class Bus implements HookSource {
 
   readonly #connection: Connection;
   readonly #catalog: CatalogCopy;
-  readonly #required: readonly string[];
-  readonly #allowed: readonly string[] | undefined;
+  readonly #binding: Binding;
+  readonly #tail: TailFeed;
   readonly #services = new Map<string, Service>();
   readonly #invocations = new Activity();
 
-  constructor(connection: Connection, catalog: CatalogCopy, { require = [], allow }: BusOptions) {
+  constructor(connection: Connection, catalog: CatalogCopy, options: BusOptions) {
     this.sessions = new Sessions(connection);
     this.#connection = connection;
     this.#catalog = catalog;
-    this.#required = [...require];
-    this.#allowed = allow && [...allow];
+    this.#binding = new Binding(connection.namespace, options);
+    this.#tail = new TailFeed(connection);
   }
 
   /** Whether NATS is reachable right now. */
@@ -74,11 +67,18 @@ export class Bus implements HookSource {
   }
 
   async open(context: InvocationContext, signal: AbortSignal): Promise<OpenHooks> {
-    const entries = await untilAborted(signal, this.#readCatalog());
+    const { services, controls } = await untilAborted(signal, this.#readCatalog());
     const contextJson = encodeJson(context);
-    const links = this.#bindingManifests(entries).map(
-      (manifest) => new ServiceLink(this.#service(manifest.service), manifest, contextJson),
-    );
+    const links = this.#binding
+      .manifestsIn(services)
+      .map(
+        (manifest) =>
+          new ServiceLink(this.#service(manifest.address), {
+            manifest,
+            contextJson,
+            controls: controls.get(manifest.service),
+          }),
+      );
     this.#invocations.begin();
     const close = async () => {
       for (const link of links) link.close();
@@ -87,12 +87,12 @@ export class Bus implements HookSource {
     try {
       await Promise.all(links.map((link) => link.open(context.agent, signal)));
       signal.throwIfAborted();
-      for (const { manifest } of links) this.#checkEnforced(manifest);
+      for (const { manifest, specs } of links) this.#binding.checkEnforced(manifest, specs);
     } catch (error) {
       await close();
       throw error;
     }
-    return { hooks: links.flatMap((link) => link.hooks()), close };
+    return { hooks: links.flatMap((link) => link.hooks()), close, tap: this.#tail.tap };
   }
 
   async close(): Promise<void> {
@@ -100,7 +100,7 @@ export class Bus implements HookSource {
     await this.#connection.close();
   }
 
-  async #readCatalog(): Promise<ReadonlyMap<string, CatalogEntry>> {
+  async #readCatalog(): Promise<CatalogContents> {
     try {
       return await this.#catalog.current();
     } catch (cause) {
@@ -109,42 +109,9 @@ export class Bus implements HookSource {
     }
   }
 
-  #bindingManifests(entries: ReadonlyMap<string, CatalogEntry>): ServiceManifest[] {
-    for (const service of this.#required) {
-      if ((entries.get(service) ?? 'removed') !== 'removed') continue;
-      const detail = `is required but not registered in the namespace "${this.#connection.namespace}". Start its worker.`;
-      throw blocked(service, { code: 'unavailable', detail });
-    }
-    const manifests: ServiceManifest[] = [];
-    for (const [service, entry] of entries) {
-      if (entry === 'removed' || (this.#allowed && !this.#allowed.includes(service))) continue;
-      if ('unreadable' in entry) {
-        const advice = `Restart its worker, or take it out with "hookbus remove ${service}".`;
-        throw blocked(service, {
-          code: 'invalid',
-          detail: `has a catalog entry that can't be read: ${entry.unreadable}. ${advice}`,
-        });
-      }
-      manifests.push(entry);
-    }
-    return manifests;
-  }
-
-  #checkEnforced({ service, specs }: ServiceManifest): void {
-    if (!this.#required.includes(service) || specs.some(({ shadow }) => !shadow)) return;
-    throw blocked(service, {
-      code: 'unavailable',
-      detail: 'is required, but all of its hooks are shadowed. Enforce them.',
-    });
-  }
-
-  #service(name: string): Service {
-    const service = this.#services.get(name) ?? new Service(this.#connection, name);
-    this.#services.set(name, service);
+  #service(address: string): Service {
+    const service = this.#services.get(address) ?? new Service(this.#connection, address);
+    this.#services.set(address, service);
     return service;
   }
-}
-
-function blocked(service: string | undefined, failure: Failure): HookError {
-  return new HookError({ service, event: 'BeforeInvocation' }, failure);
 }

@@ -1,7 +1,7 @@
 import { type Failure, InvalidValue } from 'hookbus/host';
 import { type Opened, Refusal } from 'hookbus/proto/bus';
 import { decodeReply, encodeRequest } from '../wire/envelopes.js';
-import type { ServiceManifest } from '../wire/manifest.js';
+import { type ServiceManifest, serviceAt } from '../wire/manifest.js';
 import { overloaded, unreadableReply } from '../wire/outcomes.js';
 import { isToken } from '../wire/subjects.js';
 import { Lease } from './lease.js';
@@ -129,7 +129,7 @@ function contextTooLarge(bytes: number): Failure {
   return { code: 'too_large', detail };
 }
 
-function noWorker({ name, connection, inbox }: Service): Failure {
+function noWorker({ address, connection, inbox }: Service): Failure {
   if (inbox.denied)
     return { code: 'unavailable', detail: `can't be reached. ${connection.denial}. Check the agent's permissions.` };
   if (connection.closed || !connection.connected) {
@@ -137,6 +137,6 @@ function noWorker({ name, connection, inbox }: Service): Failure {
   }
   return {
     code: 'unavailable',
-    detail: `has no running worker. Start one, or take it out with "hookbus remove ${name}".`,
+    detail: `has no running worker. Start one, or take it out with "hookbus remove ${serviceAt(address)}".`,
   };
 }

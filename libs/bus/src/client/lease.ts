@@ -1,4 +1,4 @@
-import { encodeJson, type HookCall, type HookSpec, InvalidValue, type Outcome } from 'hookbus/host';
+import { encodeJson, type Halt, type HookCall, type HookSpec, InvalidValue, type Outcome } from 'hookbus/host';
 import { Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { encodeRequest, MAX_ENVELOPE_BYTES, type RequestKind } from '../wire/envelopes.js';
@@ -25,7 +25,7 @@ export interface RemoteCall {
   readonly call: HookCall;
   readonly deadline: number;
   readonly trace: TraceCarrier;
-  readonly signal: AbortSignal;
+  readonly halt: Halt;
   readonly onSilence: (spoke: AbortSignal) => void;
 }
 
@@ -53,27 +53,27 @@ export class Lease {
 
   /** Resolves with nothing if the call must be sent again: here if the lease is still open, or else elsewhere. */
   async call(remote: RemoteCall): Promise<Outcome | undefined> {
-    const { signal } = remote;
+    const { halt } = remote;
     while (this.#uploading) await this.#uploading;
-    if (!this.isOpen || signal.aborted) return undefined;
+    if (!this.isOpen || halt.halted) return undefined;
 
     const exchange = new Exchange(this.#route, ++this.#calls, remote.onSilence);
-    const abandon = () => {
+    halt.onHalt(() => {
+      if (!this.#exchanges.has(exchange)) return;
       this.#tell({ $case: 'cancel', value: { call: exchange.call } });
       // At once, since the next call may leave before this one has unwound.
       this.#startAfresh();
       exchange.end('abandoned');
-    };
-    signal.addEventListener('abort', abandon);
+    });
     this.#exchanges.add(exchange);
     try {
       if (this.#epoch.bytes > MAX_SHARED_BYTES) this.#startAfresh();
       const { shared } = this.#epoch;
       const outcome = this.#read(await this.#send(exchange, remote), shared);
       if (shared === this.#epoch.shared && (!outcome || 'failure' in outcome)) this.#startAfresh();
-      return outcome && { ...outcome, replica: this.replica };
+      if (outcome) outcome.replica = this.replica;
+      return outcome;
     } finally {
-      signal.removeEventListener('abort', abandon);
       this.#exchanges.delete(exchange);
       exchange.end('abandoned');
     }
@@ -120,7 +120,10 @@ export class Lease {
         fields: this.#epoch.shared.encode(call.fields),
         epoch: this.#epoch.number,
         trace,
-        approvalJson: answers ? encodeJson({ answers, attributes: context.attributes }) : '',
+        approvalJson: answers
+          ? encodeJson({ answers, attributes: context.attributes, identity: context.identity })
+          : '',
+        shadow: spec.shadow,
       },
     });
   }

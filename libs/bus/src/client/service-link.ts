@@ -1,7 +1,9 @@
-import { type Failure, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/host';
+import { type Failure, type Halt, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/host';
+import type { Controls } from 'hookbus/proto/bus';
 import { currentTrace } from 'hookbus/telemetry';
+import { obeying } from '../catalog/controls.js';
 import { queueObservation } from '../observers/observation.js';
-import type { ServiceManifest } from '../wire/manifest.js';
+import { isPositional, type ServiceManifest } from '../wire/manifest.js';
 import { findReplica, type Search } from './find-replica.js';
 import { Lease } from './lease.js';
 import type { Service } from './service.js';
@@ -14,30 +16,41 @@ const MAX_SENDS = 5;
 export class ServiceLink {
   #lease: Lease | undefined;
   #closed = false;
+  /** The stored manifest, until a replica answers with its own. */
+  manifest: ServiceManifest;
+  private readonly contextJson: string;
+  private readonly controls: Controls | undefined;
 
   constructor(
     private readonly service: Service,
-    /** What binds the invocation: the stored manifest, until a replica answers with its own. */
-    public manifest: ServiceManifest,
-    private readonly contextJson: string,
-  ) {}
+    { manifest, contextJson, controls }: { manifest: ServiceManifest; contextJson: string; controls?: Controls },
+  ) {
+    this.manifest = manifest;
+    this.contextJson = contextJson;
+    this.controls = controls;
+  }
+
+  /** The hooks that bind the invocation. */
+  get specs(): readonly HookSpec[] {
+    return obeying(this.controls, this.manifest);
+  }
 
   async open(agent: string, signal: AbortSignal): Promise<void> {
     const awaited = ({ kind, shadow, agents }: HookSpec) => kind !== 'observer' && !shadow && matches(agents, [agent]);
     // If the loop waits for none of its hooks, it doesn't wait for their workers either.
-    if (!this.manifest.specs.some(awaited)) return;
+    if (!this.specs.some(awaited)) return;
     await this.#find({ signal, patienceMs: OPEN_TIMEOUT_MS, timeoutMs: OPEN_TIMEOUT_MS });
     this.manifest = this.#lease?.manifest ?? this.manifest;
   }
 
   hooks(): Hook[] {
-    return this.manifest.specs.map((spec) => ({
+    return this.specs.map((spec) => ({
       spec,
       remote: true,
-      run: (call, signal) =>
+      run: (call, halt) =>
         spec.kind === 'observer'
-          ? queueObservation(this.service.queueOf(spec.name), { spec, call, signal })
-          : this.#run(spec, call, signal),
+          ? queueObservation(this.service.queueOf(spec.name), { spec, call, signal: halt.signal })
+          : this.#run(spec, call, halt),
     }));
   }
 
@@ -46,11 +59,11 @@ export class ServiceLink {
     this.#lease?.close();
   }
 
-  async #run(spec: HookSpec, call: HookCall, signal: AbortSignal): Promise<Outcome> {
+  async #run(spec: HookSpec, call: HookCall, halt: Halt): Promise<Outcome> {
     const deadline = performance.now() + spec.timeoutMs;
     const trace = currentTrace();
-    for (let sends = 0; sends < MAX_SENDS && !signal.aborted; sends++) {
-      const lease = this.#lease?.isOpen ? this.#lease : await this.#failOver(spec, signal);
+    for (let sends = 0; sends < MAX_SENDS && !halt.halted; sends++) {
+      const lease = this.#lease?.isOpen ? this.#lease : await this.#failOver(spec, halt.signal);
       if (!(lease instanceof Lease)) return { failure: lease };
       if (!this.#offers(lease, spec)) {
         const detail =
@@ -58,7 +71,7 @@ export class ServiceLink {
         return { failure: { code: 'unavailable', detail } };
       }
       const onSilence = (spoke: AbortSignal) => void this.#replace(lease, spec, spoke);
-      const outcome = await lease.call({ spec, call, deadline, trace, signal, onSilence });
+      const outcome = await lease.call({ spec, call, deadline, trace, halt, onSilence });
       if (outcome) return outcome;
     }
     return {
@@ -92,7 +105,7 @@ export class ServiceLink {
   }
 
   #offersAll(lease: Lease): boolean {
-    return this.manifest.specs.every((spec) => spec.kind === 'observer' || this.#offers(lease, spec));
+    return this.specs.every((spec) => spec.kind === 'observer' || this.#offers(lease, spec));
   }
 
   /** Whether a replica of another version has the hook that binds this invocation. */
@@ -100,8 +113,7 @@ export class ServiceLink {
     if (manifest.digest === this.manifest.digest) return true;
     const onEvent = ({ specs }: ServiceManifest) => specs.filter(({ event }) => event === spec.event);
     const offered = onEvent(manifest);
-    // A name made from a position means another hook once one has been added or taken out.
-    if (spec.name.startsWith(`${spec.event}-`) && offered.length !== onEvent(this.manifest).length) return false;
+    if (isPositional(spec) && offered.length !== onEvent(this.manifest).length) return false;
     return offered.some(
       ({ name, kind, history }) => name === spec.name && kind === spec.kind && history === spec.history,
     );

@@ -26,9 +26,9 @@ export class Service {
 
   constructor(
     readonly connection: Connection,
-    readonly name: string,
+    readonly address: string,
   ) {
-    this.subjects = new Subjects(connection.namespace, name);
+    this.subjects = new Subjects(connection.namespace, address);
     this.inbox = new Inbox(connection, this.subjects);
     connection.on('reconnect', () => this.seen());
     connection.subscribe(this.subjects.agent(this.agentId), ({ data, reply }) => {
@@ -44,7 +44,7 @@ export class Service {
   }
 
   queueOf(observer: string): StoredQueue {
-    const queue = this.#queues.get(observer) ?? new StoredQueue(this.connection, this.name, observer);
+    const queue = this.#queues.get(observer) ?? new StoredQueue(this.connection, this.address, observer);
     this.#queues.set(observer, queue);
     return queue;
   }
@@ -61,7 +61,7 @@ export class Service {
 
   /** Throws `InvalidValue`. */
   readManifest(bytes: Uint8Array): ServiceManifest {
-    if (this.#otherManifest?.digest !== digestOf(bytes)) this.#otherManifest = readManifest(this.name, bytes);
+    if (this.#otherManifest?.digest !== digestOf(bytes)) this.#otherManifest = readManifest(this.address, bytes);
     return this.#otherManifest;
   }
 }

@@ -72,6 +72,12 @@ export class QueueConsumer {
     return this.#consumer;
   }
 
+  /** How many events wait in the queue, for all replicas together. */
+  async backlog(): Promise<{ observer: string; events: number }> {
+    const info = await this.parts.connection.manager.consumers.info(this.#queue.stream.name, CONSUMER_NAME);
+    return { observer: this.spec.name, events: info.num_pending + info.num_ack_pending };
+  }
+
   start(): void {
     this.parts.connection.on('reconnect', () => {
       // The server has forgotten the pull, and perhaps the queue too.

@@ -7,4 +7,5 @@ export const contextSchema: z.ZodType<InvocationContext> = z.object({
   sessionId: z.string(),
   invocationId: z.string(),
   attributes: anyObject,
+  identity: z.string().optional(),
 });

@@ -1,3 +1,4 @@
+import { BinaryWriter } from '@bufbuild/protobuf/wire';
 import { MAX_EVENT_BYTES } from 'hookbus/host';
 import { Reply, Request } from 'hookbus/proto/bus';
 
@@ -7,12 +8,25 @@ export type ReplyKind = NonNullable<Reply['kind']>;
 /** The most that a request or a reply may take up: an event at its limit, with room for `history` and escapes. */
 export const MAX_ENVELOPE_BYTES = 3 * MAX_EVENT_BYTES;
 
+const MAX_KEPT_BUFFER_BYTES = 64 * 1024;
+
+/** A new writer grows its buffer several times for each message, so one is kept unless it has grown large. */
+let spareWriter: BinaryWriter | undefined;
+
+function encode<T>(type: { encode(message: T, writer: BinaryWriter): BinaryWriter }, message: T): Uint8Array {
+  const writer = spareWriter ?? new BinaryWriter();
+  spareWriter = undefined;
+  const bytes = type.encode(message, writer).finish();
+  if (bytes.length <= MAX_KEPT_BUFFER_BYTES) spareWriter = writer;
+  return bytes;
+}
+
 export function encodeRequest(lease: string, kind: RequestKind): Uint8Array {
-  return Request.encode({ lease, kind }).finish();
+  return encode(Request, { lease, kind });
 }
 
 export function encodeReply(kind: ReplyKind): Uint8Array {
-  return Reply.encode({ kind }).finish();
+  return encode(Reply, { kind });
 }
 
 export function decodeReply(bytes: Uint8Array): ReplyKind | undefined {

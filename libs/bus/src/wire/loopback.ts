@@ -1,16 +1,8 @@
-import { type HookProvider, HookRegistry, SetupError } from 'hookbus';
-import {
-  decodeJson,
-  encodeJson,
-  type Hook,
-  type HookCall,
-  type HookSpec,
-  InvalidValue,
-  type Outcome,
-} from 'hookbus/host';
+import type { HookProvider } from 'hookbus';
+import { decodeJson, encodeJson, type Hook, type HookCall, type HookSpec, type Outcome } from 'hookbus/host';
 import { Content } from 'hookbus/proto/bus';
+import { describeProvider } from './describe-provider.js';
 import { decodeReply, encodeReply } from './envelopes.js';
-import { encodeManifest, readManifest } from './manifest.js';
 import { fromReply, toReply } from './outcomes.js';
 import { SharedValues } from './shared-values.js';
 
@@ -28,18 +20,9 @@ export class Loopback {
   readonly #served: readonly Hook[];
 
   constructor(provider: HookProvider) {
-    const registry = new HookRegistry();
-    registry.addHook(provider);
-    registry.seal();
-    this.#served = registry.hooks;
-    try {
-      const specs = this.#served.map(({ spec }) => spec);
-      this.specs = readManifest(provider.name, encodeManifest(provider.version, specs)).specs;
-    } catch (error) {
-      throw error instanceof InvalidValue
-        ? new SetupError(`"${provider.name}" can't be served: ${error.message}.`)
-        : error;
-    }
+    const { hooks, manifest } = describeProvider(provider);
+    this.#served = hooks;
+    this.specs = manifest.specs;
   }
 
   /** The hooks of one event, for one invocation. An observer has no queue here: it runs at once, and only once. */
@@ -48,10 +31,10 @@ export class Loopback {
     return this.specs.flatMap((spec, index): Hook[] => {
       if (spec.event !== event) return [];
       const served = this.#served[index] as Hook;
-      const run: Hook['run'] = async (call, signal) =>
+      const run: Hook['run'] = async (call, halt) =>
         spec.kind === 'observer'
-          ? served.run(asJson(call), signal)
-          : toAgent(await served.run(toWorker(call, ends), signal), ends);
+          ? served.run(asJson(call), halt)
+          : toAgent(await served.run(toWorker(call, ends), halt), ends);
       return [{ spec, remote: true, run }];
     });
   }

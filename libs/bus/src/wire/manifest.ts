@@ -9,10 +9,26 @@ const MAX_HOOKS = 1000;
 /** One version of a service, as the bus knows it. */
 export interface ServiceManifest {
   readonly service: string;
+  /** What stands for it in subjects and keys: the service's name, or that of its candidate. */
+  readonly address: string;
   readonly version: string | undefined;
   readonly specs: readonly HookSpec[];
   readonly bytes: Uint8Array;
   readonly digest: string;
+}
+
+/** A candidate is a version on trial beside the live one. Whatever its manifest says, all its hooks are shadows. */
+export function candidateOf(service: string): string {
+  return `${service}.candidate`;
+}
+
+export function serviceAt(address: string): string {
+  return address.split('.')[0] as string;
+}
+
+/** A name made from a position means another hook once one has been added or taken out. */
+export function isPositional({ name, event }: HookSpec): boolean {
+  return name.startsWith(`${event}-`);
 }
 
 export function encodeManifest(version: string | undefined, specs: readonly HookSpec[]): Uint8Array {
@@ -20,7 +36,8 @@ export function encodeManifest(version: string | undefined, specs: readonly Hook
 }
 
 /** Throws `InvalidValue`. The service's name comes from the key or subject, so that none can speak for another. */
-export function readManifest(service: string, bytes: Uint8Array): ServiceManifest {
+export function readManifest(address: string, bytes: Uint8Array): ServiceManifest {
+  const service = serviceAt(address);
   const manifest = tryDecode(Manifest, bytes);
   if (!manifest?.format) throw new InvalidValue('it is not a manifest');
   if (manifest.format > FORMAT) throw new InvalidValue(`it has format ${manifest.format}, which needs a newer hookbus`);
@@ -29,14 +46,17 @@ export function readManifest(service: string, bytes: Uint8Array): ServiceManifes
 
   const version = manifest.version || undefined;
   const specs = manifest.hooks.map((hook, index) => {
-    const spec = { service, version, ...fromDescriptor(hook) };
+    const spec = { service, version, ...fromDescriptor(hook), shadow: hook.shadow || address !== service };
     assertFits(specSchema, spec, ['hooks', index]);
     return spec;
   });
   // An observer of several events is listed once for each.
   const keys = specs.map(({ name, kind, event }) => (kind === 'observer' ? `${name}/${event}` : name));
   if (new Set(keys).size < keys.length) throw new InvalidValue('two of its hooks have one name');
-  return { service, version, specs, bytes, digest: digestOf(bytes) };
+  if (address !== service && specs.some(({ kind }) => kind === 'observer')) {
+    throw new InvalidValue("a candidate's observers would take events from the live ones");
+  }
+  return { service, address, version, specs, bytes, digest: digestOf(bytes) };
 }
 
 export function digestOf(bytes: Uint8Array): string {

@@ -1,4 +1,13 @@
-import { type Attachments, decodeJson, encodeJson, type Fields, InvalidValue, isPlainObject, put } from 'hookbus/host';
+import {
+  type Attachments,
+  decodeJson,
+  encodeJson,
+  type Fields,
+  InvalidValue,
+  isPlainJson,
+  isPlainObject,
+  put,
+} from 'hookbus/host';
 import type { Attachment, Content, SharedField } from 'hookbus/proto/bus';
 import { fromRuns, toRuns } from './runs.js';
 
@@ -47,7 +56,8 @@ export class SharedValues {
     }
 
     const outside = this.#outside(attachments);
-    const definitionsJson = definitions.length > 0 ? encodeJson(definitions, outside) : '';
+    const definitionsJson =
+      definitions.length > 0 ? `[${definitions.map(([id, value]) => `[${id},${jsonOf(value, outside)}]`).join()}]` : '';
     return { json: encodeJson(whole, outside), definitionsJson, attachments, shared };
   }
 
@@ -112,4 +122,16 @@ export class SharedValues {
     if (!this.#ids.has(value)) this.#ids.set(value, id);
     return value;
   }
+}
+
+const jsonTexts = new WeakMap<object, string>();
+
+/** A message goes to every service, and is serialised for the first. One with attachments differs by lease. */
+function jsonOf(value: unknown, attachments: Attachments): string {
+  let json = jsonTexts.get(value as object);
+  if (json === undefined) {
+    json = encodeJson(value, attachments);
+    if (typeof value === 'object' && value !== null && isPlainJson(value)) jsonTexts.set(value, json);
+  }
+  return json;
 }

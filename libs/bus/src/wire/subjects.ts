@@ -8,8 +8,8 @@ export class Subjects {
   /** Every replica gets each message. */
   readonly all: string;
 
-  constructor(namespace: string, service: string) {
-    this.#prefix = `hookbus.${namespace}.svc.${service}`;
+  constructor(namespace: string, address: string) {
+    this.#prefix = `hookbus.${namespace}.svc.${address}`;
     this.open = `${this.#prefix}.open`;
     this.all = `${this.#prefix}.all`;
   }

@@ -1,11 +1,12 @@
-import { type Hook, type HookCall, type Outcome, untilAborted } from 'hookbus/host';
+import { Halt, type Hook, type HookCall, type Outcome, outOfTime } from 'hookbus/host';
 import { type TraceCarrier, traceServedHook } from 'hookbus/telemetry';
 import { Activity } from '../waiting.js';
+import { HookTally } from './hook-tally.js';
 import { type Logger, logFailure } from './log.js';
 import type { Slots } from './slots.js';
 
-/** The longest that a timer can run. */
-const MAX_DELAY_MS = 2 ** 31 - 1;
+/** An agent cancels its own calls on time, so one coarse timer does for all, in place of one for each. */
+const SWEEP_INTERVAL_MS = 25;
 
 export interface Job {
   readonly hook: Hook;
@@ -18,6 +19,10 @@ export interface Job {
 /** Runs a worker's hooks: each in its turn, until its deadline, and under a span. */
 export class HookRunner {
   readonly activity = new Activity();
+  readonly stats = new HookTally();
+
+  readonly #deadlines = new Map<Halt, number>();
+  #sweeper: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly replica: string,
@@ -25,38 +30,49 @@ export class HookRunner {
     private readonly logger: Logger,
   ) {}
 
-  /** Resolves with nothing if the job expired or was stopped, since then nobody waits for an answer. */
-  async run(job: Job, controller = new AbortController()): Promise<Outcome | undefined> {
+  /** Resolves with nothing if the job expired or was halted, since then nobody waits for an answer. */
+  async run(job: Job, halt = new Halt()): Promise<Outcome | undefined> {
     const { hook, call, trace, deadline } = job;
-    const timeLeft = Math.min(deadline - performance.now(), MAX_DELAY_MS);
+    const started = performance.now();
     // A replica that was frozen wakes to requests that were given up long ago.
-    if (!(timeLeft > 0)) return undefined;
-    const timer = setTimeout(
-      () => controller.abort(new DOMException('The hook ran out of time.', 'TimeoutError')),
-      timeLeft,
-    );
+    if (!(deadline > started)) return undefined;
+    this.#deadlines.set(halt, deadline);
+    this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_INTERVAL_MS);
     this.activity.begin();
     try {
-      const served = { spec: hook.spec, call, trace, replica: this.replica };
-      const outcome = await traceServedHook(served, () => this.#runInTurn(job, controller.signal));
-      if (outcome && 'failure' in outcome) logFailure(this.logger, hook.spec, outcome.failure);
+      const outcome = await traceServedHook({ spec: hook.spec, call, trace, replica: this.replica }, async () => {
+        const outcome = await this.#runInTurn(job, halt);
+        // Logged under the span, so that the line can carry its trace id.
+        if (outcome && 'failure' in outcome) logFailure(this.logger, hook.spec, outcome.failure);
+        return outcome;
+      });
+      this.stats.count(hook.spec.name, outcome, performance.now() - started);
       return outcome;
     } finally {
-      clearTimeout(timer);
+      this.#deadlines.delete(halt);
       this.activity.end();
     }
   }
 
-  async #runInTurn({ hook, call, deadline }: Job, signal: AbortSignal): Promise<Outcome | undefined> {
-    if (!(await this.slots.acquire(signal))) return undefined;
+  async #runInTurn({ hook, call, deadline }: Job, halt: Halt): Promise<Outcome | undefined> {
+    if (!(await this.slots.acquire(halt))) return undefined;
     try {
-      if (signal.aborted || performance.now() > deadline) return undefined;
+      if (halt.halted || performance.now() > deadline) return undefined;
       // A hook that never returns gives its slot back all the same.
-      return await untilAborted(signal, hook.run(call, signal));
-    } catch {
-      return undefined;
+      return await new Promise((resolve) => {
+        halt.onHalt(() => resolve(undefined));
+        hook.run(call, halt).then(resolve, () => resolve(undefined));
+      });
     } finally {
       this.slots.release();
     }
+  }
+
+  #sweep(): void {
+    const now = performance.now();
+    for (const [halt, deadline] of this.#deadlines) if (deadline <= now) halt.halt(outOfTime());
+    if (this.#deadlines.size > 0) return;
+    clearInterval(this.#sweeper);
+    this.#sweeper = undefined;
   }
 }

@@ -1,9 +1,11 @@
 import type { InvocationContext } from 'hookbus';
 import {
   anyObject,
+  asCaller,
   assertFits,
   decodeJson,
   type Fields,
+  type Halt,
   type HookCall,
   type HookSpec,
   InvalidValue,
@@ -16,7 +18,7 @@ import { SharedValues } from '../wire/shared-values.js';
 import { isToken } from '../wire/subjects.js';
 import { type TransferBudget, Transfers } from './transfers.js';
 
-const approvalSchema = z.object({ answers: anyObject, attributes: anyObject });
+const approvalSchema = z.object({ answers: anyObject, attributes: anyObject, identity: z.string().optional() });
 
 /** What a replica keeps for one invocation, from its `open` to its `close`. */
 export class OpenInvocation {
@@ -24,7 +26,7 @@ export class OpenInvocation {
   readonly context: InvocationContext;
   readonly transfers: Transfers;
   /** By call, how to stop the hooks that are queued or running. */
-  readonly running = new Map<number, AbortController>();
+  readonly running = new Map<number, Halt>();
   /** When the agent last sent anything for it. */
   heardAt = performance.now();
 
@@ -48,21 +50,21 @@ export class OpenInvocation {
   }
 
   /** Throws `InvalidValue`. Calls must be read in the order in which they came, even those that won't run. */
-  read({ eventId, stepId, epoch, fields, approvalJson, trace }: Call): HookCall {
+  read({ eventId, stepId, epoch, fields, approvalJson, trace, shadow }: Call): HookCall {
     if (epoch !== this.#epoch) {
       this.#epoch = epoch;
       this.shared = new SharedValues('worker');
     }
     if (!fields) throw new InvalidValue('it has no fields');
     this.lastTrace = trace;
-    const call = { id: eventId, stepId, context: this.context, fields: this.shared.decode(fields) };
+    const call = { id: eventId, stepId, context: this.context, fields: this.shared.decode(fields), shadow };
     if (!approvalJson) return call;
     const approval = decodeJson(approvalJson);
     assertFits(approvalSchema, approval);
-    return { ...call, answers: approval.answers, context: { ...this.context, attributes: approval.attributes } };
+    return { ...call, answers: approval.answers, context: asCaller(this.context, approval) };
   }
 
-  remember({ name, event, shadow }: HookSpec, { notes, invocationState, history }: Fields): void {
+  remember({ name, event }: HookSpec, { shadow }: HookCall, { notes, invocationState, history }: Fields): void {
     if (event === 'AfterInvocation') this.concluded.add(name);
     if (shadow) return;
     if (notes && event === 'BeforeInvocation') this.lastSeen.notes = notes;
@@ -71,7 +73,7 @@ export class OpenInvocation {
   }
 
   cancel(call: number): void {
-    this.running.get(call)?.abort(new DOMException('The agent no longer wants this answer.', 'AbortError'));
+    this.running.get(call)?.halt(new DOMException('The agent no longer wants this answer.', 'AbortError'));
     this.transfers.drop(call);
   }
 

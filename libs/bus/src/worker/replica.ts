@@ -1,5 +1,5 @@
 import type { Msg } from '@nats-io/transport-node';
-import { type Hook, type HookCall, InvalidValue, type Outcome } from 'hookbus/host';
+import { Halt, type Hook, type HookCall, InvalidValue, type Outcome } from 'hookbus/host';
 import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
 import { Activity } from '../waiting.js';
@@ -33,6 +33,7 @@ export class Replica {
   readonly budget = new TransferBudget();
   /** `draining` takes no new invocations, and `stopping` no new calls either. */
   state: 'serving' | 'draining' | 'stopping' = 'serving';
+  refusedAsFull = 0;
 
   constructor(private readonly parts: ReplicaParts) {}
 
@@ -103,12 +104,23 @@ export class Replica {
     }
   }
 
+  #refuseAsFull(): ReplyKind {
+    this.refusedAsFull++;
+    return refusal(Refusal.REFUSAL_FULL);
+  }
+
   #presence(): ReplyKind {
-    const { id, manifest } = this.parts;
+    const { id, manifest, runner } = this.parts;
     const draining = this.state !== 'serving';
     return {
       $case: 'presence',
-      value: { replica: id, version: manifest.version ?? '', manifestDigest: manifest.digest, draining },
+      value: {
+        replica: id,
+        version: manifest.version ?? '',
+        manifestDigest: manifest.digest,
+        draining,
+        stats: runner.stats.all(),
+      },
     };
   }
 
@@ -116,7 +128,7 @@ export class Replica {
     const { id, manifest, runner } = this.parts;
     if (!isToken(lease)) throw new InvalidValue('it names no lease');
     if (this.state !== 'serving') return refusal(Refusal.REFUSAL_GONE);
-    if (runner.slots.full || this.invocations.size >= MAX_OPEN_INVOCATIONS) return refusal(Refusal.REFUSAL_FULL);
+    if (runner.slots.full || this.invocations.size >= MAX_OPEN_INVOCATIONS) return this.#refuseAsFull();
     if (!this.invocations.has(lease)) {
       this.invocations.set(lease, new OpenInvocation(open, this.budget));
       this.leases.begin();
@@ -130,7 +142,7 @@ export class Replica {
     const hook = this.parts.hooks.get(request.hook);
     if (!hook) throw new InvalidValue('it names a hook that this worker lacks');
     if (this.state === 'stopping') return refusal(Refusal.REFUSAL_GONE);
-    if (this.parts.runner.slots.full) return refusal(Refusal.REFUSAL_FULL);
+    if (this.parts.runner.slots.full) return this.#refuseAsFull();
     void this.#run(invocation, { hook, call, request }, respond);
     return undefined;
   }
@@ -142,13 +154,13 @@ export class Replica {
   ): Promise<void> {
     const { runner, connection } = this.parts;
     const { shared, running, transfers } = invocation;
-    const controller = new AbortController();
-    running.set(request.id, controller);
-    invocation.remember(hook.spec, call.fields);
-    const outcome = await runner.run({ hook, call, trace: request.trace, deadline: request.deadlineMs }, controller);
+    const halt = new Halt();
+    running.set(request.id, halt);
+    invocation.remember(hook.spec, call, call.fields);
+    const outcome = await runner.run({ hook, call, trace: request.trace, deadline: request.deadlineMs }, halt);
     running.delete(request.id);
-    if (!outcome || controller.signal.aborted) return;
-    if ('changes' in outcome) invocation.remember(hook.spec, outcome.changes);
+    if (!outcome || halt.halted) return;
+    if ('changes' in outcome) invocation.remember(hook.spec, call, outcome.changes);
 
     const reply = encodeOutcome(outcome, shared);
     if (reply.length <= connection.pieceBytes) respond(reply);

@@ -1,160 +1,16 @@
-import { randomBytes } from 'node:crypto';
-import { hostname } from 'node:os';
-import { setImmediate } from 'node:timers/promises';
-import type { Subscription } from '@nats-io/transport-node';
-import { type HookProvider, HookRegistry, SetupError } from 'hookbus';
-import { checkSetup, type Hook, InvalidValue } from 'hookbus/host';
-import { z } from 'zod';
-import { Catalog } from '../catalog/catalog.js';
-import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
+import type { HookProvider } from 'hookbus';
+import { checkSetup } from 'hookbus/host';
 import { Connection } from '../connection.js';
-import { consumersFor, type QueueConsumer } from '../observers/queue-consumer.js';
-import { settleWithin } from '../waiting.js';
-import { encodeManifest, readManifest, type ServiceManifest } from '../wire/manifest.js';
-import { Subjects } from '../wire/subjects.js';
-import { AgentWatch } from './agent-watch.js';
-import { HookRunner } from './hook-runner.js';
-import { type Logger, SILENT } from './log.js';
-import { Replica } from './replica.js';
-import { Slots } from './slots.js';
-
-export interface WorkerOptions extends ConnectOptions {
-  /** How many hooks run at once. The default is 256. */
-  readonly concurrency?: number;
-  /** How many more may wait. Past that, a call fails as `overloaded`. The default is 1,024. */
-  readonly maxQueue?: number;
-  /** How long `close()` goes on serving open invocations before it leaves them to other replicas. The default is 5,000. */
-  readonly drainMs?: number;
-  /** The waits between an observer's attempts at one event. When they run out, the event is set aside. */
-  readonly observerRetryDelaysMs?: readonly number[];
-  readonly logger?: Logger;
-}
-
-const optionsSchema = connectOptionsSchema.extend({
-  concurrency: z.int().positive().optional(),
-  maxQueue: z.int().min(0).optional(),
-  drainMs: z.int().min(0).optional(),
-  observerRetryDelaysMs: z.array(z.number().positive()).optional(),
-  logger: z.unknown().optional(),
-});
-
-const RESTORE_INTERVAL_MS = 5000;
-/** How long closing waits for agents to fetch large replies. */
-const HANDOVER_MS = 2000;
+import { describeProvider } from '../wire/describe-provider.js';
+import { type WorkerOptions, workerOptionsSchema } from './options.js';
+import { Worker } from './worker.js';
 
 /** Serves a provider's hooks to every agent on the bus. Resolves once they bind new invocations. */
 export async function serveHooks(provider: HookProvider, options: WorkerOptions = {}): Promise<Worker> {
-  checkSetup("The worker's configuration", optionsSchema, options as unknown);
-  const { hooks, manifest } = describe(provider);
-  const connection = await Connection.open(`hookbus worker ${manifest.service}`, options);
+  checkSetup("The worker's configuration", workerOptionsSchema, options as unknown);
+  const { hooks, manifest } = describeProvider(provider, { candidate: options.shadow });
+  const connection = await Connection.open(`hookbus worker ${manifest.address}`, options);
   const worker = new Worker(connection, manifest, hooks, options);
   await worker.ready;
   return worker;
-}
-
-function describe(provider: HookProvider): { hooks: readonly Hook[]; manifest: ServiceManifest } {
-  const registry = new HookRegistry();
-  registry.addHook(provider);
-  registry.seal();
-  const { hooks } = registry;
-  try {
-    const specs = hooks.map(({ spec }) => spec);
-    return { hooks, manifest: readManifest(provider.name, encodeManifest(provider.version, specs)) };
-  } catch (error) {
-    throw error instanceof InvalidValue
-      ? new SetupError(`"${provider.name}" can't be served: ${error.message}.`)
-      : error;
-  }
-}
-
-/** One replica of a hook service. */
-export class Worker {
-  readonly service: string;
-  /** The name that traces and `hookbus ls` show. */
-  readonly replica = `${hostname()
-    .replace(/[^\w-]/g, '-')
-    .slice(0, 64)}-${process.pid}-${randomBytes(3).toString('hex')}`;
-  readonly ready: Promise<void>;
-
-  readonly #connection: Connection;
-  readonly #runner: HookRunner;
-  readonly #replica: Replica;
-  readonly #watch: AgentWatch;
-  readonly #opens: Subscription;
-  readonly #consumers: readonly QueueConsumer[];
-  readonly #drainMs: number;
-  #restoring: NodeJS.Timeout | undefined;
-  #closing: Promise<void> | undefined;
-
-  constructor(connection: Connection, manifest: ServiceManifest, hooks: readonly Hook[], options: WorkerOptions) {
-    const { concurrency = 256, maxQueue = 1024, drainMs = 5000, logger = SILENT } = options;
-    const subjects = new Subjects(connection.namespace, manifest.service);
-    const runner = new HookRunner(this.replica, new Slots(concurrency, maxQueue), logger);
-    const callable = new Map(
-      hooks.filter(({ spec }) => spec.kind !== 'observer').map((hook) => [hook.spec.name, hook]),
-    );
-    const replica = new Replica({ id: this.replica, connection, manifest, hooks: callable, runner });
-
-    this.service = manifest.service;
-    this.#connection = connection;
-    this.#runner = runner;
-    this.#replica = replica;
-    this.#drainMs = drainMs;
-    this.#watch = new AgentWatch({ connection, subjects, replica, hooks, runner, logger });
-    this.#consumers = consumersFor(hooks, { connection, runner, logger, retryDelaysMs: options.observerRetryDelaysMs });
-    connection.subscribe(subjects.replica(this.replica), replica.handle);
-    connection.subscribe(subjects.all, replica.handle);
-    this.#opens = connection.subscribe(subjects.open, replica.handle, 'replicas');
-    this.ready = connection.starting(`register "${manifest.service}"`, () => this.#register(manifest, logger));
-    this.ready.catch(() => this.close());
-  }
-
-  /** Whether it can take work right now. */
-  get serving(): boolean {
-    return this.#connection.connected && this.#replica.state === 'serving';
-  }
-
-  /** Finishes the work in hand and leaves. The hooks stay registered: only an operator removes them. */
-  close(): Promise<void> {
-    this.#closing ??= this.#drain();
-    return this.#closing;
-  }
-
-  async #register(manifest: ServiceManifest, logger: Logger): Promise<void> {
-    const connection = this.#connection;
-    // Hooks that are registered but can't be called would block every agent.
-    await connection.nats.flush();
-    if (connection.denial)
-      throw new SetupError(`NATS won't let "${this.service}" serve. ${connection.denial}. Check its permissions.`);
-    const catalog = await Catalog.open(connection);
-    for (const consumer of this.#consumers) await consumer.prepare();
-    await catalog.register(manifest);
-    for (const consumer of this.#consumers) consumer.start();
-
-    // NATS may come back without its store, and a newer version may be rolled back.
-    const restore = () =>
-      void catalog.restore(manifest).catch((error: unknown) => {
-        if (this.serving) logger.warn({ reason: connection.explain(error) }, "Can't check the catalog");
-      });
-    connection.on('reconnect', restore);
-    this.#restoring = setInterval(restore, RESTORE_INTERVAL_MS).unref();
-  }
-
-  async #drain(): Promise<void> {
-    clearInterval(this.#restoring);
-    this.#replica.state = 'draining';
-    const consumers = Promise.all(this.#consumers.map((consumer) => consumer.stop()));
-    // Not `unsubscribe`, which would drop the requests that are on their way here.
-    if (!this.#opens.isClosed()) this.#opens.drain().catch(() => {});
-    await settleWithin(this.#drainMs, this.#replica.leases.idle());
-
-    this.#replica.state = 'stopping';
-    this.#watch.stop();
-    await consumers;
-    await this.#runner.activity.idle();
-    // The last reply leaves just after its hook has ended.
-    await setImmediate();
-    await settleWithin(HANDOVER_MS, this.#replica.budget.transfers.idle());
-    await this.#connection.close();
-  }
 }

@@ -1,3 +1,5 @@
+import type { Halt } from 'hookbus/host';
+
 /** Lets a bounded number of hooks run at once, and a bounded number wait their turn. */
 export class Slots {
   readonly #waiting = new Set<() => void>();
@@ -8,12 +10,20 @@ export class Slots {
     private readonly maxQueue: number,
   ) {}
 
+  get running(): number {
+    return this.#running;
+  }
+
+  get queued(): number {
+    return this.#waiting.size;
+  }
+
   get full(): boolean {
     return this.#running >= this.concurrency && this.#waiting.size >= this.maxQueue;
   }
 
-  /** Whether a slot was taken, which the caller must then release. One that is aborted leaves the queue at once. */
-  acquire(signal: AbortSignal): boolean | Promise<boolean> {
+  /** Whether a slot was taken, which the caller must then release. One that is halted leaves the queue at once. */
+  acquire(halt: Halt): boolean | Promise<boolean> {
     if (this.#running < this.concurrency) {
       this.#running++;
       return true;
@@ -21,14 +31,14 @@ export class Slots {
     return new Promise((resolve) => {
       const admit = () => resolve(true);
       this.#waiting.add(admit);
-      signal.addEventListener('abort', () => {
+      halt.onHalt(() => {
         if (this.#waiting.delete(admit)) resolve(false);
       });
     });
   }
 
   release(): void {
-    const [next] = this.#waiting;
+    const next = this.#waiting.size > 0 && this.#waiting.values().next().value;
     if (!next) {
       this.#running--;
       return;

@@ -3,6 +3,7 @@ import { encodeJson } from '../data/json-text.js';
 import type { ToolUse } from '../events/messages.js';
 import type { Answer, Interrupt, InterruptRequest } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
+import type { InvocationContext } from '../events/views.js';
 import type { HookCall } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
 
@@ -27,7 +28,7 @@ export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRe
 }
 
 /**
- * The call, with the answers that hold for it. The hook sees the attributes of whoever answered it
+ * The call, with the answers that hold for it. The hook sees the attributes and identity of whoever answered it
  * last. Otherwise an answer given at an earlier pause would borrow the rights of a later person.
  */
 export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly Answer[]): HookCall {
@@ -38,7 +39,15 @@ export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly An
   if (!latest) return call;
   return {
     ...call,
-    context: { ...call.context, attributes: latest.attributes },
+    context: asCaller(call.context, latest),
     answers: Object.fromEntries(own.map(({ name, value }) => [name, value])),
   };
+}
+
+/** The context as it would be if someone else had made the call. */
+export function asCaller(
+  { agent, sessionId, invocationId }: InvocationContext,
+  { attributes, identity }: Pick<InvocationContext, 'attributes' | 'identity'>,
+): InvocationContext {
+  return { agent, sessionId, invocationId, attributes, ...(identity !== undefined && { identity }) };
 }

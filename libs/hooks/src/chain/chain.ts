@@ -3,7 +3,8 @@ import type { HookError } from '../errors.js';
 import type { EventType, FieldsOf } from '../events/event-type.js';
 import type { EventName } from '../events/table.js';
 import type { InvocationContext } from '../events/views.js';
-import type { Hook, HookCall, HookSource, OpenHooks } from '../hook.js';
+import { Halt } from '../halt.js';
+import type { Hook, HookCall, HookSource, OpenHooks, Tap } from '../hook.js';
 import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
 import { hop, type Verdict } from './hop.js';
 import { Observations } from './observations.js';
@@ -11,7 +12,7 @@ import { type Lineup, lineUp, matches } from './order.js';
 
 /** Wraps the chain's work, to trace or count it. */
 export interface Instruments {
-  event(name: string, run: () => Promise<Fired>): Promise<Fired>;
+  event?(name: string, run: () => Promise<Fired>): Promise<Fired>;
   hop(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict>;
 }
 
@@ -31,6 +32,9 @@ export class Chain {
   readonly #lineups: Map<EventName, Lineup<Hook>>;
   readonly #observations: Observations;
   readonly #shadows: Promise<void>[] = [];
+  readonly #taps: readonly Tap[];
+  /** The hops that an abort cuts short. */
+  readonly #abortable = new Set<Halt>();
   #invocationState: unknown = {};
   #callbacksDone: Promise<unknown> = Promise.resolve();
 
@@ -50,6 +54,8 @@ export class Chain {
     private readonly opened: readonly OpenHooks[],
     private readonly options: ChainOptions,
   ) {
+    options.signal.addEventListener('abort', this.#onAbort);
+    this.#taps = opened.flatMap(({ tap }) => tap ?? []);
     const agent = [options.context.agent];
     this.#lineups = lineUp(opened.flatMap(({ hooks }) => hooks).filter(({ spec }) => matches(spec.agents, agent)));
     this.#observations = new Observations(
@@ -76,8 +82,8 @@ export class Chain {
     const firing = new Firing(type, fields, this.options.context, options ?? { step: new Step() });
     const run = () => this.#run(firing, lineup);
     const { instruments } = this.options;
-    const traced = instruments && Object.values(lineup).some((hooks: Hook[]) => hooks.some(firing.appliesTo));
-    return (await (traced ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
+    const hasWork = () => Object.values(lineup).some((hooks: Hook[]) => hooks.some(firing.appliesTo));
+    return (await (instruments?.event && hasWork() ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
   }
 
   /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
@@ -87,6 +93,7 @@ export class Chain {
 
   /** Waits until the observations are stored, and lets the sources go. Look at `failure` afterwards. */
   async close(): Promise<void> {
+    this.options.signal.removeEventListener('abort', this.#onAbort);
     await this.#observations.flush();
     if (this.#shadows.length === 0) return closeAll(this.opened);
     void Promise.all(this.#shadows)
@@ -106,7 +113,7 @@ export class Chain {
   }
 
   async #runCallbacks(firing: Firing, callbacks: readonly Hook[], abort?: AbortSignal): Promise<void> {
-    firing.fields = { ...firing.fields, notes: firing.step.notes, invocationState: this.#invocationState };
+    firing.begin(this.#invocationState);
     for (const hook of callbacks) {
       // Matched one by one, as an earlier callback may have rerouted the call.
       if (!firing.appliesTo(hook)) continue;
@@ -145,10 +152,20 @@ export class Chain {
     this.#shadows.push(firing.expect(hook, this.#hop(hook, firing.callFor(hook.spec))));
   }
 
-  #hop(hook: Hook, call: HookCall, abort?: AbortSignal): Promise<Verdict> {
+  async #hop(hook: Hook, call: HookCall, abort?: AbortSignal): Promise<Verdict> {
     const { instruments } = this.options;
-    return instruments ? instruments.hop(hook, () => hop(hook, call, abort)) : hop(hook, call, abort);
+    const halt = new Halt();
+    if (abort?.aborted) halt.halt(abort.reason);
+    else if (abort) this.#abortable.add(halt);
+    const verdict = await (instruments ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt));
+    this.#abortable.delete(halt);
+    if (hook.spec.kind !== 'observer') for (const tap of this.#taps) tap(hook.spec, call, verdict);
+    return verdict;
   }
+
+  readonly #onAbort = (): void => {
+    for (const halt of this.#abortable) halt.halt(this.options.signal.reason);
+  };
 }
 
 async function closeAll(opened: readonly OpenHooks[]): Promise<void> {

@@ -9,6 +9,11 @@ import { EVENTS_BY_NAME } from '../events/table.js';
 import type { HookCall, Outcome } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
 
+const NONE: Readonly<Fields> = {};
+
+/** Items that have passed, so that a hook that makes the same edit on every call pays for it once. */
+const checkedItems = new WeakMap<object, z.core.$ZodType>();
+
 /** The outcome itself if the hook was entitled to all of it, and otherwise the hook's failure. */
 export function checkOutcome(spec: HookSpec, { fields }: HookCall, outcome: Outcome): Outcome {
   try {
@@ -17,7 +22,7 @@ export function checkOutcome(spec: HookSpec, { fields }: HookCall, outcome: Outc
       assertFits(interruptRequestSchema, outcome.interrupt, ['interrupt']);
     } else if ('changes' in outcome && Object.keys(outcome.changes).length > 0) {
       checkChanges(spec, outcome.changes, fields);
-      return oversize(spec.event, { ...fields, ...outcome.changes }) ?? outcome;
+      return oversize(spec.event, fields, outcome.changes) ?? outcome;
     }
     return outcome;
   } catch (error) {
@@ -42,16 +47,27 @@ function checkField(schema: z.ZodType, field: string, value: unknown, before: un
     return;
   }
   // The items that were there before have been checked, so the cost follows the change.
-  const checked = new Set(before);
-  value.forEach((item, index) => {
-    if (!checked.has(item)) assertFits(schema.element as z.ZodType, item, [field, index]);
-  });
+  let old: Set<unknown> | undefined;
+  for (let index = 0; index < value.length; index++) {
+    const item: unknown = value[index];
+    if ((index < before.length && item === before[index]) || checkedItems.get(item as object) === schema.element)
+      continue;
+    old ??= new Set(before);
+    if (old.has(item)) continue;
+    assertFits(schema.element as z.ZodType, item, [field, index]);
+    checkedItems.set(item as object, schema.element);
+  }
 }
 
 /** The failure of a hook whose event is past the size limit, either as it came or as the hook left it. */
-export function oversize(event: string, fields: Readonly<Fields>): Outcome | undefined {
+export function oversize(
+  event: string,
+  fields: Readonly<Fields>,
+  changes: Readonly<Fields> = NONE,
+): Outcome | undefined {
   let size = 0;
-  for (const field in fields) if (field !== 'history') size += sizeOf(fields[field]);
+  for (const field in fields) if (field !== 'history' && !(field in changes)) size += sizeOf(fields[field]);
+  for (const field in changes) if (field !== 'history') size += sizeOf(changes[field]);
   if (size <= MAX_EVENT_BYTES) return undefined;
   const limit = `the limit is ${MAX_EVENT_BYTES / 2 ** 20} MiB`;
   const detail = `can't pass on ${event}: it holds ${size} bytes, and ${limit}. Pass large data by a link or a key.`;

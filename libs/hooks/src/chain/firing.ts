@@ -88,6 +88,11 @@ export class Firing {
 
   readonly appliesTo = ({ spec }: Hook): boolean => matches(spec.tools, this.step.toolNames);
 
+  /** Adds the blackboards, once it is this event's turn. */
+  begin(invocationState: unknown): void {
+    this.fields = Object.assign({}, this.fields, { notes: this.step.notes, invocationState });
+  }
+
   callFor(spec: HookSpec, fields = this.fields): HookCall {
     const { step, answers } = this.options;
     const call = { id: this.id, stepId: step.id, context: this.context, fields: spec.history ? fields : hide(fields) };
@@ -133,7 +138,7 @@ export class Firing {
 
   #apply(changes: Fields, by: HookRef): void {
     const { step, locked } = this.options;
-    const fields = { ...this.fields };
+    const fields: Fields = Object.assign({}, this.fields);
     for (const field of Object.keys(changes)) {
       if (locked?.includes(field)) continue;
       fields[field] = changes[field];

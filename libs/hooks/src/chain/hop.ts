@@ -1,6 +1,7 @@
 import type { Fields } from '../data/value.js';
 import type { Failure } from '../errors.js';
 import type { InterruptRequest } from '../events/results.js';
+import type { Halt } from '../halt.js';
 import type { Hook, HookCall } from '../hook.js';
 import { checkOutcome, oversize } from './check-outcome.js';
 import { withDeadline } from './deadline.js';
@@ -15,13 +16,14 @@ export interface Verdict {
 }
 
 /** The one way in which the chain runs a hook: within its deadline, and taking nothing on trust. */
-export async function hop(hook: Hook, call: HookCall, abort?: AbortSignal): Promise<Verdict> {
+export async function hop(hook: Hook, call: HookCall, halt: Halt): Promise<Verdict> {
   const { spec } = hook;
   const started = performance.now();
-  const given = oversize(spec.event, call.fields) ?? (await withDeadline(hook, call, abort));
+  const given = oversize(spec.event, call.fields) ?? (await withDeadline(hook, call, halt));
   const outcome = given && checkOutcome(spec, call, given);
   const decision = decide(spec, call, outcome);
   decision.durationMs = performance.now() - started;
   if (given?.replica) decision.replica = given.replica;
-  return { decision, ...outcome };
+  const { changes, interrupt, failure } = (outcome ?? {}) as Partial<Verdict>;
+  return { decision, changes, interrupt, failure };
 }

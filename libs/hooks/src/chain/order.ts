@@ -44,17 +44,17 @@ function compare<T>(a: T, b: T): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
-const matchers = new WeakMap<readonly string[], (name: string) => boolean>();
+const patterns = new WeakMap<readonly string[], readonly RegExp[]>();
 
 /** Whether any of the names fits any of the globs. No globs means no restriction. */
 export function matches(globs: readonly string[] | undefined, names: readonly string[]): boolean {
-  // To picomatch a name is a path, so its star would miss some that a model can make up, such as "..".
-  if (!globs || globs.includes('*')) return true;
-  let matcher = matchers.get(globs);
-  if (!matcher) {
-    matcher = picomatch([...globs], { dot: true, bash: true });
-    matchers.set(globs, matcher);
+  if (!globs) return true;
+  let compiled = patterns.get(globs);
+  if (!compiled) {
+    // To picomatch a name is a path, so its star would miss some that a model can make up, such as "..".
+    compiled = globs.map((glob) => (glob === '*' ? /^/ : picomatch.makeRe(glob, { dot: true, bash: true })));
+    patterns.set(globs, compiled);
   }
-  for (const name of names) if (matcher(name)) return true;
+  for (const pattern of compiled) for (const name of names) if (pattern.test(name)) return true;
   return false;
 }

@@ -1,4 +1,4 @@
-import { checkDepth, type Fields, InvalidValue, put } from './value.js';
+import { checkDepth, type Fields, InvalidValue, MAX_DEPTH, put } from './value.js';
 
 /** Keeps bytes out of the text, which then holds `{"$attachment": id}` in their place. */
 export interface Attachments {
@@ -12,12 +12,23 @@ export interface Attachments {
  * starts with `$` gets a second one. Unlike raw UTF-8, JSON text keeps broken surrogate pairs.
  */
 export function encodeJson(value: unknown, attachments?: Attachments): string {
-  return JSON.stringify(toTagged(value, attachments));
+  return JSON.stringify(isPlainJson(value) ? value : toTagged(value, attachments));
 }
 
 /** Throws `InvalidValue` for text that `encodeJson` could not have written. */
 export function decodeJson(text: string, attachments?: Attachments): unknown {
-  return fromTagged(parseJson(text), attachments, 0);
+  const value = parseJson(text);
+  return isPlainJson(value) ? value : fromTagged(value, attachments, 0);
+}
+
+/** Whether a value and its tagged form are the same, as most are. Finding out is far cheaper than a copy. */
+export function isPlainJson(value: unknown, depth = 0): boolean {
+  if (typeof value === 'number') return Number.isFinite(value) && !Object.is(value, -0);
+  if (typeof value !== 'object' || value === null) return true;
+  if (depth > MAX_DEPTH || value instanceof Uint8Array) return false;
+  if (Array.isArray(value)) return value.every((item) => isPlainJson(item, depth + 1));
+  for (const key in value) if (key[0] === '$' || !isPlainJson((value as Fields)[key], depth + 1)) return false;
+  return true;
 }
 
 function parseJson(text: string): unknown {

@@ -1,53 +1,48 @@
 import { checkDepth, copyAt, type Fields, isPlainObject, put } from './value.js';
 
+/** Whether `draft` is equal to `original`, which must be a valid value. It runs over whole conversations, so it allocates nothing. */
+export function isSame(original: unknown, draft: unknown): boolean {
+  if (typeof original !== 'object' || original === null) return Object.is(original, draft);
+  if (typeof draft !== 'object' || draft === null) return false;
+  if (Array.isArray(original)) {
+    if (!Array.isArray(draft) || draft.length !== original.length) return false;
+    for (let index = 0; index < original.length; index++) if (!isSame(original[index], draft[index])) return false;
+    return true;
+  }
+  if (original instanceof Uint8Array) return draft instanceof Uint8Array && Buffer.compare(original, draft) === 0;
+  if (!isPlainObject(draft)) return false;
+
+  let unmatched = 0;
+  for (const key in draft) {
+    const field = draft[key];
+    if (field === undefined) continue;
+    if (!isSame(ownField(original as Fields, key), field)) return false;
+    unmatched--;
+  }
+  for (const key in original) if ((original as Fields)[key] !== undefined) unmatched++;
+  return unmatched === 0;
+}
+
 /**
- * The value of `draft`, built from the parts of `original` that it left alone: `original` itself
- * when the two are equal. The result shares nothing with `draft`, whose owner may go on editing it.
+ * The value of `draft`, built from the parts of `original` that it left alone: `original` itself when the
+ * two are equal. The result shares nothing with `draft`, whose owner may go on editing it. Throws `InvalidValue`.
  */
 export function reconcile(original: unknown, draft: unknown, depth = 0): unknown {
-  if (Object.is(original, draft)) return original;
+  if (draft !== undefined && isSame(original, draft)) return original;
   checkDepth(depth);
   if (Array.isArray(original) && Array.isArray(draft)) {
-    return reconcileList(original, draft, (item, index) => reconcile(original[index], present(item), depth + 1));
+    return Array.from(draft, (item, index) => reconcile(original[index], item, depth + 1));
   }
-  if (isPlainObject(original) && isPlainObject(draft)) return reconcileObject(original, draft, depth);
-  if (original instanceof Uint8Array && draft instanceof Uint8Array && Buffer.compare(original, draft) === 0) {
-    return original;
-  }
-  return copyAt(draft, depth);
-}
-
-/** `original` if `settle` gives back each of its items in place, and otherwise what `settle` gave. */
-export function reconcileList(
-  original: readonly unknown[],
-  draft: readonly unknown[],
-  settle: (item: unknown, index: number) => unknown,
-): readonly unknown[] {
-  let items: unknown[] | undefined = original.length === draft.length ? undefined : [];
-  for (let index = 0; index < draft.length; index++) {
-    const item = settle(draft[index], index);
-    if (!items && !Object.is(item, original[index])) items = original.slice(0, index);
-    items?.push(item);
-  }
-  return items ?? original;
-}
-
-/** A list has no way to leave an item out, so there `undefined` is an error. */
-export function present(item: unknown): unknown {
-  return item === undefined ? copyAt(item, 1) : item;
-}
-
-function reconcileObject(original: Fields, draft: Fields, depth: number): Fields {
+  if (!isPlainObject(original) || !isPlainObject(draft)) return copyAt(draft, depth);
   const fields: Fields = {};
-  let kept = 0;
-  let changed = false;
-  for (const key of Object.keys(draft)) {
-    if (draft[key] === undefined) continue;
-    const before = Object.hasOwn(original, key) ? original[key] : undefined;
-    const after = reconcile(before, draft[key], depth + 1);
-    if (Object.is(before, after)) kept++;
-    else changed = true;
-    put(fields, key, after);
+  for (const key in draft) {
+    if (draft[key] !== undefined) put(fields, key, reconcile(ownField(original, key), draft[key], depth + 1));
   }
-  return changed || kept !== Object.keys(original).length ? fields : original;
+  return fields;
+}
+
+/** Whatever else an object inherits is a function, which no valid value equals. */
+function ownField(fields: Fields, key: string): unknown {
+  const field = key === '__proto__' && !Object.hasOwn(fields, key) ? undefined : fields[key];
+  return typeof field === 'function' ? undefined : field;
 }

@@ -28,7 +28,7 @@ function measurer(weighBytes: (bytes: Uint8Array) => number): (value: unknown) =
     if (value instanceof Uint8Array) return weighBytes(value);
     let total = 2;
     if (Array.isArray(value)) for (const item of value) total += weigh(item);
-    else for (const key of Object.keys(value)) total += key.length + weigh((value as Fields)[key]);
+    else for (const key in value) total += key.length + weigh((value as Fields)[key]);
     return total;
   }
 

@@ -7,7 +7,7 @@
 export type Fields = Record<string, unknown>;
 
 /** Where every walk gives up. It also ends the walk of a value that contains itself. */
-const MAX_DEPTH = 128;
+export const MAX_DEPTH = 128;
 
 /** A value that no event can hold, or that has the wrong shape. Its message quotes no content. */
 export class InvalidValue extends TypeError {}
@@ -34,15 +34,15 @@ export function copyAt(value: unknown, depth: number): unknown {
   if (value === null) return null;
   checkDepth(depth);
   if (Array.isArray(value)) {
-    const items: unknown[] = [];
-    for (const item of value) items.push(copyAt(item, depth + 1));
+    const items: unknown[] = value.slice();
+    for (let index = 0; index < items.length; index++) items[index] = copyAt(items[index], depth + 1);
     return items;
   }
   if (isPlainObject(value)) {
     const fields: Fields = {};
-    for (const key of Object.keys(value)) {
+    for (const key in value) {
       const field = value[key];
-      if (field !== undefined) put(fields, key, copyAt(field, depth + 1));
+      if (field !== undefined) put(fields, key, typeof field === 'string' ? field : copyAt(field, depth + 1));
     }
     return fields;
   }

@@ -23,6 +23,7 @@ const ALIASES = new Map([
   ['exception', 'error'],
   ['agent', 'context.agent'],
   ['attributes', 'context.attributes'],
+  ['identity', 'context.identity'],
   ['sessionid', 'context.sessionId'],
 ]);
 
@@ -35,16 +36,15 @@ export function hasField(type: EventType, field: string): boolean {
   return Object.hasOwn(type.writes, field) || Object.hasOwn(type.reads, field) || SHARED_FIELDS.includes(field);
 }
 
-function writableFields(type: EventType, { kind, history }: Writer): string[] {
-  if (kind === 'observer') return [];
-  if (kind === 'guard') return ['cancel'];
-  return Object.keys(type.writes).filter((field) => history || !HISTORY_FIELDS.includes(field));
+function mayWrite(type: EventType, { kind, history }: Writer, field: string): boolean {
+  if (kind !== 'callback') return kind === 'guard' && field === 'cancel';
+  return Object.hasOwn(type.writes, field) && (history || !HISTORY_FIELDS.includes(field));
 }
 
 /** Why this hook may not write `field`, or nothing if it may. */
 export function whyNotWritable(type: EventType, writer: Writer, field: string): string | undefined {
-  const writable = writableFields(type, writer);
-  if (writable.includes(field)) return undefined;
+  if (mayWrite(type, writer, field)) return undefined;
+  const writable = Object.keys(type.writes).filter((known) => mayWrite(type, writer, known));
   if (!hasField(type, field)) {
     return (
       misspelling(type, field) ??

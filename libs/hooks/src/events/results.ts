@@ -33,8 +33,9 @@ const answerSchema = z.strictObject({
   name: z.string(),
   fingerprint: z.string(),
   value: anyValue,
-  /** The attributes of whoever answered. */
+  /** These two are of whoever answered. */
   attributes: anyObject,
+  identity: z.string().optional(),
 });
 
 export const pendingSchema = z.strictObject({

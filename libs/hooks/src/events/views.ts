@@ -17,6 +17,8 @@ export interface InvocationContext {
   readonly invocationId: string;
   /** What the caller passed to `invoke` or `resume`. */
   readonly attributes: Readonly<Fields>;
+  /** Who the caller was proved to be. A caller of the agent service can claim any attributes, but not this. */
+  readonly identity?: string;
 }
 
 interface Identity<T extends EventType> {

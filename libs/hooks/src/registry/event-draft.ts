@@ -1,17 +1,19 @@
-import { present, reconcile, reconcileList } from '../data/reconcile.js';
+import { reconcile } from '../data/reconcile.js';
 import { admit } from '../data/schema.js';
 import { copy, type Fields, InvalidValue } from '../data/value.js';
 import { type EventType, HISTORY_FIELDS } from '../events/event-type.js';
 import { hasField, misspelling, needsHistory, whyNotWritable } from '../events/field-names.js';
 import { type InterruptRequest, interruptRequestSchema, toErrorInfo } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
+import type { Halt } from '../halt.js';
 import type { HookCall } from '../hook.js';
+import type { ListEdits } from './list-edits.js';
 import type { HookSpec } from './spec.js';
 
 interface Touched {
   readonly original: unknown;
   /** For a list, the copies of its items as they were handed out, to recognise one that moved. */
-  readonly items?: readonly unknown[];
+  readonly copies?: readonly unknown[];
 }
 
 /**
@@ -32,18 +34,21 @@ export class EventDraft implements ProxyHandler<Fields> {
   constructor(
     private readonly spec: HookSpec,
     private readonly call: HookCall,
-    private readonly signal: AbortSignal,
+    private readonly halt: Halt,
   ) {
-    const { id, stepId, context, fields } = call;
+    const { id, stepId, context, fields, shadow } = call;
     this.#type = EVENTS_BY_NAME[spec.event];
-    this.#values = { type: spec.event, id, stepId, context, shadow: spec.shadow, ...fields };
+    this.#values = Object.assign(
+      { type: spec.event, id, stepId, context, shadow: spec.shadow || shadow === true },
+      fields,
+    );
     this.event = new Proxy(this.#values, this);
   }
 
   get(values: Fields, field: string | symbol): unknown {
     if (typeof field === 'symbol') return undefined;
     if (Object.hasOwn(values, field)) return this.#read(field);
-    if (field === 'signal') return this.signal;
+    if (field === 'signal') return this.halt.signal;
     if (field === 'interrupt') return (request: unknown) => this.#ask(request);
     if (this.#closed) return values[field];
     if (!hasField(this.#type, field)) {
@@ -82,10 +87,10 @@ export class EventDraft implements ProxyHandler<Fields> {
   }
 
   /** The new value of each field that differs. Throws `InvalidValue`. */
-  changes(): Fields {
+  changes(listEdits: () => ListEdits): Fields {
     const changes: Fields = {};
     for (const [field, touched] of this.#touched) {
-      const value = settle(field, touched, this.#values[field]);
+      const value = this.#settle(field, touched, listEdits);
       if (Object.is(value, touched.original)) continue;
       const problem = whyNotWritable(this.#type, this.spec, field);
       if (problem) throw new InvalidValue(problem);
@@ -94,11 +99,21 @@ export class EventDraft implements ProxyHandler<Fields> {
     return changes;
   }
 
+  #settle(field: string, { original, copies }: Touched, listEdits: () => ListEdits): unknown {
+    const draft = this.#values[field];
+    try {
+      if (!Array.isArray(original) || !Array.isArray(draft)) return reconcile(original, draft);
+      return listEdits().settle({ original, copies: copies ?? [] }, draft);
+    } catch (error) {
+      throw error instanceof InvalidValue ? new InvalidValue(`${field}: ${error.message}`) : error;
+    }
+  }
+
   #read(field: string): unknown {
     const original = this.#values[field];
     if (typeof original !== 'object' || this.#touched.has(field)) return original;
     const own = copy(original);
-    this.#touched.set(field, { original, items: Array.isArray(own) ? [...own] : undefined });
+    this.#touched.set(field, { original, copies: Array.isArray(own) ? own.slice() : undefined });
     this.#values[field] = own;
     return own;
   }
@@ -126,21 +141,8 @@ export class EventDraft implements ProxyHandler<Fields> {
   }
 
   #warnOfLateWrite(field: string): void {
-    if (this.signal.aborted) return;
+    if (this.halt.halted) return;
     const { service, name } = this.spec;
     process.emitWarning(`${service}/${name} used ${field} after it had returned, to no effect. Is an await missing?`);
-  }
-}
-
-function settle(field: string, { original, items }: Touched, draft: unknown): unknown {
-  try {
-    if (!items || !Array.isArray(original) || !Array.isArray(draft)) return reconcile(original, draft);
-    let positions: Map<unknown, number> | undefined;
-    return reconcileList(original, draft, (item, index) => {
-      if (item !== items[index]) positions ??= new Map(items.map((handedOut, position) => [handedOut, position]));
-      return reconcile(original[positions?.get(item) ?? index], present(item), 1);
-    });
-  } catch (error) {
-    throw error instanceof InvalidValue ? new InvalidValue(`${field}: ${error.message}`) : error;
   }
 }

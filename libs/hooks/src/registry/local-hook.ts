@@ -1,8 +1,11 @@
 import { InvalidValue, isPlainObject } from '../data/value.js';
 import { invalidChange } from '../errors.js';
 import { toErrorInfo } from '../events/results.js';
+import type { InvocationContext } from '../events/views.js';
+import type { Halt } from '../halt.js';
 import type { Hook, HookCall, Outcome } from '../hook.js';
 import { EventDraft } from './event-draft.js';
+import { ListEdits } from './list-edits.js';
 import type { HookSpec } from './spec.js';
 
 export type HookFunction = (event: never) => unknown;
@@ -11,6 +14,8 @@ export type HookFunction = (event: never) => unknown;
 export class LocalHook implements Hook {
   readonly remote = false;
   readonly #function: HookFunction;
+  /** By invocation, each of which has one context. */
+  readonly #listEdits = new WeakMap<InvocationContext, ListEdits>();
 
   constructor(
     readonly spec: HookSpec,
@@ -19,8 +24,8 @@ export class LocalHook implements Hook {
     this.#function = run;
   }
 
-  async run(call: HookCall, signal: AbortSignal): Promise<Outcome> {
-    const draft = new EventDraft(this.spec, call, signal);
+  async run(call: HookCall, halt: Halt): Promise<Outcome> {
+    const draft = new EventDraft(this.spec, call, halt);
     const run = this.#function;
     let thrown: Outcome | undefined;
     try {
@@ -42,15 +47,21 @@ export class LocalHook implements Hook {
     // Both stand even if the hook caught what they threw.
     if (draft.misuse) return { failure: invalidChange(this.spec.event, draft.misuse) };
     if (draft.interrupt) return { interrupt: draft.interrupt };
-    return thrown ?? this.#changesOf(draft);
+    return thrown ?? this.#changesOf(draft, call.context);
   }
 
-  #changesOf(draft: EventDraft): Outcome {
+  #changesOf(draft: EventDraft, context: InvocationContext): Outcome {
     try {
-      return { changes: draft.changes() };
+      return { changes: draft.changes(() => this.#listEditsIn(context)) };
     } catch (error) {
       const problem = error instanceof InvalidValue ? error.message : 'a value that it wrote could not be read';
       return { failure: invalidChange(this.spec.event, problem) };
     }
+  }
+
+  #listEditsIn(context: InvocationContext): ListEdits {
+    const edits = this.#listEdits.get(context) ?? new ListEdits();
+    this.#listEdits.set(context, edits);
+    return edits;
   }
 }

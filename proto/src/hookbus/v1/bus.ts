@@ -142,8 +142,10 @@ export interface Call {
   epoch: number;
   /** W3C trace context. */
   trace: { [key: string]: string };
-  /** After a pause: {"answers": {name: answer}, "attributes": those of whoever answered}. */
+  /** After a pause: {"answers": {name: answer}, "attributes" and "identity": those of whoever answered}. */
   approvalJson: string;
+  /** Nothing that the hook writes will take effect. */
+  shadow: boolean;
 }
 
 export interface Call_TraceEntry {
@@ -218,6 +220,36 @@ export interface Presence {
   version: string;
   manifestDigest: string;
   draining: boolean;
+  stats: HookStats[];
+}
+
+/** What one hook has done since its replica started. */
+export interface HookStats {
+  hook: string;
+  runs: number;
+  refusals: number;
+  failures: number;
+  totalMs: number;
+  maxMs: number;
+}
+
+/** What operators have ordered for one service. It has a key of its own, which workers don't write. */
+export interface Controls {
+  format: number;
+  inForce: Order[];
+  /** The latest orders, oldest first. */
+  log: Order[];
+}
+
+export interface Order {
+  /** Empty for the whole service. */
+  hook: string;
+  /** "enabled", "shadowed" or "disabled". */
+  mode: string;
+  by: string;
+  atMs: number;
+  /** For a hook that is named by its position: the only manifest in which that name means this hook. */
+  manifestDigest: string;
 }
 
 /** From a worker to an agent, which answers with those of the leases that it still holds. */
@@ -979,6 +1011,7 @@ function createBaseCall(): Call {
     epoch: 0,
     trace: {},
     approvalJson: "",
+    shadow: false,
   };
 }
 
@@ -1010,6 +1043,9 @@ export const Call: MessageFns<Call> = {
     });
     if (message.approvalJson !== "") {
       writer.uint32(74).string(message.approvalJson);
+    }
+    if (message.shadow !== false) {
+      writer.uint32(80).bool(message.shadow);
     }
     return writer;
   },
@@ -1100,6 +1136,14 @@ export const Call: MessageFns<Call> = {
             }
 
             message.approvalJson = reader.string();
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.shadow = reader.bool();
             continue;
           }
         }
@@ -1733,7 +1777,7 @@ export const Cancel: MessageFns<Cancel> = {
 };
 
 function createBasePresence(): Presence {
-  return { replica: "", version: "", manifestDigest: "", draining: false };
+  return { replica: "", version: "", manifestDigest: "", draining: false, stats: [] };
 }
 
 export const Presence: MessageFns<Presence> = {
@@ -1749,6 +1793,9 @@ export const Presence: MessageFns<Presence> = {
     }
     if (message.draining !== false) {
       writer.uint32(32).bool(message.draining);
+    }
+    for (const v of message.stats) {
+      HookStats.encode(v!, writer.uint32(42).fork()).join();
     }
     return writer;
   },
@@ -1796,6 +1843,273 @@ export const Presence: MessageFns<Presence> = {
             }
 
             message.draining = reader.bool();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.stats.push(HookStats.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseHookStats(): HookStats {
+  return { hook: "", runs: 0, refusals: 0, failures: 0, totalMs: 0, maxMs: 0 };
+}
+
+export const HookStats: MessageFns<HookStats> = {
+  encode(message: HookStats, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.hook !== "") {
+      writer.uint32(10).string(message.hook);
+    }
+    if (message.runs !== 0) {
+      writer.uint32(17).double(message.runs);
+    }
+    if (message.refusals !== 0) {
+      writer.uint32(25).double(message.refusals);
+    }
+    if (message.failures !== 0) {
+      writer.uint32(33).double(message.failures);
+    }
+    if (message.totalMs !== 0) {
+      writer.uint32(41).double(message.totalMs);
+    }
+    if (message.maxMs !== 0) {
+      writer.uint32(49).double(message.maxMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): HookStats {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHookStats();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.hook = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 17) {
+              break;
+            }
+
+            message.runs = reader.double();
+            continue;
+          }
+          case 3: {
+            if (tag !== 25) {
+              break;
+            }
+
+            message.refusals = reader.double();
+            continue;
+          }
+          case 4: {
+            if (tag !== 33) {
+              break;
+            }
+
+            message.failures = reader.double();
+            continue;
+          }
+          case 5: {
+            if (tag !== 41) {
+              break;
+            }
+
+            message.totalMs = reader.double();
+            continue;
+          }
+          case 6: {
+            if (tag !== 49) {
+              break;
+            }
+
+            message.maxMs = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseControls(): Controls {
+  return { format: 0, inForce: [], log: [] };
+}
+
+export const Controls: MessageFns<Controls> = {
+  encode(message: Controls, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.format !== 0) {
+      writer.uint32(8).uint32(message.format);
+    }
+    for (const v of message.inForce) {
+      Order.encode(v!, writer.uint32(18).fork()).join();
+    }
+    for (const v of message.log) {
+      Order.encode(v!, writer.uint32(26).fork()).join();
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Controls {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseControls();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.format = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.inForce.push(Order.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.log.push(Order.decode(reader, reader.uint32()));
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseOrder(): Order {
+  return { hook: "", mode: "", by: "", atMs: 0, manifestDigest: "" };
+}
+
+export const Order: MessageFns<Order> = {
+  encode(message: Order, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.hook !== "") {
+      writer.uint32(10).string(message.hook);
+    }
+    if (message.mode !== "") {
+      writer.uint32(18).string(message.mode);
+    }
+    if (message.by !== "") {
+      writer.uint32(26).string(message.by);
+    }
+    if (message.atMs !== 0) {
+      writer.uint32(33).double(message.atMs);
+    }
+    if (message.manifestDigest !== "") {
+      writer.uint32(42).string(message.manifestDigest);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Order {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseOrder();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.hook = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.mode = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.by = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 33) {
+              break;
+            }
+
+            message.atMs = reader.double();
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.manifestDigest = reader.string();
             continue;
           }
         }

@@ -1,0 +1,57 @@
+import { HookError } from 'hookbus';
+import type { Failure, HookSpec } from 'hookbus/host';
+import type { CatalogEntry } from '../catalog/catalog.js';
+import { type ServiceManifest, serviceAt } from '../wire/manifest.js';
+
+/** Which of the catalog's services bind an agent, and when its invocations may not start at all. */
+export class Binding {
+  readonly #required: ReadonlySet<string>;
+  readonly #allowed: ReadonlySet<string> | undefined;
+
+  constructor(
+    private readonly namespace: string,
+    { require, allow }: { readonly require?: readonly string[]; readonly allow?: readonly string[] },
+  ) {
+    this.#required = new Set(require);
+    this.#allowed = allow && new Set(allow);
+  }
+
+  /** Throws a `HookError` if a required service is missing, or one that binds can't be read. */
+  manifestsIn(entries: ReadonlyMap<string, CatalogEntry>): ServiceManifest[] {
+    for (const service of this.#required) {
+      if ((entries.get(service) ?? 'removed') !== 'removed') continue;
+      const detail = `is required but not registered in the namespace "${this.namespace}". Start its worker.`;
+      throw blocked(service, { code: 'unavailable', detail });
+    }
+    const manifests: ServiceManifest[] = [];
+    for (const [address, entry] of entries) {
+      const service = serviceAt(address);
+      if (entry === 'removed' || (this.#allowed && !this.#allowed.has(service))) continue;
+      if (!('unreadable' in entry)) {
+        // A candidate goes ahead of the live version, so that it is tried on the same input.
+        if (address === service) manifests.push(entry);
+        else manifests.unshift(entry);
+      } else if (address === service) {
+        const advice = `Restart its worker, or take it out with "hookbus remove ${service}".`;
+        throw blocked(service, {
+          code: 'invalid',
+          detail: `has a catalog entry that can't be read: ${entry.unreadable}. ${advice}`,
+        });
+      }
+    }
+    return manifests;
+  }
+
+  /** Throws a `HookError` if a required service has been left with no say. Its observers don't stand in for its guards. */
+  checkEnforced({ address, specs: declared }: ServiceManifest, binding: readonly HookSpec[]): void {
+    if (!this.#required.has(address)) return;
+    const onlyObserves = declared.every(({ kind }) => kind === 'observer');
+    if (binding.some(({ kind, shadow }) => !shadow && (onlyObserves || kind !== 'observer'))) return;
+    const detail = `is required, but all of its hooks are shadowed or disabled. Run "hookbus enable ${address}", or deploy it unshadowed.`;
+    throw blocked(address, { code: 'unavailable', detail });
+  }
+}
+
+export function blocked(service: string | undefined, failure: Failure): HookError {
+  return new HookError({ service, event: 'BeforeInvocation' }, failure);
+}

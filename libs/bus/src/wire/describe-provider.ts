@@ -1,0 +1,21 @@
+import { type HookProvider, HookRegistry, SetupError } from 'hookbus';
+import { type Hook, InvalidValue } from 'hookbus/host';
+import { candidateOf, encodeManifest, readManifest, type ServiceManifest } from './manifest.js';
+
+/** A provider's hooks, and in the same order the manifest that tells agents of them. Throws a `SetupError`. */
+export function describeProvider(
+  provider: HookProvider,
+  { candidate = false } = {},
+): { hooks: readonly Hook[]; manifest: ServiceManifest } {
+  const registry = new HookRegistry();
+  registry.addHook(provider);
+  registry.seal();
+  const { name, version } = provider;
+  const hooks = registry.hooks.filter(({ spec }) => !candidate || spec.kind !== 'observer');
+  try {
+    const specs = hooks.map(({ spec }) => spec);
+    return { hooks, manifest: readManifest(candidate ? candidateOf(name) : name, encodeManifest(version, specs)) };
+  } catch (error) {
+    throw error instanceof InvalidValue ? new SetupError(`"${name}" can't be served: ${error.message}.`) : error;
+  }
+}
