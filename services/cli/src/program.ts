@@ -1,10 +1,14 @@
 import { Command } from 'commander';
 import { agentCommand } from './commands/agent.js';
+import { bridgeCommand } from './commands/bridge.js';
 import { chatCommand } from './commands/chat.js';
 import { devCommand } from './commands/dev.js';
+import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
 import { observersCommand } from './commands/observers.js';
+import { recordCommand } from './commands/record.js';
 import { removeCommand } from './commands/remove.js';
+import { replayCommand } from './commands/replay.js';
 import { runCommand } from './commands/run.js';
 import { sessionsCommand } from './commands/sessions.js';
 import { workerCommand } from './commands/worker.js';
@@ -21,8 +25,12 @@ export function createProgram(): Command {
       examples('hookbus dev sql-policy.ts --agent analyst.ts', 'hookbus run "Drop the users table"'),
     );
   const commands = [
+    initCommand(),
     devCommand(),
     workerCommand(),
+    bridgeCommand(),
+    recordCommand(),
+    replayCommand(),
     agentCommand(),
     runCommand(),
     chatCommand(),

@@ -1,0 +1,48 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { SetupError } from 'hookbus';
+import { type Operator, serveHooks } from 'hookbus/bus';
+import { messageOf } from '../failure.js';
+import { connectOptionsFrom, type NatsFlags } from '../nats-options.js';
+import { withOperator } from '../operator/with-operator.js';
+import { OBSERVER, type Recorder } from './recorder.js';
+
+const POLL_MS = 50;
+
+/**
+ * Keeps a recorder on the bus until `whileServing` resolves, and then takes away all trace of it. Resolves with the
+ * number of invocations that outlasted `drainMs`.
+ */
+export function serveRecorder(
+  recorder: Recorder,
+  flags: NatsFlags,
+  drainMs: number,
+  whileServing: () => Promise<void>,
+): Promise<number> {
+  return withOperator(flags, 'record', async (operator) => {
+    const twin = (await operator.services()).find(({ name }) => name === recorder.name)?.replicas[0];
+    if (twin) throw new SetupError(`${twin.id} is already recording to that file. Stop it, or give another file.`);
+
+    // The observer never throws. Only a backlog of events that are no longer wanted can fail, and retries would not help.
+    const worker = await serveHooks(recorder, { ...(await connectOptionsFrom(flags)), observerRetryDelaysMs: [] });
+    await whileServing();
+    try {
+      await operator.remove(recorder.name);
+      await drain(operator, recorder, performance.now() + drainMs);
+      await worker.close();
+      await operator.deleteQueue(recorder.name, OBSERVER);
+    } catch (cause) {
+      const advice = 'What it recorded is in the file. Check NATS, then record to the same file again to clear up.';
+      throw new SetupError(`Can't take ${recorder.name} off the bus: ${messageOf(cause)}. ${advice}`, { cause });
+    }
+    return recorder.openInvocations.size;
+  });
+}
+
+/** An invocation that is still open would make the queue again with its next event, so those are awaited too. */
+async function drain(operator: Operator, recorder: Recorder, deadline: number): Promise<void> {
+  for (;;) {
+    const queue = (await operator.queues()).find(({ service }) => service === recorder.name);
+    if (!queue?.waiting && (recorder.openInvocations.size === 0 || performance.now() >= deadline)) return;
+    await delay(POLL_MS);
+  }
+}

@@ -1,0 +1,4 @@
+node_modules/
+dist/
+# Recordings hold conversations.
+*.jsonl

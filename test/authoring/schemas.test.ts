@@ -1,0 +1,50 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Ajv2020 } from 'ajv/dist/2020.js';
+import { ALL_EVENTS } from 'hookbus';
+import { expect, it } from 'vitest';
+import { jsonSchemas } from '../../schemas/generate.js';
+import { bridgeProvider } from '../../services/cli/src/bridge/bridge-provider.js';
+import { Endpoint } from '../../services/cli/src/bridge/endpoint.js';
+import { ROOT } from '../support/processes.js';
+import { analyst, endpoint } from './support.js';
+
+const published = Object.fromEntries(
+  readdirSync(join(ROOT, 'schemas'))
+    .filter((file) => file.endsWith('.json'))
+    .map((file) => [file, JSON.parse(readFileSync(join(ROOT, 'schemas', file), 'utf8'))]),
+);
+const ajv = new Ajv2020({ allowUnionTypes: true, inlineRefs: false, code: { optimize: false } });
+const faultsOf = (file, value) => (ajv.validate(published[file], value) ? [] : [`${file}: ${ajv.errorsText()}`]);
+
+it('are current; the top of schemas/generate.js says how to renew them', () => {
+  expect(published).toEqual(jsonSchemas());
+});
+
+it('fit every event that a real agent sends through a bridge', async () => {
+  const { url, requests } = await endpoint(() => ({}));
+  const event = ALL_EVENTS.map(({ name }) => name);
+  const hooks = ['callback', 'observer'].map((kind) =>
+    bridgeProvider(new Endpoint(url, undefined), { name: kind, kind, event, history: kind === 'callback' }),
+  );
+  const image = { format: 'png', source: { bytes: new Uint8Array([1]) } };
+
+  await analyst(['SELECT 1'], { hooks }).invoke([{ text: 'Count' }, { image }]);
+
+  const fileOf = ({ body }) => `${body.type}.${body.decisions ? 'observation' : 'event'}.json`;
+  await expect.poll(() => new Set(requests.map(fileOf)).size).toBe(2 * ALL_EVENTS.length);
+  expect(requests.flatMap((request) => faultsOf(fileOf(request), request.body))).toEqual([]);
+});
+
+it.each([
+  [true, {}],
+  [true, { cancel: 'No' }],
+  [true, { cancel: null }],
+  [true, { interrupt: { name: 'approve' } }],
+  [false, { deny: true }],
+  [false, { toolUse: { toolUseId: 'a', name: 'b', input: 'text' } }],
+  [false, { result: { toolUseId: 'a', content: [{ text: 'a', json: 1 }] } }],
+  [false, { result: { toolUseId: 'a', content: [{ image: { format: 'png', source: { bytes: 'AQ==' } } }] } }],
+])('say %s of the reply %j', (fits, reply) => {
+  expect(faultsOf('BeforeToolCall.reply.json', reply).length === 0).toBe(fits);
+});
