@@ -14,5 +14,9 @@ export function exportedSignals(env: NodeJS.ProcessEnv): ReadonlySet<Signal> {
     return signal === 'TRACES' && Boolean(setting('EXPORTER_OTLP_ENDPOINT'));
   }
 
-  return new Set(setting('SDK_DISABLED')?.toLowerCase() === 'true' ? [] : SIGNALS.filter(isExported));
+  return new Set(isSdkDisabled(env) ? [] : SIGNALS.filter(isExported));
+}
+
+export function isSdkDisabled(env: NodeJS.ProcessEnv): boolean {
+  return env.OTEL_SDK_DISABLED?.trim().toLowerCase() === 'true';
 }

@@ -1,10 +1,12 @@
 import { Command, Option } from 'commander';
+import { type HealthFlags, startHealthServer, withHealthOptions } from '../health-server.js';
 import { examples } from '../help.js';
 import { serveUntilStopped } from '../lifecycle.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { wholeNumber } from '../parse-number.js';
 
-interface WorkerFlags extends NatsFlags {
+interface WorkerFlags extends NatsFlags, HealthFlags {
+  readonly shadow?: boolean;
   readonly concurrency: number;
   readonly maxQueue: number;
   readonly drainMs: number;
@@ -17,18 +19,23 @@ export function workerCommand(): Command {
     .summary('serve hooks to every agent on the bus')
     .description('Serves the hook providers that the files export. Start it again, anywhere, for another replica.')
     .argument('<files...>', 'TypeScript or JavaScript whose default export is a provider, a class or a list')
+    .option('--shadow', 'run beside the live service of the same name, and enforce nothing')
     .addOption(count('--concurrency <n>', 'how many hooks of a service run at once', 'HOOKBUS_CONCURRENCY', 1, 256))
     .addOption(count('--max-queue <n>', 'how many more may wait', 'HOOKBUS_MAX_QUEUE', 0, 1024))
     .addOption(count('--drain-ms <ms>', 'how long to serve open invocations on SIGTERM', 'HOOKBUS_DRAIN_MS', 0, 5000));
-  return withNatsOptions(command)
+  return withNatsOptions(withHealthOptions(command))
     .addHelpText(
       'after',
-      examples('hookbus worker sql-policy.ts', 'NATS_URL=nats://nats:4222 hookbus worker hooks/*.ts'),
+      examples(
+        'hookbus worker sql-policy.ts',
+        'hookbus worker sql-policy.ts --shadow',
+        'NATS_URL=nats://nats:4222 hookbus worker hooks/*.ts',
+      ),
     )
     .action(work);
 }
 
-async function work(files: string[], { concurrency, maxQueue, drainMs, ...flags }: WorkerFlags): Promise<void> {
+async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, ...flags }: WorkerFlags): Promise<void> {
   const [{ serveHooks }, { startTelemetry }, { loadProviders }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/telemetry/sdk'),
@@ -36,20 +43,27 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, ...flags 
     import('../logger.js'),
   ]);
   const logger = createLogger();
-  const options = { ...(await connectOptionsFrom(flags)), concurrency, maxQueue, drainMs };
+  const options = { ...(await connectOptionsFrom(flags)), concurrency, maxQueue, drainMs, shadow };
   const providers = await loadProviders(files);
   const services = providers.map(({ name }) => name);
   const alone = providers.length === 1 ? providers[0] : undefined;
-  const telemetry = await startTelemetry({ serviceName: services.join('+'), serviceVersion: alone?.version });
+  const telemetry = await startTelemetry({
+    serviceName: services.join('+'),
+    serviceVersion: alone?.version,
+    prometheus: flags.healthPort !== undefined,
+  });
+  const health = await startHealthServer(flags, { telemetry, logger });
 
   const workers = await Promise.all(
     providers.map((provider) => serveHooks(provider, { ...options, logger: logger.child({ service: provider.name }) })),
   );
+  health.started(() => workers.every(({ serving }) => serving));
   const stopped = serveUntilStopped({
     logger,
     telemetry,
     drain: () => Promise.all(workers.map((worker) => worker.close())),
   });
-  for (const { service, replica } of workers) logger.info({ service, replica, ...(!alone && { services }) }, 'ready');
+  for (const { service, replica } of workers)
+    logger.info({ service, replica, shadow, ...(!alone && { services }) }, 'ready');
   await stopped;
 }

@@ -1,0 +1,82 @@
+import { once } from 'node:events';
+import type { ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { type Command, Option } from 'commander';
+import type { Logger } from 'hookbus/bus';
+import type { Telemetry } from 'hookbus/telemetry/sdk';
+import { stopSignal } from './lifecycle.js';
+import { wholeNumber } from './parse-number.js';
+
+const LOOPBACK = '127.0.0.1';
+
+export interface HealthFlags {
+  readonly healthPort?: number;
+  readonly healthHost: string;
+}
+
+export interface Health {
+  /** Ends start-up. From here until SIGTERM or SIGINT, the process is ready whenever it is connected to NATS. */
+  started(isConnected: () => boolean): void;
+}
+
+type Readiness = 'starting' | 'ready' | 'NATS is not reachable' | 'draining';
+
+export function withHealthOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option('--health-port <port>', 'serve /livez, /readyz and /metrics; 0 takes a free port')
+        .env('HOOKBUS_HEALTH_PORT')
+        .argParser(wholeNumber(0, 65_535)),
+    )
+    .addOption(
+      new Option('--health-host <host>', 'where that port listens; there is no login')
+        .env('HOOKBUS_HEALTH_HOST')
+        .default(LOOPBACK),
+    );
+}
+
+/**
+ * Listens until the process exits, if the flags name a port. Call it before connecting to NATS, with the result of
+ * `startTelemetry({ prometheus: healthPort !== undefined })`.
+ */
+export async function startHealthServer(
+  { healthPort: port, healthHost }: HealthFlags,
+  { telemetry, logger }: { readonly telemetry: Telemetry; readonly logger: Logger },
+): Promise<Health> {
+  if (port === undefined) return { started() {} };
+
+  let readiness = (): Readiness => 'starting';
+  const { createServer } = await import('node:http');
+  const server = createServer((request, response) => {
+    const path = request.url?.split('?')[0];
+    if (path === '/livez') answer(response, 200, 'alive');
+    else if (path === '/readyz') answer(response, readiness() === 'ready' ? 200 : 503, readiness());
+    else if (path !== '/metrics') answer(response, 404, 'This port serves /livez, /readyz and /metrics.');
+    else if (telemetry.scrape) telemetry.scrape(request, response);
+    else answer(response, 404, 'Metrics are off. Unset OTEL_SDK_DISABLED.');
+  });
+
+  // An empty host would mean every interface.
+  const host = healthHost || LOOPBACK;
+  await once(server.listen(port, host).unref(), 'listening').catch((cause: NodeJS.ErrnoException) => {
+    const problem = cause.code === 'EADDRINUSE' ? 'it is in use' : cause.message;
+    const advice = 'Give another --health-port or --health-host.';
+    throw new Error(`Can't serve health checks on ${host}:${port}: ${problem}. ${advice}`, { cause });
+  });
+  const bound = server.address() as AddressInfo;
+  const url = `http://${bound.family === 'IPv6' ? `[${bound.address}]` : bound.address}:${bound.port}`;
+  logger.info({ url }, 'health port open');
+
+  return {
+    started(isConnected) {
+      readiness = () => (isConnected() ? 'ready' : 'NATS is not reachable');
+      void stopSignal().then(() => {
+        readiness = () => 'draining';
+      });
+    },
+  };
+}
+
+function answer(response: ServerResponse, status: number, text: string): void {
+  response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8' }).end(`${text}\n`);
+}
