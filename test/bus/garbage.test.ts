@@ -20,7 +20,13 @@ const BLANK = {
 };
 const request = (lease, $case, value) =>
   Request.encode({ lease, kind: { $case, value: { ...BLANK, ...value } } }).finish();
-const content = (fields) => ({ json: '{}', definitionsJson: '', attachments: [], shared: [], ...fields });
+const content = ({ definitionsJson = '', ...fields }) => ({
+  json: '{}',
+  definitionsJson: Buffer.from(definitionsJson),
+  attachments: [],
+  shared: [],
+  ...fields,
+});
 const changes = (values) => reply({ $case: 'changes', value: { names: [], values: content(values) } });
 const OPENED = reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0 } });
 
@@ -104,7 +110,7 @@ describe.concurrent('garbage', () => {
         fc.dictionary(names, fc.jsonValue()).map((value) => JSON.stringify(value)),
       ),
       attachments: fc.array(fc.record({ id: small, data: fc.uint8Array() }), { maxLength: 1 }),
-      definitionsJson: fc.oneof(json, fc.constant(''), fc.constant('[[1,null]]')),
+      definitionsJson: fc.oneof(json, fc.constant(''), fc.constant('[[1,null]]')).map((text) => Buffer.from(text)),
       shared: fc.array(fc.record({ path: names, runs: fc.array(fc.integer({ min: -2, max: 3 })) }), { maxLength: 1 }),
     });
     const deadlineMs = fc.constantFrom(Number.NaN, Infinity, -1, 1e9);

@@ -20,4 +20,5 @@ export { EVENTS_BY_NAME } from './events/table.js';
 export { Halt, outOfTime } from './halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap } from './hook.js';
 export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
+export { remove } from './short-list.js';
 export { untilAborted } from './until-aborted.js';

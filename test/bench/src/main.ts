@@ -5,17 +5,18 @@ import { fiveGuards, replicas, tracing, unmatchedHooks } from './scenarios/featu
 import { idleWorker, longRun, tenTimes } from './scenarios/growth.js';
 import { hundredMessages, manyAtOnce, redaction, thousandMessages, toolCall, wholeRun } from './scenarios/rivals.js';
 
+// The figures are for services that have been up a while. The first scenario warms every way up for the rest.
 const SCENARIOS = {
-  toolCall,
   manyAtOnce,
-  hundredMessages,
+  toolCall,
+  unmatchedHooks,
+  tracing,
   thousandMessages,
   redaction,
   wholeRun,
-  tracing,
+  hundredMessages,
   fiveGuards,
   replicas,
-  unmatchedHooks,
   tenTimes,
   longRun,
   idleWorker,

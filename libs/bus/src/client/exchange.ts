@@ -1,3 +1,4 @@
+import { remove } from 'hookbus/host';
 import { decodeReply, encodeRequest, type ReplyKind } from '../wire/envelopes.js';
 import type { Inbox } from '../wire/inbox.js';
 
@@ -22,8 +23,12 @@ export type Answer = ReplyKind | Ending | undefined;
  * since NATS says nothing when a subscriber dies holding a request.
  */
 export class Exchange {
-  readonly #waiting = new Set<(answer: Answer) => void>();
-  readonly #timer = setInterval(() => this.#probe(), PROBE_INTERVAL_MS);
+  /** One timer probes for all, as most calls end long before theirs would fire. */
+  static readonly #underWay = new Set<Exchange>();
+  static #prober: NodeJS.Timeout | undefined;
+
+  readonly #waiting: ((answer: Answer) => void)[] = [];
+  readonly #startedAt = performance.now();
   #ending: Ending | undefined;
   #sent = 0;
   #probes: (() => void)[] = [];
@@ -34,7 +39,18 @@ export class Exchange {
     readonly call: number,
     /** Called when the replica stops answering probes. The signal aborts once that no longer matters. */
     private readonly onSilence: (spoke: AbortSignal) => void,
-  ) {}
+  ) {
+    Exchange.#underWay.add(this);
+    Exchange.#prober ??= setInterval(Exchange.#probeAll, PROBE_INTERVAL_MS).unref();
+  }
+
+  static #probeAll(this: void): void {
+    const due = performance.now() - PROBE_INTERVAL_MS / 2;
+    for (const exchange of Exchange.#underWay) if (exchange.#startedAt < due) exchange.#probe();
+    if (Exchange.#underWay.size > 0) return;
+    clearInterval(Exchange.#prober);
+    Exchange.#prober = undefined;
+  }
 
   /** Resolves with nothing if the reply can't be read. */
   send(request: Uint8Array): Promise<Answer> {
@@ -43,7 +59,7 @@ export class Exchange {
     return new Promise((resolve) => {
       const settle = (answer: Answer) => {
         stopListening();
-        this.#waiting.delete(settle);
+        remove(this.#waiting, settle);
         resolve(answer);
       };
       const stopListening = this.route.inbox.send(this.route.subject, request, (data) => {
@@ -51,19 +67,19 @@ export class Exchange {
         this.#heard();
         settle(decodeReply(data));
       });
-      this.#waiting.add(settle);
+      this.#waiting.push(settle);
     });
   }
 
   end(ending: Ending): void {
     this.#ending ??= ending;
-    clearInterval(this.#timer);
+    Exchange.#underWay.delete(this);
     this.#heard();
-    for (const settle of this.#waiting) settle(this.#ending);
+    while (this.#waiting[0]) this.#waiting[0](this.#ending);
   }
 
   #probe(): void {
-    if (this.#waiting.size === 0) return;
+    if (this.#waiting.length === 0) return;
     if (this.#probes.length === PROBES_TO_SILENCE && !this.#silence) {
       this.#silence = new AbortController();
       this.onSilence(this.#silence.signal);

@@ -1,4 +1,4 @@
-import { encodeJson, type Halt, type HookCall, type HookSpec, InvalidValue, type Outcome } from 'hookbus/host';
+import { encodeJson, type Halt, type HookCall, type HookSpec, InvalidValue, type Outcome, remove } from 'hookbus/host';
 import { Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { encodeRequest, MAX_ENVELOPE_BYTES, type RequestKind } from '../wire/envelopes.js';
@@ -6,7 +6,7 @@ import type { ServiceManifest } from '../wire/manifest.js';
 import { envelopeTooLarge, fromReply, overloaded, unreadableReply } from '../wire/outcomes.js';
 import { SharedValues } from '../wire/shared-values.js';
 import { type Answer, Exchange, type Route } from './exchange.js';
-import { download, upload } from './pieces.js';
+import { download, type Transfer, upload } from './pieces.js';
 import type { Service } from './service.js';
 
 /** Both ends start afresh after this much, which bounds what a long invocation keeps alive. */
@@ -36,7 +36,7 @@ export class Lease {
   isOpen = true;
 
   readonly #route: Route;
-  readonly #exchanges = new Set<Exchange>();
+  readonly #exchanges: Exchange[] = [];
   #epoch = { number: 0, shared: new SharedValues('agent'), bytes: 0 };
   #calls = 0;
   /** Later calls wait for it, as they may name values that it defines. */
@@ -59,22 +59,25 @@ export class Lease {
 
     const exchange = new Exchange(this.#route, ++this.#calls, remote.onSilence);
     halt.onHalt(() => {
-      if (!this.#exchanges.has(exchange)) return;
+      if (!this.#exchanges.includes(exchange)) return;
       this.#tell({ $case: 'cancel', value: { call: exchange.call } });
       // At once, since the next call may leave before this one has unwound.
       this.#startAfresh();
       exchange.end('abandoned');
     });
-    this.#exchanges.add(exchange);
+    this.#exchanges.push(exchange);
     try {
       if (this.#epoch.bytes > MAX_SHARED_BYTES) this.#startAfresh();
       const { shared } = this.#epoch;
-      const outcome = this.#read(await this.#send(exchange, remote), shared);
+      let answer = await this.#send(exchange, remote);
+      if (typeof answer === 'object' && answer.$case === 'parkedSize')
+        answer = await this.#fetch(exchange, answer.value);
+      const outcome = this.#read(answer, shared);
       if (shared === this.#epoch.shared && (!outcome || 'failure' in outcome)) this.#startAfresh();
       if (outcome) outcome.replica = this.replica;
       return outcome;
     } finally {
-      this.#exchanges.delete(exchange);
+      remove(this.#exchanges, exchange);
       exchange.end('abandoned');
     }
   }
@@ -87,24 +90,26 @@ export class Lease {
     for (const exchange of this.#exchanges) exchange.end('gone');
   }
 
-  async #send(exchange: Exchange, remote: RemoteCall): Promise<Answer> {
+  #send(exchange: Exchange, remote: RemoteCall): Answer | Promise<Answer> {
     const request = this.#encode(exchange.call, remote);
     if (request.length > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(request.length) };
     this.#epoch.bytes += request.length;
+    if (request.length <= this.service.connection.pieceBytes) return exchange.send(request);
 
-    const transfer = { exchange, lease: this.terms.id, pieceBytes: this.service.connection.pieceBytes };
-    let answer: Answer;
-    if (request.length <= transfer.pieceBytes) answer = await exchange.send(request);
-    else {
-      const uploading = upload(transfer, request).finally(() => {
-        this.#uploading = undefined;
-      });
-      this.#uploading = uploading;
-      answer = await (await uploading).answer;
-    }
-    if (typeof answer !== 'object' || answer.$case !== 'parkedSize') return answer;
-    if (answer.value > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(answer.value) };
-    return download(transfer, answer.value);
+    const uploading = upload(this.#transfer(exchange), request).finally(() => {
+      this.#uploading = undefined;
+    });
+    this.#uploading = uploading;
+    return uploading.then(({ answer }) => answer);
+  }
+
+  async #fetch(exchange: Exchange, size: number): Promise<Answer> {
+    if (size > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(size) };
+    return download(this.#transfer(exchange), size);
+  }
+
+  #transfer(exchange: Exchange): Transfer {
+    return { exchange, lease: this.terms.id, pieceBytes: this.service.connection.pieceBytes };
   }
 
   #encode(id: number, { spec, call, deadline, trace }: RemoteCall): Uint8Array {

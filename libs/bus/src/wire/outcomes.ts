@@ -13,11 +13,14 @@ import type { SharedValues } from './shared-values.js';
 
 /** A hook's outcome as a reply, and back. A reply holds only what changed. */
 
-export function toReply(outcome: Outcome, shared: SharedValues): ReplyKind {
+export function toReply(outcome: Outcome, shared: SharedValues, unordered = false): ReplyKind {
   if ('failure' in outcome) return { $case: 'failure', value: outcome.failure };
   if ('interrupt' in outcome) return { $case: 'interruptJson', value: encodeJson(outcome.interrupt) };
   const names = Object.keys(outcome.changes);
-  return { $case: 'changes', value: { names, values: names.length > 0 ? shared.encode(outcome.changes) : undefined } };
+  return {
+    $case: 'changes',
+    value: { names, values: names.length > 0 ? shared.encode(outcome.changes, unordered) : undefined },
+  };
 }
 
 /** Throws `InvalidValue`. Whether the hook was entitled to the outcome is for the chain to say. */

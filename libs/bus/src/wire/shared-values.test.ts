@@ -50,9 +50,9 @@ test('a message crosses once, and comes back as the very same object', () => {
   expect(wire(agent, { messages: history, history }).length).toBeLessThan(50);
 });
 
-test("a worker's replies can be read in any order", () => {
+test("a shadow's reply can be read after a later one", () => {
   const { agent, worker } = ends();
-  const [first, second] = [worker.encode({ systemPrompt: 'same' }), worker.encode({ systemPrompt: 'same' })];
+  const [first, second] = [worker.encode({ systemPrompt: 'same' }, true), worker.encode({ systemPrompt: 'same' })];
   expect([agent.decode(second), agent.decode(first)]).toEqual([{ systemPrompt: 'same' }, { systemPrompt: 'same' }]);
 });
 
@@ -66,6 +66,11 @@ test('a value whose definition went missing is reported as unknown', () => {
 test.for([1, -1, 0, -1.5, '-2'])('a worker may not define the id %j, which is taken or not its own', (id) => {
   const { agent, worker } = ends();
   send(worker, agent, { message: message('first') });
-  const content = { json: '{}', definitionsJson: JSON.stringify([[id, 'x']]), attachments: [], shared: [] };
+  const content = {
+    json: '{}',
+    definitionsJson: Buffer.from(JSON.stringify([[id, 'x']])),
+    attachments: [],
+    shared: [],
+  };
   expect(() => agent.decode(content)).toThrow(InvalidValue);
 });

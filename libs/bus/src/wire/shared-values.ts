@@ -9,6 +9,7 @@ import {
   put,
 } from 'hookbus/host';
 import type { Attachment, Content, SharedField } from 'hookbus/proto/bus';
+import { decodeDefinitions, encodeDefinitions } from './definitions.js';
 import { fromRuns, toRuns } from './runs.js';
 
 /** Fields whose items are shared one by one. */
@@ -17,6 +18,10 @@ const LISTS = new Set(['messages', 'history', 'toolSpecs']);
 const SINGLES = new Set(['message', 'systemPrompt']);
 /** Fields whose `message` is shared. */
 const HOLDERS = new Set(['stopResponse', 'result']);
+
+const NOTHING_SHARED: Content = { json: '', definitionsJson: new Uint8Array(), attachments: [], shared: [] };
+
+type Define = (id: number, value: unknown) => void;
 
 /** Content names a value that never arrived here. */
 export class UnknownValue extends InvalidValue {}
@@ -28,6 +33,7 @@ export class UnknownValue extends InvalidValue {}
 export class SharedValues {
   readonly #ids = new Map<unknown, number>();
   readonly #values = new Map<number, unknown>();
+  readonly #lastLists = new Map<string, { values: readonly unknown[]; ids: readonly number[] }>();
   readonly #direction: 1 | -1;
   #lastId = 0;
 
@@ -36,14 +42,17 @@ export class SharedValues {
     this.#direction = side === 'agent' ? 1 : -1;
   }
 
-  encode(fields: Readonly<Fields>): Content {
+  /** Content that is `unordered` may be read after what is encoded later, so nothing later relies on it. */
+  encode(fields: Readonly<Fields>, unordered = false): Content {
+    if (!hasShared(fields) && isPlainJson(fields)) return { ...NOTHING_SHARED, json: JSON.stringify(fields) };
     const definitions: [number, unknown][] = [];
     const attachments: Attachment[] = [];
     const shared: SharedField[] = [];
     const whole: Fields = {};
 
-    const idOf = (value: unknown) => this.#idOf(value, (id) => definitions.push([id, value]));
-    const share = (path: string, values: readonly unknown[]) => shared.push({ path, runs: toRuns(values.map(idOf)) });
+    const define = (id: number, value: unknown) => definitions.push([id, value]);
+    const share = (path: string, values: readonly unknown[]) =>
+      shared.push({ path, runs: toRuns(this.#idsOf(path, values, define)) });
     for (const field in fields) {
       const value = fields[field];
       if (value === undefined) continue;
@@ -56,9 +65,18 @@ export class SharedValues {
     }
 
     const outside = this.#outside(attachments);
-    const definitionsJson =
-      definitions.length > 0 ? `[${definitions.map(([id, value]) => `[${id},${jsonOf(value, outside)}]`).join()}]` : '';
-    return { json: encodeJson(whole, outside), definitionsJson, attachments, shared };
+    const content = {
+      json: encodeJson(whole, outside),
+      definitionsJson: encodeDefinitions(definitions, outside),
+      attachments,
+      shared,
+    };
+    if (unordered) {
+      for (const [, value] of definitions) this.#ids.delete(value);
+      for (const { data } of attachments) this.#ids.delete(data);
+      this.#lastLists.clear();
+    }
+    return content;
   }
 
   /** Throws `InvalidValue`. */
@@ -66,14 +84,10 @@ export class SharedValues {
     // Copied, as a view would keep the whole network buffer alive.
     for (const { id, data } of attachments) this.#learn(id, new Uint8Array(data));
     const outside = this.#outside([]);
-    const definitions = definitionsJson ? decodeJson(definitionsJson, outside) : [];
+    const definitions = decodeDefinitions(definitionsJson, outside);
     const fields = decodeJson(json, outside);
-    if (!Array.isArray(definitions) || !isPlainObject(fields))
-      throw new InvalidValue('its content has the wrong shape');
-    for (const definition of definitions) {
-      if (!Array.isArray(definition) || definition.length !== 2) throw new InvalidValue('it holds a bad definition');
-      this.#learn(definition[0], definition[1]);
-    }
+    if (!isPlainObject(fields)) throw new InvalidValue('its content has the wrong shape');
+    for (const [id, value] of definitions) this.#learn(id, value);
 
     for (const { path, runs } of shared) {
       const values = fromRuns(runs, (id) => this.#find(id));
@@ -97,14 +111,23 @@ export class SharedValues {
     };
   }
 
-  #idOf(value: unknown, define: (id: number) => void): number {
+  /** A list is mostly the last one with more at its end, and comparing is far cheaper than looking up. */
+  #idsOf(path: string, values: readonly unknown[], define: Define): number[] {
+    const last = this.#lastLists.get(path);
+    const ids = values.map(
+      (value, index) => (value === last?.values[index] && last?.ids[index]) || this.#idOf(value, define),
+    );
+    this.#lastLists.set(path, { values, ids });
+    return ids;
+  }
+
+  #idOf(value: unknown, define: Define): number {
     const known = this.#ids.get(value);
     if (known !== undefined) return known;
     this.#lastId += this.#direction;
     this.#values.set(this.#lastId, value);
-    // Calls arrive in order, but a small reply can overtake a parked one, so a worker waits until the agent names it.
-    if (this.#direction === 1) this.#ids.set(value, this.#lastId);
-    define(this.#lastId);
+    this.#ids.set(value, this.#lastId);
+    define(this.#lastId, value);
     return this.#lastId;
   }
 
@@ -119,19 +142,11 @@ export class SharedValues {
   #find(id: number): unknown {
     const value = this.#values.get(id);
     if (value === undefined) throw new UnknownValue('it names a value that was never defined');
-    if (!this.#ids.has(value)) this.#ids.set(value, id);
     return value;
   }
 }
 
-const jsonTexts = new WeakMap<object, string>();
-
-/** A message goes to every service, and is serialised for the first. One with attachments differs by lease. */
-function jsonOf(value: unknown, attachments: Attachments): string {
-  let json = jsonTexts.get(value as object);
-  if (json === undefined) {
-    json = encodeJson(value, attachments);
-    if (typeof value === 'object' && value !== null && isPlainJson(value)) jsonTexts.set(value, json);
-  }
-  return json;
+function hasShared(fields: Readonly<Fields>): boolean {
+  for (const field in fields) if (LISTS.has(field) || SINGLES.has(field) || HOLDERS.has(field)) return true;
+  return false;
 }

@@ -162,16 +162,17 @@ export class Replica {
     if (!outcome || halt.halted) return;
     if ('changes' in outcome) invocation.remember(hook.spec, call, outcome.changes);
 
-    const reply = encodeOutcome(outcome, shared);
+    // Callbacks take turns, but a shadow's reply may still be parked when the next one leaves.
+    const reply = encodeOutcome(outcome, shared, call.shadow === true);
     if (reply.length <= connection.pieceBytes) respond(reply);
     else if (reply.length <= MAX_ENVELOPE_BYTES) respond(transfers.park(request.id, reply));
     else respond({ $case: 'failure', value: envelopeTooLarge(reply.length) });
   }
 }
 
-function encodeOutcome(outcome: Outcome, shared: SharedValues): Uint8Array {
+function encodeOutcome(outcome: Outcome, shared: SharedValues, unordered: boolean): Uint8Array {
   try {
-    return encodeReply(toReply(outcome, shared));
+    return encodeReply(toReply(outcome, shared, unordered));
   } catch {
     // What a hook wrote is valid, so it can only be past the longest string or buffer there is.
     const detail = 'wrote far more than the bus carries. Pass large data by a link or a key.';

@@ -5,6 +5,7 @@ import type { EventName } from '../events/table.js';
 import type { InvocationContext } from '../events/views.js';
 import { Halt } from '../halt.js';
 import type { Hook, HookCall, HookSource, OpenHooks, Tap } from '../hook.js';
+import { remove } from '../short-list.js';
 import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
 import { hop, type Verdict } from './hop.js';
 import { Observations } from './observations.js';
@@ -34,7 +35,7 @@ export class Chain {
   readonly #shadows: Promise<void>[] = [];
   readonly #taps: readonly Tap[];
   /** The hops that an abort cuts short. */
-  readonly #abortable = new Set<Halt>();
+  readonly #abortable: Halt[] = [];
   #invocationState: unknown = {};
   #callbacksDone: Promise<unknown> = Promise.resolve();
 
@@ -152,15 +153,17 @@ export class Chain {
     this.#shadows.push(firing.expect(hook, this.#hop(hook, firing.callFor(hook.spec))));
   }
 
-  async #hop(hook: Hook, call: HookCall, abort?: AbortSignal): Promise<Verdict> {
+  #hop(hook: Hook, call: HookCall, abort?: AbortSignal): Promise<Verdict> {
     const { instruments } = this.options;
     const halt = new Halt();
     if (abort?.aborted) halt.halt(abort.reason);
-    else if (abort) this.#abortable.add(halt);
-    const verdict = await (instruments ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt));
-    this.#abortable.delete(halt);
-    if (hook.spec.kind !== 'observer') for (const tap of this.#taps) tap(hook.spec, call, verdict);
-    return verdict;
+    else if (abort) this.#abortable.push(halt);
+    const judging = instruments ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt);
+    return judging.then((verdict) => {
+      remove(this.#abortable, halt);
+      if (hook.spec.kind !== 'observer') for (const tap of this.#taps) tap(hook.spec, call, verdict);
+      return verdict;
+    });
   }
 
   readonly #onAbort = (): void => {

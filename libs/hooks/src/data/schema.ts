@@ -6,7 +6,10 @@ export const MAX_NESTING = 64;
 
 function nestsWithin(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return true;
-  return levels > 0 && Object.values(value).every((part) => nestsWithin(part, levels - 1));
+  if (levels === 0) return false;
+  if (Array.isArray(value)) return value.every((item) => nestsWithin(item, levels - 1));
+  for (const key in value) if (!nestsWithin((value as Fields)[key], levels - 1)) return false;
+  return true;
 }
 
 export const anyValue = z

@@ -1,8 +1,10 @@
-import { reconcile } from '../data/reconcile.js';
+import { isSame, reconcile } from '../data/reconcile.js';
 import { admit } from '../data/schema.js';
 import { copy, type Fields, InvalidValue } from '../data/value.js';
 import { type EventType, HISTORY_FIELDS } from '../events/event-type.js';
 import { hasField, misspelling, needsHistory, whyNotWritable } from '../events/field-names.js';
+import { copyMessage, isSameMessage } from '../events/message-copies.js';
+import type { Message } from '../events/messages.js';
 import { type InterruptRequest, interruptRequestSchema, toErrorInfo } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
 import type { Halt } from '../halt.js';
@@ -103,7 +105,10 @@ export class EventDraft implements ProxyHandler<Fields> {
     const draft = this.#values[field];
     try {
       if (!Array.isArray(original) || !Array.isArray(draft)) return reconcile(original, draft);
-      return listEdits().settle({ original, copies: copies ?? [] }, draft);
+      return listEdits().settle(
+        { original, copies: copies ?? [], isSameItem: holdsMessages(field) ? isSameMessage : isSame },
+        draft,
+      );
     } catch (error) {
       throw error instanceof InvalidValue ? new InvalidValue(`${field}: ${error.message}`) : error;
     }
@@ -112,7 +117,7 @@ export class EventDraft implements ProxyHandler<Fields> {
   #read(field: string): unknown {
     const original = this.#values[field];
     if (typeof original !== 'object' || this.#touched.has(field)) return original;
-    const own = copy(original);
+    const own = holdsMessages(field) ? (original as Message[]).map(copyMessage) : copy(original);
     this.#touched.set(field, { original, copies: Array.isArray(own) ? own.slice() : undefined });
     this.#values[field] = own;
     return own;
@@ -145,4 +150,8 @@ export class EventDraft implements ProxyHandler<Fields> {
     const { service, name } = this.spec;
     process.emitWarning(`${service}/${name} used ${field} after it had returned, to no effect. Is an await missing?`);
   }
+}
+
+function holdsMessages(field: string): boolean {
+  return field === 'messages' || field === 'history';
 }

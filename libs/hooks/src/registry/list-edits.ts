@@ -6,6 +6,7 @@ const INSERTIONS_KEPT = 8;
 interface HandedOut {
   readonly original: readonly unknown[];
   readonly copies: readonly unknown[];
+  readonly isSameItem: (original: never, draft: unknown) => boolean;
 }
 
 /**
@@ -17,7 +18,7 @@ export class ListEdits {
   readonly #insertions: unknown[] = [];
 
   /** `original` itself if nothing changed. Throws `InvalidValue`. */
-  settle({ original, copies }: HandedOut, draft: readonly unknown[]): readonly unknown[] {
+  settle({ original, copies, isSameItem }: HandedOut, draft: readonly unknown[]): readonly unknown[] {
     let items: unknown[] | undefined = draft.length === original.length ? undefined : [];
     let positions: Map<unknown, number> | undefined;
     for (let index = 0; index < draft.length; index++) {
@@ -27,7 +28,9 @@ export class ListEdits {
       const position = moved ? positions?.get(edited) : index;
       const before = original[position ?? index];
       const item =
-        edited !== undefined && isSame(before, edited) ? before : this.#rewrite(before, edited, position === undefined);
+        before !== undefined && isSameItem(before as never, edited)
+          ? before
+          : this.#rewrite(before, edited, position === undefined);
       if (!items && item !== original[index]) items = original.slice(0, index);
       items?.push(item);
     }

@@ -158,7 +158,7 @@ export interface Content {
   /** The fields that are sent whole. {"$attachment": id} stands for bytes. */
   json: string;
   /** [[id, value], …]: the shared values that are new. The agent's ids are positive, the worker's negative. */
-  definitionsJson: string;
+  definitionsJson: Uint8Array;
   attachments: Attachment[];
   shared: SharedField[];
 }
@@ -295,7 +295,11 @@ export interface SessionRecord {
   historySince: number;
   paused: boolean;
   /** {"messages", "pending"} */
-  body: Body | undefined;
+  body:
+    | Body
+    | undefined;
+  /** The identity that made the conversation. Empty if it was made without one. */
+  ownerJson: string;
 }
 
 function createBaseManifest(): Manifest {
@@ -1217,7 +1221,7 @@ export const Call_TraceEntry: MessageFns<Call_TraceEntry> = {
 };
 
 function createBaseContent(): Content {
-  return { json: "", definitionsJson: "", attachments: [], shared: [] };
+  return { json: "", definitionsJson: new Uint8Array(0), attachments: [], shared: [] };
 }
 
 export const Content: MessageFns<Content> = {
@@ -1225,8 +1229,8 @@ export const Content: MessageFns<Content> = {
     if (message.json !== "") {
       writer.uint32(10).string(message.json);
     }
-    if (message.definitionsJson !== "") {
-      writer.uint32(18).string(message.definitionsJson);
+    if (message.definitionsJson.length !== 0) {
+      writer.uint32(18).bytes(message.definitionsJson);
     }
     for (const v of message.attachments) {
       Attachment.encode(v!, writer.uint32(26).fork()).join();
@@ -1263,7 +1267,7 @@ export const Content: MessageFns<Content> = {
               break;
             }
 
-            message.definitionsJson = reader.string();
+            message.definitionsJson = reader.bytes();
             continue;
           }
           case 3: {
@@ -2401,6 +2405,7 @@ function createBaseSessionRecord(): SessionRecord {
     historySince: 0,
     paused: false,
     body: undefined,
+    ownerJson: "",
   };
 }
 
@@ -2443,6 +2448,9 @@ export const SessionRecord: MessageFns<SessionRecord> = {
     }
     if (message.body !== undefined) {
       Body.encode(message.body, writer.uint32(82).fork()).join();
+    }
+    if (message.ownerJson !== "") {
+      writer.uint32(90).string(message.ownerJson);
     }
     return writer;
   },
@@ -2558,6 +2566,14 @@ export const SessionRecord: MessageFns<SessionRecord> = {
             }
 
             message.body = Body.decode(reader, reader.uint32());
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.ownerJson = reader.string();
             continue;
           }
         }

@@ -45,13 +45,13 @@ export async function manyAtOnce(rig: Rig): Promise<Section> {
   const { floor, json, undici, fetch, grpc } = rig.rivals;
   const ways = [await rig.hookbusOn(await rig.serveChain('tool')), floor, json, undici, fetch, grpc];
   const workload = toolCalls({ turns: 4, perTurn: 8 });
-  const rates = await interleave(ways, { rounds: 3, warmUp: 1 }, (way) =>
+  const rates = await interleave(ways, { rounds: 3, warmUp: 2 }, (way) =>
     throughput(way, workload, { atOnce: 64, total: 64 }),
   );
   const rate = (way: Way) => quantile(rates[ways.indexOf(way)] as number[], 0.5);
   const ours = rate(ways[0] as Way);
   return {
-    title: "The same, 64 invocations at once (hookbus's figure includes the whole agent loop)",
+    title: "0.5 KB tool calls, 64 invocations at once (hookbus's figure includes the whole agent loop)",
     rows: ways.map((way) => ({ way: way.name, eventsPerSecond: rate(way) })),
     targets: [
       atLeast(0.5, "throughput over the floor's", ours / rate(floor)),
@@ -89,7 +89,7 @@ export async function wholeRun(rig: Rig): Promise<Section> {
   const runOf = (turns: number) => modelCalls('model', { before: 0, turns: turns - 1 });
   const workload = runOf(50);
   await checkAgreement(ways, workload);
-  const totals = await interleave(ways, { rounds: 15, warmUp: 3 }, async (way) => {
+  const totals = await interleave(ways, { rounds: 15, warmUp: 30 }, async (way) => {
     const { openMs, ms } = await way.run(workload);
     return openMs + sum(ms);
   });

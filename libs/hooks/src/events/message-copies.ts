@@ -1,0 +1,63 @@
+import { isSame } from '../data/reconcile.js';
+import { copy, type Fields } from '../data/value.js';
+import type { ContentBlock, Message, ToolResultBlock } from './messages.js';
+
+/**
+ * `copy` and `isSame` for messages. A hook that reads one message pays for copying and comparing them
+ * all, and code that knows the three common blocks does that about four times as fast as the general walk.
+ */
+
+type Block = ContentBlock | ToolResultBlock;
+
+export function copyMessage({ role, content }: Message): Message {
+  return { role, content: content.map(copyBlock) };
+}
+
+function copyBlock<B extends Block>(block: B): B {
+  const { text, toolUse, toolResult } = block as ContentBlock;
+  if (text !== undefined) return { text } as B;
+  if (toolUse)
+    return { toolUse: { toolUseId: toolUse.toolUseId, name: toolUse.name, input: copy(toolUse.input) } } as B;
+  if (!toolResult?.status) return copy(block);
+  const { toolUseId, status, content } = toolResult;
+  return { toolResult: { toolUseId, status, content: content.map(copyBlock) } } as B;
+}
+
+export function isSameMessage(original: Message, draft: unknown): boolean {
+  if (!hasKeys(draft, 2)) return isSame(original, draft);
+  return draft.role === original.role && isSameBlocks(original.content, draft.content);
+}
+
+function isSameBlocks(original: readonly Block[], draft: unknown): boolean {
+  if (!Array.isArray(draft) || draft.length !== original.length) return false;
+  for (let index = 0; index < draft.length; index++) {
+    if (!isSameBlock(original[index] as ContentBlock, draft[index])) return false;
+  }
+  return true;
+}
+
+function isSameBlock(original: ContentBlock, draft: unknown): boolean {
+  const { text, toolUse, toolResult } = original;
+  if (hasKeys(draft, 1)) {
+    if (text !== undefined) return draft.text === text;
+    if (toolUse && hasKeys(draft.toolUse, 3)) {
+      const { toolUseId, name, input } = draft.toolUse;
+      return toolUseId === toolUse.toolUseId && name === toolUse.name && isSame(toolUse.input, input);
+    }
+    if (toolResult?.status && hasKeys(draft.toolResult, 3)) {
+      const { toolUseId, status, content } = draft.toolResult;
+      return (
+        toolUseId === toolResult.toolUseId && status === toolResult.status && isSameBlocks(toolResult.content, content)
+      );
+    }
+  }
+  return isSame(original, draft);
+}
+
+/** Whether it is an object with this many keys, so that comparing that many known ones compares it all. */
+function hasKeys(value: unknown, count: number): value is Fields {
+  if (typeof value !== 'object' || value === null) return false;
+  let keys = 0;
+  for (const _key in value) keys++;
+  return keys === count;
+}
