@@ -66,7 +66,7 @@ it.each([
     export const rename = (event: BeforeToolCallEvent) => (event.toolUse.name = 'other');`,
   );
   const tsc = [join(ROOT, 'node_modules/typescript/bin/tsc'), '--strict', '--noEmit', '--module', 'nodenext'];
-  await run(app, process.execPath, ...tsc, '--types', 'node', ...EXAMPLES, 'typed.ts');
+  await run(app, process.execPath, ...tsc, ...EXAMPLES, 'typed.ts');
 
   const hookbus = join(app, 'node_modules/.bin/hookbus');
   const dev = startProcess(hookbus, ['dev', 'sql-policy.ts', '--agent', 'analyst.ts', '--port', '0'], {

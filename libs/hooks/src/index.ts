@@ -1,5 +1,8 @@
 /** `hookbus`: what the author of a hook needs. */
 
+// Our types, and those of the AWS client, use Node's. This spares a user's tsconfig from listing them.
+/// <reference types="node" preserve="true" />
+
 export type { Decision } from './chain/decision.js';
 export { type FailureCode, HookError, SetupError } from './errors.js';
 export type { EventType } from './events/event-type.js';
