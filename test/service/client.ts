@@ -22,25 +22,22 @@ export async function collect(call) {
 }
 
 /** The generated client, with the fields that a request may leave out filled in. The caller closes it. */
-export function connect(address) {
+export function connect(address, { headers = {}, channel = credentials.createInsecure() } = {}) {
   const options = { 'grpc.max_receive_message_length': -1, 'grpc.use_local_subchannel_pool': 1 };
-  const grpc = new AgentServiceClient(address, credentials.createInsecure(), options);
+  const grpc = new AgentServiceClient(address, channel, { ...options, 'grpc.ssl_target_name_override': 'localhost' });
+  const sent = (more = {}) => Metadata.fromHttp2Headers({ ...headers, ...more });
   const health = new HealthClient(address, credentials.createInsecure(), { channelOverride: grpc.getChannel() });
   const unary = (client, method, request) =>
     new Promise((resolve, reject) =>
-      client[method](request, (error, reply) => (error ? reject(error) : resolve(reply))),
+      client[method](request, sent(), (error, reply) => (error ? reject(error) : resolve(reply))),
     );
   const start = (request, { metadata = {}, deadline } = {}) =>
-    grpc.invoke(
-      { prompt: '', content: [], sessionId: '', attributes: {}, ...request },
-      Metadata.fromHttp2Headers(metadata),
-      { deadline },
-    );
+    grpc.invoke({ prompt: '', content: [], sessionId: '', attributes: {}, ...request }, sent(metadata), { deadline });
   return {
     start,
     invoke: (request, options) => collect(start(request, options)),
-    resume: (request) => collect(grpc.resume({ answers: [], attributes: {}, ...request })),
-    get: (sessionId) => collect(grpc.getSession({ sessionId, omitTranscript: false })),
+    resume: (request) => collect(grpc.resume({ answers: [], attributes: {}, ...request }, sent())),
+    get: (sessionId) => collect(grpc.getSession({ sessionId, omitTranscript: false }, sent())),
     list: (request) => unary(grpc, 'listSessions', { pageSize: 0, pageToken: '', ...request }),
     delete: (sessionId) => unary(grpc, 'deleteSession', { sessionId }),
     health: async (service = '') => (await unary(health, 'check', { service })).status,

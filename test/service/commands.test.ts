@@ -143,6 +143,7 @@ describe.concurrent('a fault gets one line', () => {
     ['no conversation', () => ['sessions', 'show', 'missing'], 'no such conversation'],
     ['no NATS', async () => agent('clerk', '--servers', await nowhere()), "Can't connect to NATS"],
     ['a port in use', () => agent('clerk', '--no-bus', '--port', server.address.split(':')[1]), 'port is in use'],
+    ['an open port', () => agent('clerk', '--host', '192.0.2.1'), 'lacks TLS'],
     ['the wrong export', () => agent('approvals'), 'a hook provider'],
     ['--require without a bus', () => agent('clerk', '--no-bus', '--require', 'gate'), 'would be ignored'],
     ["--allow beside the file's bus", () => agent('own-bus', '--allow', 'gate'), 'connects its own bus'],

@@ -1,81 +1,12 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { status } from '@grpc/grpc-js';
-import { startNats, startSpanCollector } from 'hookbus/testing';
+import { startSpanCollector } from 'hookbus/testing';
 import { describe, test } from 'vitest';
 import { startBedrockFake } from '../support/bedrock-fake.js';
-import { startHookbus } from '../support/processes.js';
-import { approval, connect, lines } from './client.js';
+import { approval } from './client.js';
+import { startSystem } from './system.js';
 
-const fixture = (name) => `test/service/fixtures/${name}.ts`;
-
-/** A NATS, and ways to start processes on it. All of it ends with the test. */
-async function startSystem(onTestFinished) {
-  const nats = await startNats();
-  const dir = mkdtempSync(join(tmpdir(), 'hookbus-service-'));
-  const JOURNAL = join(dir, 'journal');
-  writeFileSync(JOURNAL, '');
-  onTestFinished(() => nats.stop().then(() => rmSync(dir, { recursive: true })));
-  const start = (args, env) => {
-    const started = startHookbus(args, { env: { NATS_URL: nats.url, JOURNAL, ...env } });
-    onTestFinished(() => started.stop());
-    return started;
-  };
-  return {
-    nats,
-    journal: () => readFileSync(JOURNAL, 'utf8').split('\n').filter(Boolean),
-    async worker(name, env) {
-      const worker = start(['worker', fixture(name)], env);
-      await worker.waitFor(/"ready"/);
-      return worker;
-    },
-    async agent(flags = [], env = {}) {
-      const agent = start(['agent', fixture('clerk'), '--port', '0', ...flags], env);
-      const client = connect((await agent.waitFor(/"address":"(.+?)".*listening/))[1]);
-      onTestFinished(client.close);
-      return { ...agent, client };
-    },
-  };
-}
-
-// Concurrent, because the first one spends most of its time waiting for a dead replica's claim to lapse.
 describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
-  test('two replicas take turns on a conversation, and each is killed once', async ({ expect, onTestFinished }) => {
-    const system = await startSystem(onTestFinished);
-    let [a, b] = await Promise.all([system.agent(), system.agent()]);
-    const say = ({ client }, prompt) => client.invoke({ prompt, sessionId: 's' });
-
-    await say(a, 'one');
-    await say(b, 'two');
-    const cutShort = say(a, 'call hang');
-    await expect.poll(system.journal).toEqual(['ran hang']);
-    await a.stop('SIGKILL');
-    expect((await cutShort).error.code).toBe(status.UNAVAILABLE);
-
-    expect((await say(b, 'too soon')).error.code).toBe(status.ABORTED);
-    a = await system.agent();
-    await expect.poll(async () => (await say(b, 'three')).result, { timeout: 30_000, interval: 250 }).toBeDefined();
-    await b.stop('SIGKILL');
-    await say(a, 'four');
-
-    expect(lines(await a.client.get('s'))).toEqual([
-      'one',
-      'You said: one',
-      'two',
-      'You said: two',
-      'call hang',
-      expect.stringMatching(/^On it.*"name":"hang"/),
-      expect.stringContaining('outcome is unknown'),
-      'three',
-      'You said: three',
-      'four',
-      'You said: four',
-    ]);
-    expect(system.journal()).toEqual(['ran hang']);
-  });
-
   test('an approval outlasts every process, and two answers run the tool once', async ({ expect, onTestFinished }) => {
     const system = await startSystem(onTestFinished);
     const flags = ['--require', 'approvals'];
@@ -110,7 +41,7 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
     const collector = await startSpanCollector();
     onTestFinished(() => Promise.all([bedrock.stop(), collector.stop()]));
     const [agent] = await Promise.all([
-      system.agent([], {
+      system.agent(['--health-port', '0'], {
         ...collector.env,
         HOOKBUS_MODEL: 'bedrock:anthropic.claude-test',
         HOOKBUS_REQUIRE: 'first,second',
@@ -140,7 +71,16 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
       details: expect.stringContaining('AWS credentials'),
     });
 
+    const [, health] = await agent.waitFor(/"url":"(.+?)"/);
+    expect((await fetch(`${health}/readyz`)).status).toBe(200);
+    expect(await (await fetch(`${health}/metrics`)).text()).toContain('token');
+
     const { code, stderr } = await agent.stop('SIGTERM');
+    const logged = stderr.split('\n').filter((line) => line.includes('"Invoke"'));
+    expect(logged.map((line) => JSON.parse(line))).toMatchObject([
+      { status: 'OK', stopReason: 'end_turn', traceId },
+      { status: 'FAILED_PRECONDITION', code: 'credentials', traceId: expect.stringMatching(/^[\da-f]{32}$/) },
+    ]);
     expect(code).toBe(0);
     expect(stderr).not.toMatch(/invoice|Warning/);
     const roots = collector.spans.filter((span) => span.traceId === traceId && span.parentSpanId === parentSpanId);

@@ -1,7 +1,9 @@
 import { status } from '@grpc/grpc-js';
+import { textOf } from 'hookbus';
+import { Agent, SessionManager, SlidingWindowConversationManager } from 'hookbus/agent';
 import { fromWireMessage } from 'hookbus/server';
 import { startNats } from 'hookbus/testing';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { lines } from './client.js';
 import { busOn, echoModel, serve } from './in-process.js';
 
@@ -96,4 +98,38 @@ test('with storage off, whatever names a session is refused', async () => {
   expect((await client.invoke({ prompt: 'Hi', sessionId: 's' })).error).toMatchObject(refusal);
   expect((await client.resume({ sessionId: 's' })).error).toMatchObject(refusal);
   await expect(client.list()).rejects.toMatchObject(refusal);
+});
+
+describe('the store', () => {
+  const key = { agent: 'agent', sessionId: 's' };
+  const said = (text, index) => ({ role: index % 2 === 0 ? 'user' : 'assistant', content: [{ text }] });
+  const agentOn = ({ sessions }, options) =>
+    new Agent({ model: echoModel(), sessionId: 's', hooks: [new SessionManager({ store: sessions })], ...options });
+
+  test('keeps starting messages that are too many for the window', async () => {
+    const bus = await busOn(nats);
+    const start = ['a', 'b', 'c', 'd', 'e', 'f'];
+    const model = echoModel();
+    const conversationManager = new SlidingWindowConversationManager({ windowSize: 4 });
+    await agentOn(bus, { model, messages: start.map(said), conversationManager }).invoke('Hi');
+
+    const { transcript, history } = await bus.sessions.get(key);
+    expect(transcript.map(textOf)).toEqual([...start, 'Hi', 'You said: Hi']);
+    expect(model.requests[0].messages.map(textOf)).toEqual(['e', 'f', 'Hi']);
+    expect(history).toEqual(transcript.slice(-4));
+  });
+
+  test('does not get a deleted conversation back from a live agent', async () => {
+    const bus = await busOn(nats);
+    const stored = async () => (await bus.sessions.get(key)).transcript.map(textOf);
+    const agent = agentOn(bus, { messages: ['a', 'b'].map(said) });
+    await agent.invoke('Forget this');
+    await bus.sessions.delete(key);
+    await agent.invoke('Hi');
+    expect(await stored()).toEqual(['Hi', 'You said: Hi']);
+
+    await bus.sessions.delete(key);
+    await agent.fork({ sessionId: 's' }).invoke('Anew');
+    expect(await stored()).toEqual(['a', 'b', 'Anew', 'You said: Anew']);
+  });
 });

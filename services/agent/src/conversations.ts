@@ -1,10 +1,11 @@
 import { status } from '@grpc/grpc-js';
-import { SetupError } from 'hookbus';
+import { type InvocationContext, SetupError } from 'hookbus';
 import { type Agent, SessionManager } from 'hookbus/agent';
-import type { Bus, Sessions } from 'hookbus/bus';
+import type { Bus, SessionKey, Sessions } from 'hookbus/bus';
 import type { HookSource } from 'hookbus/host';
 import { Refusal } from './calls/status.js';
 import type { AgentTemplate } from './definition.js';
+import { ownerCheck } from './security/owner-check.js';
 
 /** Ties each request's agent to the service's bus and storage. */
 export class Conversations {
@@ -53,8 +54,24 @@ export class Conversations {
     throw new Refusal(status.FAILED_PRECONDITION, 'no_sessions', message);
   }
 
-  async open(sessionId: string): Promise<Agent> {
-    const agent = (await this.#template.agentFor(sessionId)).fork({ sessionId, bus: this.#bus });
+  keyOf(sessionId: string): SessionKey {
+    return { agent: this.agentName, sessionId };
+  }
+
+  /** `onStart` is called inside the invocation's span. */
+  async open(
+    sessionId: string,
+    identity: string | undefined,
+    onStart: (context: InvocationContext) => void,
+  ): Promise<Agent> {
+    const bus: HookSource = {
+      open: async (context, signal) => {
+        onStart(context);
+        return this.#bus ? this.#bus.open(context, signal) : { hooks: [], close: async () => {} };
+      },
+    };
+    const agent = (await this.#template.agentFor(sessionId)).fork({ sessionId, bus });
+    if (identity && this.#template.managesSessions) agent.hooks.addHook(ownerCheck);
     if (this.#store && !this.#template.managesSessions) agent.hooks.addHook(new SessionManager({ store: this.#store }));
     return agent;
   }

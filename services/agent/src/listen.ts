@@ -1,15 +1,20 @@
 import { isIPv6 } from 'node:net';
 import { promisify } from 'node:util';
-import { type Server, ServerCredentials } from '@grpc/grpc-js';
+import { type Server, type ServerCredentials } from '@grpc/grpc-js';
 import { SetupError } from 'hookbus';
 import { toErrorInfo } from 'hookbus/host';
 
 /** Resolves with the address, as host:port. */
-export async function listen(server: Server, host: string, port: number): Promise<string> {
+export async function listen(
+  server: Server,
+  host: string,
+  port: number,
+  credentials: ServerCredentials,
+): Promise<string> {
   const name = isIPv6(host) ? `[${host}]` : host;
   const bind = promisify(server.bindAsync.bind(server));
   try {
-    return `${name}:${await bind(`${name}:${port}`, ServerCredentials.createInsecure())}`;
+    return `${name}:${await bind(`${name}:${port}`, credentials)}`;
   } catch (cause) {
     server.forceShutdown();
     throw new SetupError(`Can't listen on ${name}:${port}: ${explain(toErrorInfo(cause).message)}`, { cause });

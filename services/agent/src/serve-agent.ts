@@ -12,9 +12,13 @@ import { listen } from './listen.js';
 import { Invocations } from './methods/invocations.js';
 import { StoredSessions } from './methods/stored-sessions.js';
 import { addReflection } from './reflection.js';
+import { Approvers } from './security/approvers.js';
+import { authentication } from './security/authenticate.js';
+import { checkSecurity, type SecurityOptions, securityShape } from './security/options.js';
+import { readCredentials } from './security/tls.js';
 
-export interface ServeOptions {
-  /** The default is `127.0.0.1`. The service has no authentication or TLS of its own. */
+export interface ServeOptions extends SecurityOptions {
+  /** The default is `127.0.0.1`. Off loopback it needs TLS and authentication, or `behindProxy`. */
   readonly host?: string;
   /** The default is 50051. 0 takes a free one. */
   readonly port?: number;
@@ -30,6 +34,8 @@ export interface ServeOptions {
 export interface AgentServer {
   /** As host:port. */
   readonly address: string;
+  /** False while NATS is away, and once it is closing. */
+  readonly ready: boolean;
   /** Refuses new calls, lets the others finish, and stops listening. */
   close(): Promise<void>;
 }
@@ -44,6 +50,7 @@ const optionsSchema = z.strictObject({
   sessions: z.boolean().optional(),
   drainMs: z.int32().nonnegative().optional(),
   logger: z.unknown().optional(),
+  ...securityShape,
 });
 
 const CHANNEL_OPTIONS = {
@@ -65,18 +72,22 @@ export async function serveAgent(
 ): Promise<AgentServer> {
   checkSetup("The agent service's configuration", optionsSchema, options as unknown);
   const { host = '127.0.0.1', port = 50051, drainMs = 20_000, logger } = options;
+  checkSecurity(host, options);
+  const credentials = await readCredentials(options.tls);
+  const interceptors = [await authentication(options, logger)];
   const template = definition instanceof AgentTemplate ? definition : await openDefinition(definition);
   const conversations = new Conversations(template, options);
   const calls = new Calls(logger);
 
-  const server = new Server(CHANNEL_OPTIONS);
-  server.addService(AgentServiceService, handlers(conversations, calls));
+  const server = new Server({ ...CHANNEL_OPTIONS, interceptors });
+  server.addService(AgentServiceService, handlers(conversations, calls, new Approvers(options.approvers)));
   addReflection(server);
   const setServing = addHealth(server);
-  const updateHealth = () => setServing(conversations.reachable && !calls.draining);
+  const isReady = () => conversations.reachable && !calls.draining;
+  const updateHealth = () => setServing(isReady());
   updateHealth();
 
-  const address = await listen(server, host, port);
+  const address = await listen(server, host, port, credentials);
   const healthTimer = setInterval(updateHealth, HEALTH_POLL_MS);
 
   // It keeps listening while it drains, so that health checks get an answer.
@@ -92,12 +103,18 @@ export async function serveAgent(
   }
 
   let closing: Promise<void> | undefined;
-  return { address, close: () => (closing ??= close()) };
+  return {
+    address,
+    get ready() {
+      return isReady();
+    },
+    close: () => (closing ??= close()),
+  };
 }
 
-function handlers(conversations: Conversations, calls: Calls): AgentServiceServer {
-  const invocations = new Invocations(conversations);
-  const sessions = new StoredSessions(conversations, invocations);
+function handlers(conversations: Conversations, calls: Calls, approvers: Approvers): AgentServiceServer {
+  const invocations = new Invocations(conversations, approvers);
+  const sessions = new StoredSessions(conversations, invocations, approvers);
   return {
     invoke: calls.streaming(invocations.invoke),
     resume: calls.streaming(invocations.resume),

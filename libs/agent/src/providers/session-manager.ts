@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import {
   AfterInvocationEvent,
   BeforeInvocationEvent,
@@ -9,11 +10,16 @@ import {
   type Pending,
   SetupError,
 } from 'hookbus';
+import { encodeJson } from 'hookbus/host';
+import { splitHistory } from './split-history.js';
 
 /** Where conversations are kept. `bus.sessions` keeps them in JetStream. */
 export interface SessionStore {
-  /** Rejects while another invocation holds the conversation. */
-  claim(key: { agent: string; sessionId: string }, signal: AbortSignal): Promise<ClaimedSession>;
+  /**
+   * Rejects while another invocation holds the conversation. A new one is saved as `owner`'s, and one with any other
+   * owner, or with none, should be rejected.
+   */
+  claim(key: { agent: string; sessionId: string; owner?: string }, signal: AbortSignal): Promise<ClaimedSession>;
 }
 
 export interface SessionChange {
@@ -24,6 +30,8 @@ export interface SessionChange {
 }
 
 export interface ClaimedSession {
+  /** As saved, or as claimed if the conversation is new. */
+  readonly owner?: string | undefined;
   /** As last saved. Missing for a conversation that is new. */
   readonly history: Message[] | undefined;
   readonly pending: Pending | undefined;
@@ -35,6 +43,20 @@ export interface ClaimedSession {
 const FIRST = -Number.MAX_VALUE;
 const LAST = Number.MAX_VALUE;
 const RESTORED = 'sessionRestored';
+const MAX_REMEMBERED = 100_000;
+
+/** In `invocationState`, while a conversation's starting messages have yet to be stored. */
+export const UNSTORED_START = 'sessionUnstoredStart';
+/** In a MessageAdded's `notes`: the window size, from a conversation manager that held back for that reason. */
+export const TRIM_ONCE_STORED = 'sessionTrimOnceStored';
+
+/** By session id, a digest of the messages that an agent had before it first met its conversation in the store. */
+type Beginnings = Map<string, string>;
+
+interface Held {
+  readonly session: ClaimedSession;
+  readonly beginning: string;
+}
 
 /** Keeps conversations in a store, so that any replica can go on with any of them. */
 export class SessionManager implements HookProvider {
@@ -44,7 +66,7 @@ export class SessionManager implements HookProvider {
   readonly timeoutMs = 30_000;
   readonly #store: SessionStore;
   /** By invocation. */
-  readonly #sessions = new Map<string, ClaimedSession>();
+  readonly #sessions = new Map<string, Held>();
 
   constructor(options: { store: SessionStore }) {
     if (typeof options?.store?.claim !== 'function') {
@@ -54,26 +76,46 @@ export class SessionManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    registry.addCallback(BeforeInvocationEvent, (event) => this.#restore(event), { name: 'restore', priority: FIRST });
+    const beginnings: Beginnings = new Map();
+    registry.addCallback(BeforeInvocationEvent, (event) => this.#restore(event, beginnings), {
+      name: 'restore',
+      priority: FIRST,
+    });
     registry.addCallback(MessageAddedEvent, (event) => this.#save(event), { name: 'save', priority: LAST });
     registry.addCallback(BeforeToolsEvent, (event) => this.#endPause(event), { name: 'end-pause', priority: FIRST });
     // After events run backwards, so this one is last.
-    registry.addCallback(AfterInvocationEvent, (event) => this.#release(event), { name: 'release', priority: FIRST });
+    registry.addCallback(AfterInvocationEvent, (event) => this.#release(event, beginnings), {
+      name: 'release',
+      priority: FIRST,
+    });
   }
 
-  async #restore(event: BeforeInvocationEvent): Promise<void> {
-    const { agent, sessionId, invocationId } = event.context;
-    const session = await this.#store.claim({ agent, sessionId }, event.signal);
+  async #restore(event: BeforeInvocationEvent, beginnings: Beginnings): Promise<void> {
+    const { agent, sessionId, invocationId, identity: owner } = event.context;
+    const session = await this.#store.claim({ agent, sessionId, ...(owner && { owner }) }, event.signal);
     if (event.signal.aborted) return session.release();
-    this.#sessions.set(invocationId, session);
-    event.history = session.history ?? event.history;
+    if (session.owner !== owner) {
+      await session.release();
+      throw new Error("The store does not show this caller as the conversation's owner. Its claim() must keep owners.");
+    }
+    const beginning = beginnings.get(sessionId) ?? digest(event.history);
+    this.#sessions.set(invocationId, { session, beginning });
+    // Anything else that the agent holds is left over from a conversation that has been deleted.
+    event.history = session.history ?? (digest(event.history) === beginning ? event.history : []);
+    if (!session.history && event.history.length > 0) event.invocationState[UNSTORED_START] = true;
+    if (owner) event.notes.sessionOwner = owner;
     event.pending = session.pending;
     // A hook's writes stand or fall together, so this note proves that the history was really restored.
     event.notes[RESTORED] = true;
   }
 
-  async #save({ context, history, message, signal }: MessageAddedEvent): Promise<void> {
+  async #save(event: MessageAddedEvent): Promise<void> {
+    const { context, history, message, signal, invocationState } = event;
     await this.#claimed(context.invocationId).save({ history, added: message as Message }, signal);
+    if (!invocationState[UNSTORED_START]) return;
+    delete invocationState[UNSTORED_START];
+    const windowSize = event.notes[TRIM_ONCE_STORED];
+    if (typeof windowSize === 'number') event.history = splitHistory(history, windowSize).kept;
   }
 
   /** An approval is used up before its tool starts, so that after a crash it can't run the tool again. */
@@ -82,23 +124,37 @@ export class SessionManager implements HookProvider {
     if (session.pending) await session.save({ history: event.history as Message[] }, event.signal);
   }
 
-  async #release(event: AfterInvocationEvent): Promise<void> {
-    const { invocationId } = event.context;
-    const session = this.#sessions.get(invocationId);
+  async #release(event: AfterInvocationEvent, beginnings: Beginnings): Promise<void> {
+    const { invocationId, sessionId } = event.context;
+    const held = this.#sessions.get(invocationId);
+    if (!held) return;
+    const { session, beginning } = held;
     this.#sessions.delete(invocationId);
+    if (session.history) remember(beginnings, sessionId, beginning);
     try {
       // A new conversation is first stored with its first message, which a refused prompt never becomes.
-      if (session?.history && event.notes[RESTORED] && event.error?.code !== 'agent_lost') {
+      if (session.history && event.notes[RESTORED] && event.error?.code !== 'agent_lost') {
         await session.save({ history: event.history, pending: event.pending } as SessionChange, event.signal);
       }
     } finally {
-      await session?.release();
+      await session.release();
     }
   }
 
   #claimed(invocationId: string): ClaimedSession {
-    const session = this.#sessions.get(invocationId);
+    const session = this.#sessions.get(invocationId)?.session;
     if (!session) throw new Error('This process did not restore the conversation, so it may not write it.');
     return session;
   }
+}
+
+function digest(messages: readonly Message[]): string {
+  return createHash('sha256').update(encodeJson(messages)).digest('base64');
+}
+
+/** An agent's forks share its hooks, so there may be any number. The least recently used one goes. */
+function remember(beginnings: Beginnings, sessionId: string, beginning: string): void {
+  beginnings.delete(sessionId);
+  beginnings.set(sessionId, beginning);
+  if (beginnings.size > MAX_REMEMBERED) beginnings.delete(beginnings.keys().next().value as string);
 }

@@ -2,6 +2,7 @@ import { serialize } from 'node:v8';
 import { AfterModelCallEvent, type HookProvider, type HookRegistry, type Message, MessageAddedEvent } from 'hookbus';
 import { z } from 'zod';
 import { readOptions } from './read-options.js';
+import { TRIM_ONCE_STORED, UNSTORED_START } from './session-manager.js';
 import { splitHistory } from './split-history.js';
 
 const optionsSchema = z.strictObject({
@@ -28,7 +29,8 @@ export class SlidingWindowConversationManager implements HookProvider {
     registry.addCallback(
       MessageAddedEvent,
       (event) => {
-        event.history = splitHistory(event.history, this.#windowSize).kept;
+        if (event.invocationState[UNSTORED_START]) event.notes[TRIM_ONCE_STORED] = this.#windowSize;
+        else event.history = splitHistory(event.history, this.#windowSize).kept;
       },
       { name: 'trim' },
     );

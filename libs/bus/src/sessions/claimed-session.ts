@@ -5,6 +5,7 @@ import { isConflict } from '../store/stream.js';
 import { toRuns } from '../wire/runs.js';
 import type { Claim } from './claim.js';
 import { matchUp } from './match-up.js';
+import { checkOwner } from './ownership.js';
 import { claimLost, explained } from './session-error.js';
 import type { Entry, SessionLog } from './session-log.js';
 import { readContents, type StoredMessage } from './working-history.js';
@@ -14,6 +15,7 @@ interface Parts {
   readonly log: SessionLog;
   readonly claim: Claim;
   readonly sessionId: string;
+  readonly owner: string | undefined;
 }
 
 interface Change {
@@ -38,9 +40,14 @@ export class ClaimedSession {
     return this.#last && this.#history.map(({ message }) => message);
   }
 
+  get owner(): string | undefined {
+    return this.parts.owner;
+  }
+
   async load(signal: AbortSignal): Promise<void> {
     const { log } = this.parts;
     this.#last = await log.last();
+    checkOwner(this.#last, this.owner);
     if (!this.#last) return;
     const contents = await readContents(log, this.#last.record.historySince || this.#last.sequence, this.#last);
     this.#history = contents.history;
@@ -70,7 +77,7 @@ export class ClaimedSession {
     pending: Pending | undefined,
     signal: AbortSignal,
   ): Promise<void> {
-    const { log, claim, sessionId } = this.parts;
+    const { log, claim, sessionId, owner } = this.parts;
     if (!claim.held) throw claimLost();
     const previous = this.#last?.record;
     const fresh = history.filter(({ sequence }) => sequence === 0);
@@ -80,6 +87,7 @@ export class ClaimedSession {
     );
     const fields = {
       sessionIdJson: JSON.stringify(sessionId),
+      ownerJson: owner === undefined ? '' : JSON.stringify(owner),
       createdAtMs: previous?.createdAtMs ?? Date.now(),
       firstNumber: this.#nextNumber,
       transcript: transcript.map(({ number }) => number),

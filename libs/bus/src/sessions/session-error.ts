@@ -2,7 +2,8 @@ import { InvalidValue } from 'hookbus/host';
 import type { Connection } from '../connection.js';
 import { isStoreFull } from '../store/stream.js';
 
-export type SessionErrorCode = 'busy' | 'claim_lost' | 'store_full' | 'corrupt' | 'newer_format' | 'unavailable';
+export type SessionErrorCode =
+  'busy' | 'not_owner' | 'claim_lost' | 'store_full' | 'corrupt' | 'newer_format' | 'unavailable';
 
 /** A conversation can't be read or written. During an invocation, it is the `cause` of a `HookError`. */
 export class SessionError extends Error {

@@ -12,6 +12,8 @@ import { tryDecode } from '../wire/envelopes.js';
 import { SessionError } from './session-error.js';
 
 const FORMAT = 1;
+/** Format 1 with an owner. A reader that knows nothing of owners would serve it to anyone, so it must refuse it. */
+const OWNED_FORMAT = 2;
 const READ_BATCH = 256;
 const READ_TIMEOUT_MS = 5000;
 
@@ -107,7 +109,8 @@ export class SessionLog {
   /** Fails unless the log still ends where this object last read or wrote it. */
   async append(fields: Omit<SessionRecord, 'format' | 'body'>, content: Content, signal: AbortSignal): Promise<Entry> {
     const after = this.#end;
-    const record = { ...fields, format: FORMAT, body: await this.#bodies.write(content, signal) };
+    const format = fields.ownerJson === '' ? FORMAT : OWNED_FORMAT;
+    const record = { ...fields, format, body: await this.#bodies.write(content, signal) };
     const data = SessionRecord.encode(record).finish();
     try {
       this.#end = await this.logs.publish({ subject: this.#subject, data, after }, signal);
@@ -134,7 +137,7 @@ export class SessionLog {
 function readRecord(bytes: Uint8Array): SessionRecord {
   const record = tryDecode(SessionRecord, bytes);
   if (!record?.format) throw new InvalidValue('one of its records is not a record');
-  if (record.format > FORMAT) {
+  if (record.format > (record.ownerJson === '' ? FORMAT : OWNED_FORMAT)) {
     throw new SessionError(
       'newer_format',
       `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,

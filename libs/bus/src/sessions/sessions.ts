@@ -5,6 +5,7 @@ import type { Connection } from '../connection.js';
 import { isStoreFull } from '../store/stream.js';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
+import { checkOwner, ownerOf } from './ownership.js';
 import { explained, SessionError } from './session-error.js';
 import { type Entry, logsOf, prefixOf, type SessionKey, SessionLog, tokensOf } from './session-log.js';
 import { readContents } from './working-history.js';
@@ -12,6 +13,8 @@ import { readContents } from './working-history.js';
 export type { SessionKey };
 
 export interface SessionSummary extends SessionKey {
+  /** The identity that made it, if there was one. */
+  readonly owner?: string;
   readonly createdAt: Date;
   readonly updatedAt: Date;
   /** In the transcript. */
@@ -36,7 +39,16 @@ export interface SessionPage {
   readonly nextPageToken: string | undefined;
 }
 
+interface ListOptions {
+  readonly agent?: string;
+  readonly pageSize?: number;
+  readonly pageToken?: string;
+  /** Leaves out the conversations for which it returns false. */
+  readonly filter?: (session: SessionSummary) => boolean;
+}
+
 const DELETE_PATIENCE_MS = 10_000;
+const LIST_BATCH = 100;
 
 /** Conversations in JetStream, each named by its agent and its session id. Trouble with the store is a `SessionError`. */
 export class Sessions {
@@ -52,13 +64,21 @@ export class Sessions {
     });
   }
 
-  /** Opens a conversation for one invocation. While that holds it, another is refused as `busy`. */
-  async claim(key: SessionKey, signal: AbortSignal): Promise<ClaimedSession> {
+  /**
+   * Opens a conversation for one invocation. While that holds it, another is refused as `busy`.
+   * A new conversation becomes `owner`'s, and anyone else's is refused as `not_owner`.
+   */
+  async claim(
+    { owner, ...key }: SessionKey & { readonly owner?: string },
+    signal: AbortSignal,
+  ): Promise<ClaimedSession> {
     const tokens = tokensOf(key);
     return this.#using(async () => {
-      const claim = await Claim.take(this.#claims, tokens, signal);
       const log = new SessionLog(this.#logs, tokens);
-      const session = new ClaimedSession({ connection: this.connection, log, claim, sessionId: key.sessionId });
+      // The check that counts comes under the claim. This one keeps a stranger from making the conversation busy.
+      if (owner !== undefined) checkOwner(await log.last(), owner);
+      const claim = await Claim.take(this.#claims, tokens, signal);
+      const session = new ClaimedSession({ connection: this.connection, log, claim, sessionId: key.sessionId, owner });
       try {
         await session.load(signal);
         return session;
@@ -69,11 +89,22 @@ export class Sessions {
     });
   }
 
-  async get(key: SessionKey): Promise<StoredSession | undefined> {
+  /** Reads no message. */
+  async summary(key: SessionKey): Promise<SessionSummary | undefined> {
+    const log = new SessionLog(this.#logs, tokensOf(key));
+    return this.#using(async () => {
+      const last = await log.last();
+      return last && summarize(key.agent, last);
+    });
+  }
+
+  /** With `only`, anyone else's conversation is refused as `not_owner`. */
+  async get(key: SessionKey, only?: { owner: string | undefined }): Promise<StoredSession | undefined> {
     const log = new SessionLog(this.#logs, tokensOf(key));
     return this.#using(async () => {
       const last = await log.last();
       if (!last) return undefined;
+      if (only) checkOwner(last, only.owner);
       const contents = await readContents(log, 1, last);
       return {
         ...summarize(key.agent, last),
@@ -85,15 +116,7 @@ export class Sessions {
   }
 
   /** The conversations of one agent or of all, in a fixed but arbitrary order. */
-  async list({
-    agent,
-    pageSize = 100,
-    pageToken = '',
-  }: {
-    agent?: string;
-    pageSize?: number;
-    pageToken?: string;
-  } = {}): Promise<SessionPage> {
+  async list({ agent, pageSize = 100, pageToken = '', filter = () => true }: ListOptions = {}): Promise<SessionPage> {
     if (agent !== undefined) checkName('agent name', agent);
     checkSetup('The page size', z.int().positive(), pageSize);
     const prefix = prefixOf(this.connection);
@@ -105,20 +128,36 @@ export class Sessions {
         .map((subject) => subject.slice(prefix.length + 1, -'.log'.length))
         .filter((tokens) => tokens > pageToken)
         .sort();
-      const page = remaining.slice(0, pageSize);
-      const summaries = await Promise.all(page.map((tokens) => this.#summaryOf(tokens)));
-      return {
-        sessions: summaries.filter((summary) => typeof summary === 'object'),
-        unreadable: summaries.filter((summary) => summary === 'unreadable').length,
-        nextPageToken: remaining.length > page.length ? page.at(-1) : undefined,
-      };
+      const sessions: SessionSummary[] = [];
+      let unreadable = 0;
+      for await (const { tokens, summary } of this.#summariesOf(remaining)) {
+        if (summary === 'unreadable') unreadable++;
+        else if (summary && filter(summary)) sessions.push(summary);
+        const full = sessions.length + unreadable === pageSize;
+        if (full && tokens !== remaining.at(-1)) return { sessions, unreadable, nextPageToken: tokens };
+      }
+      return { sessions, unreadable, nextPageToken: undefined };
     });
   }
 
-  /** Returns whether there was such a conversation. One that is in use is refused as `busy`. */
-  async delete(key: SessionKey): Promise<boolean> {
+  /**
+   * Returns whether there was such a conversation. One that is in use is refused as `busy`.
+   * With `only`, anyone else's is refused as `not_owner`.
+   */
+  async delete(key: SessionKey, only?: { owner: string | undefined }): Promise<boolean> {
     const tokens = tokensOf(key);
+    const log = new SessionLog(this.#logs, tokens);
+    const check = async () => {
+      if (!only) return;
+      const last = await log.last().catch((error: unknown) => {
+        // Deleting is the way out of a damaged record, but no identity can show that it owns one.
+        if (only.owner !== undefined || !(error instanceof InvalidValue)) throw error;
+        return undefined;
+      });
+      checkOwner(last, only.owner);
+    };
     return this.#using(async () => {
+      await check();
       const claim = await Claim.take(this.#claims, tokens, AbortSignal.timeout(DELETE_PATIENCE_MS)).catch(
         async (error: unknown) => {
           // Deleting is the way out of a full store, which has no room for a claim either.
@@ -128,11 +167,20 @@ export class Sessions {
         },
       );
       try {
-        return await new SessionLog(this.#logs, tokens).delete();
+        // It may have been deleted and made anew since the first look.
+        await check();
+        return await log.delete();
       } finally {
         await claim?.release();
       }
     });
+  }
+
+  async *#summariesOf(all: readonly string[]) {
+    for (let start = 0; start < all.length; start += LIST_BATCH) {
+      const batch = all.slice(start, start + LIST_BATCH);
+      yield* await Promise.all(batch.map(async (tokens) => ({ tokens, summary: await this.#summaryOf(tokens) })));
+    }
   }
 
   async #summaryOf(tokens: string): Promise<SessionSummary | 'unreadable' | undefined> {
@@ -161,9 +209,11 @@ export class Sessions {
 }
 
 function summarize(agent: string, { record, storedAt }: Entry & { storedAt: Date }): SessionSummary {
+  const owner = ownerOf(record);
   return {
     agent,
     sessionId: String(decodeJson(record.sessionIdJson)),
+    ...(owner !== undefined && { owner }),
     createdAt: new Date(record.createdAtMs),
     updatedAt: storedAt,
     messageCount: record.transcriptLength,

@@ -34,7 +34,7 @@ export interface InvokeRequest {
   content: ContentBlock[];
   /** Any text of up to 512 characters. Without one, a new conversation starts. */
   sessionId: string;
-  /** About the caller, such as a tenant or a role. Hooks and tools see them. */
+  /** About the caller, such as a tenant or a role. Hooks and tools see them. No key may start with "hookbus.". */
   attributes: { [key: string]: string };
 }
 
@@ -156,7 +156,11 @@ export interface Result {
   stopReason: string;
   cancelledBy: HookRef | undefined;
   interrupts: Interrupt[];
-  usage: Usage | undefined;
+  usage:
+    | Usage
+    | undefined;
+  /** Set for an approver, who is told only the stop reason and the next interrupts. */
+  withheld?: boolean | undefined;
 }
 
 export interface HookRef {
@@ -198,6 +202,8 @@ export interface Session {
   messageCount: number;
   /** Whether it awaits an answer. */
   paused: boolean;
+  /** The identity that made it, if there was one. */
+  owner?: string | undefined;
 }
 
 export interface Message {
@@ -1282,7 +1288,15 @@ export const ToolResult: MessageFns<ToolResult> = {
 };
 
 function createBaseResult(): Result {
-  return { text: "", message: undefined, stopReason: "", cancelledBy: undefined, interrupts: [], usage: undefined };
+  return {
+    text: "",
+    message: undefined,
+    stopReason: "",
+    cancelledBy: undefined,
+    interrupts: [],
+    usage: undefined,
+    withheld: undefined,
+  };
 }
 
 export const Result: MessageFns<Result> = {
@@ -1304,6 +1318,9 @@ export const Result: MessageFns<Result> = {
     }
     if (message.usage !== undefined) {
       Usage.encode(message.usage, writer.uint32(50).fork()).join();
+    }
+    if (message.withheld !== undefined) {
+      writer.uint32(56).bool(message.withheld);
     }
     return writer;
   },
@@ -1367,6 +1384,14 @@ export const Result: MessageFns<Result> = {
             }
 
             message.usage = Usage.decode(reader, reader.uint32());
+            continue;
+          }
+          case 7: {
+            if (tag !== 56) {
+              break;
+            }
+
+            message.withheld = reader.bool();
             continue;
           }
         }
@@ -1679,7 +1704,7 @@ export const Usage: MessageFns<Usage> = {
 };
 
 function createBaseSession(): Session {
-  return { sessionId: "", createdAt: "", updatedAt: "", messageCount: 0, paused: false };
+  return { sessionId: "", createdAt: "", updatedAt: "", messageCount: 0, paused: false, owner: undefined };
 }
 
 export const Session: MessageFns<Session> = {
@@ -1698,6 +1723,9 @@ export const Session: MessageFns<Session> = {
     }
     if (message.paused !== false) {
       writer.uint32(40).bool(message.paused);
+    }
+    if (message.owner !== undefined) {
+      writer.uint32(50).string(message.owner);
     }
     return writer;
   },
@@ -1753,6 +1781,14 @@ export const Session: MessageFns<Session> = {
             }
 
             message.paused = reader.bool();
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.owner = reader.string();
             continue;
           }
         }
@@ -2063,7 +2099,7 @@ export const AgentServiceService = {
     responseSerialize: (value: GetSessionResponse): Buffer => Buffer.from(GetSessionResponse.encode(value).finish()),
     responseDeserialize: (value: Buffer): GetSessionResponse => GetSessionResponse.decode(value),
   },
-  /** Lists this agent's conversations, in a fixed but arbitrary order. */
+  /** Lists the caller's conversations, and for an approver the paused ones too, in a fixed but arbitrary order. */
   listSessions: {
     path: "/hookbus.v1.AgentService/ListSessions" as const,
     requestStream: false as const,
@@ -2093,7 +2129,7 @@ export interface AgentServiceServer extends UntypedServiceImplementation {
   resume: handleServerStreamingCall<ResumeRequest, ResumeResponse>;
   /** Streams a stored conversation, which may be larger than any one message could be. */
   getSession: handleServerStreamingCall<GetSessionRequest, GetSessionResponse>;
-  /** Lists this agent's conversations, in a fixed but arbitrary order. */
+  /** Lists the caller's conversations, and for an approver the paused ones too, in a fixed but arbitrary order. */
   listSessions: handleUnaryCall<ListSessionsRequest, ListSessionsResponse>;
   deleteSession: handleUnaryCall<DeleteSessionRequest, DeleteSessionResponse>;
 }
@@ -2120,7 +2156,7 @@ export interface AgentServiceClient extends Client {
     metadata?: Metadata,
     options?: Partial<CallOptions>,
   ): ClientReadableStream<GetSessionResponse>;
-  /** Lists this agent's conversations, in a fixed but arbitrary order. */
+  /** Lists the caller's conversations, and for an approver the paused ones too, in a fixed but arbitrary order. */
   listSessions(
     request: ListSessionsRequest,
     callback: (error: ServiceError | null, response: ListSessionsResponse) => void,

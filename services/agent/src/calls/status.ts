@@ -28,6 +28,7 @@ const STATUSES = new Map(
     'HookError overloaded': status.RESOURCE_EXHAUSTED,
     'HookError too_large': status.RESOURCE_EXHAUSTED,
     'SessionError busy': status.ABORTED,
+    'SessionError not_owner': status.PERMISSION_DENIED,
     'SessionError claim_lost': status.ABORTED,
     'SessionError store_full': status.RESOURCE_EXHAUSTED,
     'SessionError corrupt': status.DATA_LOSS,
@@ -48,12 +49,21 @@ const MAX_TRAILER_BYTES = 128;
 
 /** What went wrong, without the message, which may quote the conversation. */
 export function kindOf(thrown: unknown): Record<string, string | undefined> {
+  if (thrown instanceof Withheld) return kindOf(thrown.cause);
   const { name, code } = toErrorInfo(underlying(thrown));
   const { service, hook, event } = thrown instanceof HookError ? thrown : ({} as Partial<HookError>);
   return { error: name, code, service, hook, event };
 }
 
+/** A failure whose kind the caller may know, but not its message. */
+export class Withheld extends Error {
+  constructor(cause: unknown) {
+    super("The run failed, and why is for the conversation's owner to read. Check the agent's log.", { cause });
+  }
+}
+
 export function toStatus(thrown: unknown): StatusObject {
+  if (thrown instanceof Withheld) return { ...toStatus(thrown.cause), details: thrown.message };
   const { name, code, message } = toErrorInfo(underlying(thrown));
   const metadata = new Metadata();
   for (const [key, value] of Object.entries(kindOf(thrown))) {
@@ -61,6 +71,12 @@ export function toStatus(thrown: unknown): StatusObject {
   }
   const known = thrown instanceof Refusal ? thrown.status : STATUSES.get(code ? `${name} ${code}` : name);
   return { code: known ?? status.INTERNAL, details: shorten(message, MAX_MESSAGE_BYTES), metadata };
+}
+
+/** These errors say nothing of what the conversation holds. */
+export function holdsNoContent(thrown: unknown): boolean {
+  const { name, code } = toErrorInfo(underlying(thrown));
+  return thrown instanceof Refusal || code === 'unknown_interrupt' || (name === 'SessionError' && code !== 'corrupt');
 }
 
 /** Storage is a hook, but to a caller a busy conversation is no hook's fault. */

@@ -1,14 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import type { Agent, StreamEvent } from 'hookbus/agent';
+import { status } from '@grpc/grpc-js';
+import { isSpanContextValid, trace } from '@opentelemetry/api';
+import type { Agent } from 'hookbus/agent';
 import { untilAborted } from 'hookbus/host';
 import type { InvokeRequest, InvokeResponse, ResumeRequest } from 'hookbus/proto/agent';
 import type { Caller } from '../calls/calls.js';
+import { holdsNoContent, Refusal, Withheld } from '../calls/status.js';
 import type { Conversations } from '../conversations.js';
+import { APPROVER_ATTRIBUTE, type Approvers, forApprover, reservedToApprovers } from '../security/approvers.js';
 import { toResponses } from '../wire/events.js';
-import { readAnswers, readPrompt, readSessionId } from '../wire/requests.js';
+import { readAnswers, readAttributes, readPrompt, readSessionId } from '../wire/requests.js';
 
-type Start = (agent: Agent) => AsyncIterable<StreamEvent>;
+type Start = (agent: Agent) => AsyncIterable<InvokeResponse>;
 
 interface Running {
   readonly sessionId: string;
@@ -20,20 +24,40 @@ interface Running {
 export class Invocations {
   readonly #running = new Set<Running>();
 
-  constructor(private readonly conversations: Conversations) {}
+  constructor(
+    private readonly conversations: Conversations,
+    private readonly approvers: Approvers,
+  ) {}
 
   readonly invoke = async (request: InvokeRequest, caller: Caller<InvokeResponse>): Promise<void> => {
     const sessionId = request.sessionId === '' ? randomUUID() : this.#named(request.sessionId);
     const prompt = readPrompt(request);
-    const options = { attributes: request.attributes, signal: caller.signal };
-    await this.#run(sessionId, caller, (agent) => agent.stream(prompt, options));
+    const options = {
+      attributes: readAttributes(request.attributes),
+      identity: caller.identity,
+      signal: caller.signal,
+    };
+    await this.#run(sessionId, caller, (agent) => toResponses(agent.stream(prompt, options)));
   };
 
   readonly resume = async (request: ResumeRequest, caller: Caller<InvokeResponse>): Promise<void> => {
     const sessionId = this.#named(request.sessionId);
     const answers = readAnswers(request.answers);
-    const options = { attributes: request.attributes, signal: caller.signal };
-    await this.#run(sessionId, caller, (agent) => agent.streamResume(answers, options));
+    const { identity, signal } = caller;
+    const attributes = readAttributes(request.attributes);
+    if (!this.approvers.reserved) {
+      const options = { attributes, identity, signal };
+      return this.#run(sessionId, caller, (agent) => toResponses(agent.streamResume(answers, options)));
+    }
+
+    // The run stays the owner's. Under the approver's identity, whatever the model did next would borrow their rights.
+    const owner = await this.#ownerToAnswerFor(sessionId, identity);
+    caller.logged.owner = owner;
+    const options = { attributes: { ...attributes, [APPROVER_ATTRIBUTE]: identity }, identity: owner, signal };
+    const start: Start = (agent) => forApprover(toResponses(agent.streamResume(answers, options)));
+    await this.#run(sessionId, caller, start).catch((error: unknown) => {
+      throw holdsNoContent(error) ? error : new Withheld(error);
+    });
   };
 
   /**
@@ -43,6 +67,16 @@ export class Invocations {
   async abandonedEnd(sessionId: string): Promise<void> {
     const abandoned = [...this.#running].filter((other) => other.sessionId === sessionId && other.signal.aborted);
     await Promise.all(abandoned.map(({ ended }) => ended));
+  }
+
+  /** The owner and the pause are checked again under the conversation's claim. */
+  async #ownerToAnswerFor(sessionId: string, identity: string | undefined): Promise<string | undefined> {
+    if (!this.approvers.includes(identity)) throw reservedToApprovers();
+    const session = await this.conversations.store.summary(this.conversations.keyOf(sessionId));
+    if (session && this.approvers.mayAnswer(identity, session)) return session.owner;
+    if (session?.paused) throw reservedToApprovers();
+    const message = 'Nothing in this conversation awaits an answer. It may have been answered already.';
+    throw new Refusal(status.FAILED_PRECONDITION, 'unknown_interrupt', message);
   }
 
   #named(sessionId: string): string {
@@ -57,13 +91,20 @@ export class Invocations {
     await streaming.finally(() => this.#running.delete(running));
   }
 
-  async #stream(sessionId: string, { signal, outbox }: Caller<InvokeResponse>, start: Start): Promise<void> {
+  async #stream(sessionId: string, caller: Caller<InvokeResponse>, start: Start): Promise<void> {
+    const { identity, logged, signal, outbox } = caller;
     const { agentName, stored } = this.conversations;
     outbox.send({ event: { $case: 'started', value: { sessionId, agent: agentName, stored } } });
     // A hang-up that was sent just before this call may be handled just after it.
     await setImmediate();
     await untilAborted(signal, this.abandonedEnd(sessionId));
-    const agent = await untilAborted(signal, this.conversations.open(sessionId));
-    for await (const response of toResponses(start(agent))) outbox.send(response);
+    const opening = this.conversations.open(sessionId, identity, ({ invocationId }) => {
+      const span = trace.getActiveSpan()?.spanContext();
+      Object.assign(logged, { invocationId, traceId: span && isSpanContextValid(span) ? span.traceId : undefined });
+    });
+    for await (const response of start(await untilAborted(signal, opening))) {
+      if (response.event?.$case === 'result') logged.stopReason = response.event.value.stopReason;
+      outbox.send(response);
+    }
   }
 }

@@ -21,6 +21,13 @@ export function readPrompt({ prompt, content }: InvokeRequest): ContentBlock[] {
   return [...(prompt === '' ? [] : [{ text: prompt }]), ...content.map(fromWireBlock)];
 }
 
+export function readAttributes(attributes: Record<string, string>): Record<string, string> {
+  if (Object.keys(attributes).some((key) => key.startsWith('hookbus.'))) {
+    throw invalid('Attributes that start with "hookbus." are set by the service. Use another name.');
+  }
+  return attributes;
+}
+
 export function readAnswers(answers: readonly Answer[]): Fields {
   if (answers.length === 0) throw invalid('The request has no answers. Give one for each interrupt.');
   const byId = new Map<string, unknown>();

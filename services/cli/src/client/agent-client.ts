@@ -2,13 +2,14 @@ import { PassThrough } from 'node:stream';
 import {
   type ClientReadableStream,
   connectivityState,
-  credentials,
   logVerbosity,
   type ServiceError,
   setLogVerbosity,
 } from '@grpc/grpc-js';
 import * as wire from 'hookbus/proto/agent';
 import { CallError, explainFailure } from './call-error.js';
+import { type Credentials, readCredentials } from './credentials.js';
+import type { ClientFlags } from './options.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const CHANNEL_OPTIONS = {
@@ -32,7 +33,18 @@ if (!process.env.GRPC_VERBOSITY) setLogVerbosity(logVerbosity.NONE);
 
 /** Each call has its own connection, so a chat outlasts a restart of its agent. Calls fail with a `CallError`. */
 export class AgentClient {
-  constructor(readonly address: string) {}
+  readonly address: string;
+
+  static async for(flags: ClientFlags): Promise<AgentClient> {
+    return new AgentClient(flags, await readCredentials(flags));
+  }
+
+  private constructor(
+    readonly flags: ClientFlags,
+    private readonly credentials: Credentials,
+  ) {
+    this.address = flags.address;
+  }
 
   /** Fails unless something speaks gRPC at the address. */
   async check(): Promise<void> {
@@ -40,23 +52,23 @@ export class AgentClient {
   }
 
   invoke(request: wire.InvokeRequest, limits: CallLimits): AsyncIterable<wire.InvokeResponse> {
-    return this.#stream((client, options) => client.invoke(request, options), limits);
+    return this.#stream((client, options) => client.invoke(request, this.credentials.metadata, options), limits);
   }
 
   resume(request: wire.ResumeRequest, limits: CallLimits): AsyncIterable<wire.ResumeResponse> {
-    return this.#stream((client, options) => client.resume(request, options), limits);
+    return this.#stream((client, options) => client.resume(request, this.credentials.metadata, options), limits);
   }
 
   getSession(request: wire.GetSessionRequest): AsyncIterable<wire.GetSessionResponse> {
-    return this.#stream((client) => client.getSession(request), {});
+    return this.#stream((client) => client.getSession(request, this.credentials.metadata), {});
   }
 
   listSessions(request: wire.ListSessionsRequest): Promise<wire.ListSessionsResponse> {
-    return this.#unary((client, reply) => client.listSessions(request, reply));
+    return this.#unary((client, reply) => client.listSessions(request, this.credentials.metadata, reply));
   }
 
   deleteSession(request: wire.DeleteSessionRequest): Promise<wire.DeleteSessionResponse> {
-    return this.#unary((client, reply) => client.deleteSession(request, reply));
+    return this.#unary((client, reply) => client.deleteSession(request, this.credentials.metadata, reply));
   }
 
   async *#stream<T>(
@@ -94,7 +106,11 @@ export class AgentClient {
 
   /** `waitForReady` would sit out its deadline when the connection is refused. */
   async #connect(): Promise<wire.AgentServiceClient> {
-    const client = new wire.AgentServiceClient(`dns:${this.address}`, credentials.createInsecure(), CHANNEL_OPTIONS);
+    const { secure, channel: credentials, channelOptions } = this.credentials;
+    const client = new wire.AgentServiceClient(`dns:${this.address}`, credentials, {
+      ...CHANNEL_OPTIONS,
+      ...channelOptions,
+    });
     const channel = client.getChannel();
     const deadline = Date.now() + CONNECT_TIMEOUT_MS;
     for (;;) {
@@ -105,6 +121,9 @@ export class AgentClient {
     }
     client.close();
     const advice = 'Start one with "hookbus agent FILE", or give its address with --address.';
-    throw new CallError('unreachable', `No agent answers at ${this.address}. ${advice}`);
+    const tls = secure
+      ? 'If one runs, check that it uses TLS, with a certificate for that host from --ca.'
+      : 'If it uses TLS, add --tls or --ca.';
+    throw new CallError('unreachable', `No agent answers at ${this.address}. ${advice} ${tls}`);
   }
 }

@@ -1,6 +1,6 @@
 import type { Answer, Interrupt } from 'hookbus/proto/agent';
 import { describeInterrupt, note } from './describe.js';
-import { DEFAULT_ADDRESS } from './options.js';
+import { type ClientFlags, DEFAULT_ADDRESS } from './options.js';
 
 /** What parses as JSON is JSON, and anything else is text. */
 export function toAnswer(interruptId: string, typed: string): Answer {
@@ -12,20 +12,26 @@ export function toAnswer(interruptId: string, typed: string): Answer {
   }
 }
 
+export function showWithheld(): void {
+  note("Your answer was taken. What followed is for the conversation's owner to read.");
+}
+
 export function showQuestion(interrupt: Interrupt): void {
   for (const line of describeInterrupt(interrupt)) note(line, 'yellow');
 }
 
-export function showHowToAnswer(address: string, sessionId: string, interrupts: readonly Interrupt[]): void {
+export function showHowToAnswer(flags: ClientFlags, sessionId: string, interrupts: readonly Interrupt[]): void {
   const answers = interrupts.map(({ id }) => `--answer ${quote(id)}=ANSWER`);
   note('The conversation is paused. Answer with JSON, such as true or false, or with text:', 'reset');
-  note(`  ${commandFor('run', address, sessionId)} ${answers.join(' ')}`, 'reset');
+  note(`  ${commandFor('run', flags, sessionId)} ${answers.join(' ')}`, 'reset');
 }
 
 /** A command line that goes on with the conversation. */
-export function commandFor(command: string, address: string, sessionId: string): string {
-  const where = address === DEFAULT_ADDRESS ? '' : ` --address ${quote(address)}`;
-  return `hookbus ${command}${where} --session ${quote(sessionId)}`;
+export function commandFor(command: string, flags: ClientFlags, sessionId: string): string {
+  const { address, tls, ca, cert, key, tokenFile } = flags;
+  const values = { address: address === DEFAULT_ADDRESS ? '' : address, ca, cert, key, 'token-file': tokenFile };
+  const options = Object.entries(values).map(([name, value]) => (value ? ` --${name} ${quote(value)}` : ''));
+  return `hookbus ${command}${options.join('')}${tls ? ' --tls' : ''} --session ${quote(sessionId)}`;
 }
 
 function quote(word: string): string {

@@ -13,6 +13,9 @@ export class CallError extends Error {
 /** The service's errors say what to do, and carry a trailer. gRPC's own do neither. */
 export function explainFailure({ code, details, metadata }: ServiceError, address: string): CallError {
   const trailers = metadata.getMap();
+  if (code === status.UNAUTHENTICATED) {
+    return new CallError('unauthenticated', `${details} Check HOOKBUS_TOKEN, --token-file, or --cert and --key.`);
+  }
   if (trailers['hookbus-error']) return new CallError(String(trailers['hookbus-code'] ?? ''), details);
   if (code === status.DEADLINE_EXCEEDED) {
     return new CallError('deadline', 'The time ran out, so the invocation was aborted. Raise --timeout to allow more.');

@@ -1,7 +1,7 @@
 import type { Answer, Interrupt, InvokeResponse } from 'hookbus/proto/agent';
 import { messageOf } from '../failure.js';
 import type { AgentClient } from './agent-client.js';
-import { commandFor, showHowToAnswer, showQuestion, toAnswer } from './answers.js';
+import { commandFor, showHowToAnswer, showQuestion, showWithheld, toAnswer } from './answers.js';
 import { CallError } from './call-error.js';
 import { note } from './describe.js';
 import { LineReader } from './line-reader.js';
@@ -35,10 +35,10 @@ export class Chat {
 
     while (await (this.#pending.length > 0 ? this.#answer() : this.#prompt()));
 
-    const { address } = this.client;
+    const { flags } = this.client;
     if (this.#input.interactive) note('');
-    if (this.#pending.length > 0) showHowToAnswer(address, this.sessionId, this.#pending);
-    else if (this.sessionId) note(`To go on: ${commandFor('chat', address, this.sessionId)}`);
+    if (this.#pending.length > 0) showHowToAnswer(flags, this.sessionId, this.#pending);
+    else if (this.sessionId) note(`To go on: ${commandFor('chat', flags, this.sessionId)}`);
     if (this.#input.interactive) return 0;
     return this.#failed ? 1 : this.#pending.length > 0 ? 4 : 0;
   }
@@ -62,26 +62,31 @@ export class Chat {
       answers.push(toAnswer(interrupt.id, SHORTHANDS.get(typed.toLowerCase()) ?? typed));
     }
     const request = { answers, sessionId: this.sessionId, attributes: this.attributes };
-    if (!(await this.#turn((signal) => this.client.resume(request, { signal })))) {
+    const failure = await this.#turn((signal) => this.client.resume(request, { signal }));
+    if (failure === 'not_approver') {
+      this.#pending = [];
+      note('It awaits an approver. A new prompt declines it, and Ctrl-D leaves it waiting.', 'yellow');
+    } else if (failure !== undefined) {
       // The questions may still be open, and a new prompt would decline them.
       this.#pending = await this.#fetchPending().catch(() => this.#pending);
     }
     return true;
   }
 
-  /** Returns whether it ended with a result. */
-  async #turn(call: (signal: AbortSignal) => AsyncIterable<InvokeResponse>): Promise<boolean> {
+  /** Returns the failure's code, if it ended without a result. */
+  async #turn(call: (signal: AbortSignal) => AsyncIterable<InvokeResponse>): Promise<string | undefined> {
     const view = new TurnView(true);
     const { signal } = (this.#running = new AbortController());
     try {
-      const { interrupts } = await view.follow(call(signal));
+      const { interrupts, withheld } = await view.follow(call(signal));
+      if (withheld) showWithheld();
       if (view.started?.stored) this.#pending = interrupts;
       else this.#explainForgetting(interrupts);
-      return true;
+      return undefined;
     } catch (error) {
       this.#failed ||= !signal.aborted;
       note(signal.aborted ? 'Cancelled.' : `error: ${messageOf(error)}`, 'red');
-      return false;
+      return error instanceof CallError ? error.code : 'failed';
     } finally {
       this.#running = undefined;
       if (view.started?.stored) this.sessionId = view.started.sessionId;

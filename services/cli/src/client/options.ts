@@ -1,10 +1,31 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 
 export const DEFAULT_ADDRESS = '127.0.0.1:50051';
 
 export type Pair = readonly [key: string, value: string];
 
-export function addressOption(): Option {
+/** Where the agent is, and how to prove who is calling. */
+export interface ClientFlags {
+  readonly address: string;
+  readonly tls?: boolean;
+  readonly ca?: string;
+  readonly cert?: string;
+  readonly key?: string;
+  readonly tokenFile?: string;
+}
+
+/** A token has no option of its own, because other users can read a command line. */
+export function withClientOptions(command: Command): Command {
+  return command
+    .addOption(addressOption())
+    .addOption(new Option('--tls', 'use TLS; --ca and --cert imply it').env('HOOKBUS_TLS'))
+    .addOption(new Option('--ca <file>', "the authority that signed the agent's certificate").env('HOOKBUS_CA'))
+    .addOption(new Option('--cert <file>', 'a client certificate').env('HOOKBUS_CERT'))
+    .addOption(new Option('--key <file>', "that certificate's key").env('HOOKBUS_KEY'))
+    .addOption(new Option('--token-file <file>', 'holds a bearer token; else HOOKBUS_TOKEN').env('HOOKBUS_TOKEN_FILE'));
+}
+
+function addressOption(): Option {
   return new Option('--address <host:port>', 'where the agent listens')
     .env('HOOKBUS_ADDRESS')
     .default(DEFAULT_ADDRESS)

@@ -1,11 +1,13 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { AgentDefinition } from 'hookbus/server';
+import { type HealthFlags, startHealthServer, withHealthOptions } from '../health-server.js';
 import { examples } from '../help.js';
 import { serveUntilStopped } from '../lifecycle.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { wholeNumber } from '../parse-number.js';
+import { type SecurityFlags, securityOptionsFrom, withSecurityOptions } from '../security-options.js';
 
-interface AgentFlags extends NatsFlags {
+interface AgentFlags extends NatsFlags, HealthFlags, SecurityFlags {
   readonly host: string;
   readonly port: number;
   readonly require?: string[];
@@ -16,6 +18,8 @@ interface AgentFlags extends NatsFlags {
   readonly sessions: boolean;
 }
 
+const DEFAULT_HOST = '127.0.0.1';
+
 export function agentCommand(): Command {
   const option = (flags: string, description: string, variable: string) => new Option(flags, description).env(variable);
   const services = (flags: string, description: string, variable: string) =>
@@ -24,7 +28,7 @@ export function agentCommand(): Command {
     .summary('serve an agent over gRPC')
     .description('Serves the agent that the file exports. Start it again, anywhere, for another replica.')
     .argument('<file>', 'TypeScript or JavaScript whose default export is an Agent, its options or a function')
-    .addOption(option('--host <host>', 'where to listen; there is no login', 'HOOKBUS_HOST').default('127.0.0.1'))
+    .addOption(option('--host <host>', 'off loopback, it needs TLS and a login', 'HOOKBUS_HOST').default(DEFAULT_HOST))
     .addOption(
       option('--port <port>', '0 takes a free one', 'HOOKBUS_PORT').argParser(wholeNumber(0, 65_535)).default(50051),
     )
@@ -38,7 +42,7 @@ export function agentCommand(): Command {
     )
     .option('--no-sessions', 'store no conversations')
     .option('--no-bus', 'run without NATS: no remote hook applies, and nothing is stored');
-  return withNatsOptions(command)
+  return withNatsOptions(withHealthOptions(withSecurityOptions(command)))
     .addHelpText(
       'after',
       examples('hookbus agent analyst.ts --require sql-policy', 'hookbus agent analyst.ts --model openai:llama3.2'),
@@ -57,22 +61,28 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   // gRPC would print its own line before our message about a port in use.
   process.env.GRPC_VERBOSITY ??= 'NONE';
-  const [{ connectBus }, { serveAgent }, { startTelemetry }, { createLogger }] = await Promise.all([
+  const [{ connectBus }, { checkSecurity, serveAgent }, { startTelemetry }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/server'),
     import('hookbus/telemetry/sdk'),
     import('../logger.js'),
   ]);
   const logger = createLogger();
+  const host = flags.host || DEFAULT_HOST;
+  const security = securityOptionsFrom(flags);
+  // Before NATS, whose absence would hide this fault.
+  checkSecurity(host, security);
   const template = await loadAgent(file, flags.model);
   const connects = flags.bus && !template.bus;
   if (!connects) refuseIgnored(command, template.bus && file);
 
-  const telemetry = await startTelemetry({ serviceName: template.name });
-  const { host, port, require, allow, drainMs } = flags;
+  const telemetry = await startTelemetry({ serviceName: template.name, prometheus: flags.healthPort !== undefined });
+  const health = await startHealthServer(flags, { telemetry, logger });
+  const { port, require, allow, drainMs } = flags;
   const bus = connects ? await connectBus({ ...(await connectOptionsFrom(flags)), require, allow }) : undefined;
   const sessions = flags.sessions ? undefined : false;
-  const server = await serveAgent(template, { host: host || undefined, port, bus, sessions, drainMs, logger });
+  const server = await serveAgent(template, { host, port, bus, sessions, drainMs, logger, ...security });
+  health.started(() => server.ready);
 
   const stopped = serveUntilStopped({ logger, telemetry, drain: () => server.close().then(() => bus?.close()) });
   if (!flags.bus) logger.warn({}, 'Without a bus, no remote hook applies');

@@ -1,17 +1,23 @@
 import { text as readAll } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
 import type { Result, Started } from 'hookbus/proto/agent';
-import { commandFor, showHowToAnswer, showQuestion, toAnswer } from '../client/answers.js';
+import { commandFor, showHowToAnswer, showQuestion, showWithheld, toAnswer } from '../client/answers.js';
 import { note } from '../client/describe.js';
 import { interruptAsJson, printJson } from '../client/json-output.js';
-import { addressOption, attributeOption, type Pair, pairsOption, sessionOption } from '../client/options.js';
+import {
+  attributeOption,
+  type ClientFlags,
+  type Pair,
+  pairsOption,
+  sessionOption,
+  withClientOptions,
+} from '../client/options.js';
 import { TurnView } from '../client/turn-view.js';
 import { examples } from '../help.js';
 import { exit } from '../lifecycle.js';
 import { safeText } from '../terminal.js';
 
-interface RunFlags {
-  readonly address: string;
+interface RunFlags extends ClientFlags {
   readonly session?: string;
   readonly attribute?: Pair[];
   readonly answer?: Pair[];
@@ -25,11 +31,10 @@ Exit codes: 0 answered, 1 failed, 3 refused by a hook, 4 paused for an answer.`;
 const MAX_TIMEOUT_SECONDS = 86_400;
 
 export function runCommand(): Command {
-  return new Command('run')
+  return withClientOptions(new Command('run'))
     .summary('send one prompt to an agent')
     .description('Sends one prompt to an agent. The answer goes to stdout, and tool calls and refusals to stderr.')
     .argument('[prompt]', 'what to ask; "-" reads it from stdin')
-    .addOption(addressOption())
     .addOption(sessionOption())
     .addOption(attributeOption())
     .addOption(pairsOption('--answer <id=value>', 'answers a pause, with JSON or text; may be repeated'))
@@ -53,13 +58,13 @@ function parseSeconds(text: string): number {
 }
 
 async function run(given: string | undefined, flags: RunFlags, command: Command): Promise<void> {
-  const { address, session: sessionId = '', answer, timeout, json } = flags;
+  const { session: sessionId = '', answer, timeout, json } = flags;
   if ((given === undefined) === (answer === undefined)) command.error('error: give either a prompt or --answer');
   if (answer && !sessionId) command.error('error: --answer needs the --session that is paused');
   const prompt = given === '-' ? await readAll(process.stdin) : (given ?? '');
 
   const { AgentClient } = await import('../client/agent-client.js');
-  const client = new AgentClient(address);
+  const client = await AgentClient.for(flags);
   const request = { sessionId, attributes: Object.fromEntries(flags.attribute ?? []) };
   const limits = { deadline: timeout && Date.now() + timeout * 1000 };
   // What went into a pipe can't be withdrawn, so a pipe gets only the final answer.
@@ -73,20 +78,29 @@ async function run(given: string | undefined, flags: RunFlags, command: Command)
 
   const code = EXIT_CODES[result.stopReason] ?? 0;
   if (json) printJson(JSON.stringify(resultAsJson(result, view.started)));
+  else if (result.withheld) showWithheld();
   else if (code === 0 && !live) process.stdout.write(`${safeText(result.text).replace(/\n$/, '')}\n`);
-  if (view.started) showNextStep(address, view.started, result, live && !sessionId);
+  if (view.started) showNextStep(flags, view.started, result, live && !sessionId);
   await exit(code);
 }
 
-function showNextStep(address: string, { sessionId, stored }: Started, { interrupts }: Result, isNew: boolean): void {
+function showNextStep(
+  flags: ClientFlags,
+  { sessionId, stored }: Started,
+  { interrupts }: Result,
+  isNew: boolean,
+): void {
   for (const interrupt of interrupts) showQuestion(interrupt);
   if (interrupts.length === 0) {
-    if (stored && isNew) note(`To go on: ${commandFor('chat', address, sessionId)}`);
-  } else if (stored) showHowToAnswer(address, sessionId, interrupts);
+    if (stored && isNew) note(`To go on: ${commandFor('chat', flags, sessionId)}`);
+  } else if (stored) showHowToAnswer(flags, sessionId, interrupts);
   else note("This agent stores no conversations, so it can't be answered. Start it with NATS and sessions.", 'red');
 }
 
-function resultAsJson({ text, stopReason, cancelledBy, interrupts, usage }: Result, started: Started | undefined) {
+function resultAsJson(
+  { text, stopReason, cancelledBy, interrupts, usage, withheld }: Result,
+  started: Started | undefined,
+) {
   const sessionId = started?.stored ? started.sessionId : undefined;
-  return { sessionId, text, stopReason, cancelledBy, interrupts: interrupts.map(interruptAsJson), usage };
+  return { sessionId, text, stopReason, cancelledBy, interrupts: interrupts.map(interruptAsJson), usage, withheld };
 }

@@ -5,12 +5,11 @@ import type { AgentClient } from '../client/agent-client.js';
 import { showHowToAnswer, showQuestion } from '../client/answers.js';
 import { note } from '../client/describe.js';
 import { interruptAsJson, printJson } from '../client/json-output.js';
-import { addressOption } from '../client/options.js';
+import { type ClientFlags, withClientOptions } from '../client/options.js';
 import { examples } from '../help.js';
 import { safeLine } from '../terminal.js';
 
-interface SessionsFlags {
-  readonly address: string;
+interface SessionsFlags extends ClientFlags {
   readonly json?: boolean;
 }
 
@@ -19,10 +18,8 @@ export function sessionsCommand(): Command {
     .description("list, show and delete an agent's conversations")
     .addHelpText('after', examples('hookbus sessions list', 'hookbus sessions show s1'));
   const subcommand = (usage: string, description: string, example: string) =>
-    sessions
-      .command(usage)
+    withClientOptions(sessions.command(usage))
       .description(description)
-      .addOption(addressOption())
       .option('--json', 'print JSON')
       .addHelpText('after', examples(`hookbus sessions ${example}`));
   subcommand('list', 'list the conversations, latest first', 'list --json').action(list);
@@ -31,12 +28,12 @@ export function sessionsCommand(): Command {
   return sessions;
 }
 
-async function clientAt(address: string): Promise<AgentClient> {
-  return new (await import('../client/agent-client.js')).AgentClient(address);
+async function clientAt(flags: ClientFlags): Promise<AgentClient> {
+  return (await import('../client/agent-client.js')).AgentClient.for(flags);
 }
 
-async function list({ address, json }: SessionsFlags): Promise<void> {
-  const client = await clientAt(address);
+async function list({ json, ...flags }: SessionsFlags): Promise<void> {
+  const client = await clientAt(flags);
   const sessions: Session[] = [];
   let unreadable = 0;
   let pageToken = '';
@@ -63,9 +60,9 @@ function printRow(updated: string, messages: string, paused: string, id: string)
   console.log(safeLine([updated.padEnd(20), messages.padStart(8), paused.padEnd(6), id].join('  ')));
 }
 
-async function show(sessionId: string, { address, json }: SessionsFlags): Promise<void> {
+async function show(sessionId: string, { json, ...flags }: SessionsFlags): Promise<void> {
   const [client, { fromWireMessage }, { encodeJson }, { formatMessage }] = await Promise.all([
-    clientAt(address),
+    clientAt(flags),
     import('hookbus/server'),
     import('hookbus/host'),
     import('../client/transcript.js'),
@@ -86,12 +83,12 @@ async function show(sessionId: string, { address, json }: SessionsFlags): Promis
     printJson(JSON.stringify({ ...session, interrupts: interrupts.map(interruptAsJson), transcript: tagged }));
   } else if (interrupts.length > 0) {
     for (const interrupt of interrupts) showQuestion(interrupt);
-    showHowToAnswer(address, sessionId, interrupts);
+    showHowToAnswer(flags, sessionId, interrupts);
   }
 }
 
-async function remove(sessionId: string, { address, json }: SessionsFlags): Promise<void> {
-  await (await clientAt(address)).deleteSession({ sessionId });
+async function remove(sessionId: string, { json, ...flags }: SessionsFlags): Promise<void> {
+  await (await clientAt(flags)).deleteSession({ sessionId });
   if (json) printJson(JSON.stringify({ sessionId, deleted: true }));
   else console.log(`Deleted ${safeLine(sessionId)}.`);
 }

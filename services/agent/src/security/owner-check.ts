@@ -1,0 +1,18 @@
+import { BeforeInvocationEvent, type HookProvider } from 'hookbus';
+
+/** An agent's own session-manager may know nothing of owners, and would then open any conversation to anyone. */
+export const ownerCheck: HookProvider = {
+  name: 'agent-service',
+  registerHooks(registry) {
+    registry.addGuard(
+      BeforeInvocationEvent,
+      ({ notes, context }) => {
+        if (notes.sessionOwner === context.identity) return;
+        throw new Error(
+          "The agent's session-manager did not check who owns the conversation. Use SessionManager, or check and then set event.notes.sessionOwner.",
+        );
+      },
+      { name: 'owner-check' },
+    );
+  },
+};

@@ -1,0 +1,52 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import { SetupError } from 'hookbus';
+import { isPlainObject } from 'hookbus/host';
+import { identitySchema } from './options.js';
+import { readSecret } from './read-secret.js';
+
+const TOKEN = /^[\x21-\x7e]{16,4096}$/;
+
+/** Finds whose token this is. */
+export type TokenOwner = (token: string) => string | undefined;
+
+/** No error quotes the file, not even a key: one that is written the wrong way round has tokens for keys. */
+export async function readTokens(file: string): Promise<TokenOwner> {
+  const faulty = (fault: string) => new SetupError(`The tokens file ${file} can't be used: ${fault}.`);
+  const byIdentity = tryParse(await readSecret('the tokens file', file));
+  if (!isPlainObject(byIdentity)) throw faulty('it is no JSON object. Write it as {"IDENTITY": "TOKEN"}');
+
+  const known: { identity: string; digest: Buffer }[] = [];
+  const seen = new Set<string>();
+  for (const [index, [identity, tokens]] of Object.entries(byIdentity).entries()) {
+    const entry = `entry ${index + 1}`;
+    if (!identitySchema.safeParse(identity).success)
+      throw faulty(`${entry} needs a name of 1 to 512 printable characters`);
+    for (const token of [tokens].flat()) {
+      if (typeof token !== 'string' || !TOKEN.test(token)) {
+        throw faulty(`${entry} needs a token of 16 to 4,096 ASCII characters and no space. Use "openssl rand -hex 32"`);
+      }
+      if (seen.has(token)) throw faulty(`${entry} repeats a token. Give each identity its own`);
+      seen.add(token);
+      known.push({ identity, digest: digestOf(token) });
+    }
+  }
+  if (known.length === 0) throw faulty('it holds no token. Add one for each caller');
+
+  // Digests are of one length, and all are compared, so the time taken tells nothing about any token.
+  return (token) => {
+    const given = digestOf(token);
+    return known.filter(({ digest }) => timingSafeEqual(digest, given))[0]?.identity;
+  };
+}
+
+function digestOf(token: string): Buffer {
+  return createHash('sha256').update(token).digest();
+}
+
+function tryParse(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
