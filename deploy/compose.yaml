@@ -1,16 +1,86 @@
-# NATS and Jaeger for local work. Their ports are open on loopback only.
+# The demo on one machine, with its ports open on loopback only. The agent needs deploy/make-secrets.sh to have run.
 name: hookbus
+
+x-environment: &environment
+  NATS_URL: nats://nats:4222
+  HOOKBUS_HEALTH_PORT: "8080"
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: http://jaeger:4318/v1/traces
+  OTEL_EXPORTER_OTLP_PROTOCOL: http/json
+
+x-hookbus: &hookbus
+  build: { context: .., dockerfile: deploy/Dockerfile }
+  environment: *environment
+  depends_on:
+    nats: { condition: service_healthy }
+    jaeger: { condition: service_started }
+  healthcheck:
+    test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/readyz').then(({ ok }) => process.exit(ok ? 0 : 1))"]
+    interval: 5s
+    start_period: 30s
+  restart: unless-stopped
+  stop_grace_period: 30s
+  read_only: true
+  # For the cache of compiled TypeScript.
+  tmpfs: ["/home/node:uid=1000,gid=1000"]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
 
 services:
   nats:
-    image: nats:2.12
-    command: [--jetstream, --store_dir, /data]
+    image: nats:2.12-alpine
+    command: [nats-server, --addr, 0.0.0.0, --port, "4222", --http_port, "8222", --jetstream, --store_dir, /data]
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
+      interval: 2s
+      start_period: 30s
+    restart: unless-stopped
     ports: [127.0.0.1:4222:4222]
     volumes: [nats:/data]
 
   jaeger:
     image: jaegertracing/jaeger:2.10.0
     ports: [127.0.0.1:16686:16686, 127.0.0.1:4318:4318]
+
+  agent:
+    <<: *hookbus
+    command: [agent, example/agent.ts]
+    environment:
+      <<: *environment
+      HOOKBUS_HOST: 0.0.0.0
+      HOOKBUS_PORT: "50051"
+      HOOKBUS_REQUIRE: policy,privacy,limiter,audit
+      HOOKBUS_TLS_CERT: /run/secrets/tls.crt
+      HOOKBUS_TLS_KEY: /run/secrets/tls.key
+      HOOKBUS_TOKENS_FILE: /run/secrets/tokens.json
+      HOOKBUS_APPROVERS: supervisor
+    secrets: [tls.crt, tls.key, tokens.json]
+    # A range, so that each replica gets a port. "docker compose port agent 50051" shows which.
+    ports: [127.0.0.1:50051-50059:50051]
+
+  policy:
+    <<: *hookbus
+    command: [worker, example/hooks/policy.ts]
+
+  privacy:
+    <<: *hookbus
+    command: [worker, example/hooks/privacy.ts]
+
+  limiter:
+    <<: *hookbus
+    command: [worker, example/hooks/limiter.ts]
+
+  stopwatch:
+    <<: *hookbus
+    command: [worker, example/hooks/stopwatch.ts]
+
+  audit:
+    <<: *hookbus
+    command: [worker, example/hooks/audit.ts]
+
+secrets:
+  tls.crt: { file: secrets/tls.crt }
+  tls.key: { file: secrets/tls.key }
+  tokens.json: { file: secrets/tokens.json }
 
 volumes:
   nats:

@@ -1,0 +1,4 @@
+# One hook service. Each directory of ../workers gives it a name.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [worker.yaml]
