@@ -44,7 +44,15 @@ export interface Scene extends Probe {
 /** An agent loop together with a place for hooks. */
 export interface Host {
   readonly remote: boolean;
+  /** By name, the behaviours that this host can't meet. */
+  readonly unmet?: Readonly<Record<string, Shortfall>>;
   install(behaviour: Behaviour, probe: Probe): Promise<Installation>;
+}
+
+interface Shortfall {
+  readonly reason: string;
+  /** Shows what happens instead, in the same scene. */
+  readonly check: Behaviour['check'];
 }
 
 interface Installation {

@@ -10,7 +10,9 @@ import { toolsFor } from './tools.js';
 export function runTable(host: Host): void {
   describe.for(Object.keys(TABLE))('%s', (topic) => {
     for (const behaviour of TABLE[topic].filter(({ remoteOnly }) => host.remote || !remoteOnly)) {
-      test(`${behaviour.name}`, async ({ expect, onTestFinished }) => {
+      const shortfall = host.unmet?.[behaviour.name];
+      const title = shortfall ? `not met, as ${shortfall.reason}: ${behaviour.name}` : behaviour.name;
+      test(`${title}`, async ({ expect, onTestFinished }) => {
         const journal = new Journal();
         const installation = await host.install(behaviour, journal);
         onTestFinished(() => installation.close?.());
@@ -30,7 +32,7 @@ export function runTable(host: Host): void {
         const agent = newAgent();
         const { seen, note, until } = journal;
         const stopWorkers = async () => installation.stopWorkers?.();
-        await behaviour.check({ agent, newAgent, model, ran, seen, note, until, expect, stopWorkers });
+        await (shortfall ?? behaviour).check({ agent, newAgent, model, ran, seen, note, until, expect, stopWorkers });
 
         // Whatever the hooks did, no model was sent a call without its result, or the reverse.
         for (const { messages } of model.requests) {

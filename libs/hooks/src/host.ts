@@ -8,6 +8,7 @@ export { type Cancellation, type Fired, Step } from './chain/firing.js';
 export type { Verdict } from './chain/hop.js';
 export { type Lineup, lineUp, matches } from './chain/order.js';
 export { type Attachments, decodeJson, encodeJson, isPlainJson } from './data/json-text.js';
+export { reconcile } from './data/reconcile.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from './data/size.js';
 export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from './data/value.js';

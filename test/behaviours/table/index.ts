@@ -18,7 +18,7 @@ import { streaming } from './streaming.js';
 import { toolWrites } from './tool-writes.js';
 import { values } from './values.js';
 
-/** What hooks can do, by topic. Every host runs all of it. */
+/** What hooks can do, by topic. Every host runs all of it, or says what it does instead. */
 export const TABLE: Record<string, Behaviour[]> = {
   'writes around the model': modelWrites,
   'writes around tools': toolWrites,

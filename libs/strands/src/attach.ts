@@ -1,0 +1,107 @@
+import * as strands from '@strands-agents/sdk';
+import { SetupError } from 'hookbus';
+import { Invocation } from './invocation.js';
+import type { Settings } from './options.js';
+import { Run } from './run.js';
+import { errorResult, NO_RESULT } from './tool-results.js';
+
+// Strands runs lower orders first, on its After events too.
+const FIRST = Number.NEGATIVE_INFINITY;
+const LAST = Number.POSITIVE_INFINITY;
+
+/**
+ * Hands Strands' events to the invocation that is under way. Only middleware lets a model or a tool run: Strands may
+ * log and ignore what a hook throws, and any other hook can undo a `cancel`.
+ */
+export function attach(agent: strands.Agent, settings: Settings): void {
+  let invocation: Invocation | undefined;
+  let takingInput = false;
+  let failure: Error | undefined;
+  let middleware: (() => void)[] = [];
+
+  function on<Event extends strands.HookableEvent & { agent: strands.LocalAgent }>(
+    type: strands.HookableEventConstructor<Event>,
+    order: number,
+    handle: (event: Event) => void | Promise<void>,
+  ): void {
+    // A delegate's events pass through its parent's hooks too.
+    agent.addHook(type, (event) => (event.agent === agent ? handle(event) : undefined), { order });
+  }
+
+  // Not on Strands' BeforeInvocation, which doesn't show the input, and isn't always followed by its After event.
+  async function open({ invocationState }: { invocationState: strands.InvocationState }): Promise<Invocation> {
+    invocation = new Invocation(await Run.open(agent, settings, invocationState));
+    return invocation;
+  }
+
+  /** The last middleware to be added is the innermost, and nothing comes between it and the model or the tool. */
+  function moveInnermost(): void {
+    for (const remove of middleware) remove();
+    middleware = [
+      agent.addMiddleware(strands.InvokeModelStage, async function* (call, next) {
+        if (!invocation) throw new Error("The model was not called, as the invocation's hooks are not open.");
+        return yield* invocation.callModel(call, next);
+      }),
+      agent.addMiddleware(strands.ExecuteToolStage, async function* (call, next) {
+        const { toolUseId } = call.toolUse;
+        // A background task has a signal of its own, and can outlive the invocation and its hooks.
+        if (call.cancelSignal !== agent.cancelSignal) return { result: errorResult(toolUseId, NO_RESULT.background) };
+        const judged = invocation?.batch?.call(toolUseId);
+        return { result: judged ? yield* judged.execute({ call, next }) : errorResult(toolUseId, NO_RESULT.notRun) };
+      }),
+    ];
+  }
+  moveInnermost();
+
+  on(strands.BeforeInvocationEvent, FIRST, () => {
+    takingInput = true;
+    failure = undefined;
+  });
+
+  on(strands.MessageAddedEvent, FIRST, async (event) => {
+    // A direct tool call adds messages outside any invocation.
+    if (!agent.isInvoking) return;
+    if (!takingInput) return invocation?.messageAdded(event.message);
+    const place = agent.messages.lastIndexOf(event.message);
+    if (place >= 0) agent.messages.splice(place, 1);
+    // Strands' own notice of an abort can come this early.
+    if (agent.cancelSignal.aborted && (invocation || event.message.role === 'assistant')) return;
+    if (!invocation) return (await open(event)).beginWithPrompt(event.message);
+    throw new SetupError(
+      'The hookbus plugin takes one input message for each invocation, as Strands shows them one at a time. Put the earlier ones in agent.messages.',
+    );
+  });
+
+  on(strands.BeforeModelCallEvent, FIRST, async (event) => {
+    takingInput = false;
+    if (!invocation) await (await open(event)).begin([]);
+    invocation?.run.throwIfFailed();
+  });
+  on(strands.BeforeModelCallEvent, LAST, moveInnermost);
+  on(strands.AfterModelCallEvent, LAST, (event) => invocation?.afterModelCall(event));
+
+  on(strands.BeforeToolsEvent, LAST, async (event) => {
+    takingInput = false;
+    if (!invocation) await (await open(event)).beginWithAnswers(event.message);
+    await invocation?.beforeTools(event);
+  });
+  on(strands.BeforeToolCallEvent, LAST, moveInnermost);
+  on(strands.AfterToolCallEvent, LAST, async (event) => {
+    await invocation?.batch?.call(event.toolUse.toolUseId)?.judgeStandingIn(event);
+    if (invocation?.run.stoppage) event.retry = false;
+  });
+  on(strands.ToolResultEvent, FIRST, ({ result }) => invocation?.batch?.record(result));
+  on(strands.AfterToolsEvent, LAST, (event) => invocation?.afterTools(event));
+  on(strands.InterruptEvent, FIRST, () => invocation?.interrupted());
+
+  // It ends first, so that no other hook's throw leaves the chain open, and throws last, so that they all run.
+  on(strands.AfterInvocationEvent, FIRST, async () => {
+    const ending = invocation;
+    invocation = undefined;
+    takingInput = false;
+    failure = await ending?.end();
+  });
+  on(strands.AfterInvocationEvent, LAST, () => {
+    if (failure) throw failure;
+  });
+}
