@@ -1,0 +1,53 @@
+import type { Message } from 'hookbus';
+import { entriesOf } from '../journal.js';
+import { answerTo, callId, type Order } from '../order.js';
+import { type Evidence, groupBy, type Receipt, type Violation } from './evidence.js';
+
+const OBSERVED_EVENTS = ['AfterToolCall', 'AfterInvocation'];
+
+/** What a client was told is in the transcript: once, and in that order. */
+export function* checkMessages(evidence: Evidence): Generator<Violation> {
+  for (const [sessionId, receipts] of groupBy(unwiped(evidence), ({ sessionId }) => sessionId)) {
+    const conversation = evidence.conversations.get(sessionId);
+    const stored = typeof conversation === 'object' ? conversation.transcript.flatMap(partsOf) : [];
+    const acknowledged = receipts.flatMap(acknowledgedBy);
+    const kept = stored.filter((part) => acknowledged.includes(part));
+    const index = acknowledged.findIndex((part, at) => kept[at] !== part);
+    if (index < 0 && kept.length === acknowledged.length) continue;
+    const found = index < 0 ? `${kept.at(-1)} twice` : `${kept[index] ?? 'nothing'} in place of ${acknowledged[index]}`;
+    yield { rule: 'message lost', detail: `${sessionId} has ${found}` };
+  }
+}
+
+/** The observers got each event of each invocation that resolved. */
+export function* checkObservations(evidence: Pick<Evidence, 'receipts' | 'entries' | 'wipedPeriods'>) {
+  const resolved = new Set(unwiped(evidence).flatMap(({ order, failure }) => (failure ? [] : order)));
+  const observed = new Set(entriesOf(evidence.entries, 'observed').map(({ eventId }) => eventId));
+  for (const { order, event, eventId } of entriesOf(evidence.entries, 'fired')) {
+    if (OBSERVED_EVENTS.includes(event) && resolved.has(order) && !observed.has(eventId))
+      yield { rule: 'observation lost', detail: `${event} of ${order} was never observed` } satisfies Violation;
+  }
+}
+
+function unwiped({ receipts, wipedPeriods }: Pick<Evidence, 'receipts' | 'wipedPeriods'>): Receipt[] {
+  return receipts.filter(({ startedAt }) => !wipedPeriods.some(({ from, to }) => from <= startedAt && startedAt <= to));
+}
+
+function acknowledgedBy({ order, calls, results, failure }: Receipt): string[] {
+  if (failure && results.length === 0) return [];
+  const ids = calls.map((_, index) => callId(order, index));
+  return [
+    `prompt ${order}`,
+    ...ids.map((id) => `call ${id}`),
+    ...(failure ? results : ids).map((id) => `result ${id}`),
+    ...(failure ? [] : [answerTo(order)]),
+  ];
+}
+
+function partsOf({ role, content }: Message): string[] {
+  return content.map(({ text = '', toolUse, toolResult }) => {
+    if (toolUse) return `call ${toolUse.toolUseId}`;
+    if (toolResult) return `result ${toolResult.toolUseId}`;
+    return role === 'user' ? `prompt ${(JSON.parse(text) as Order).id}` : text;
+  });
+}

@@ -1,0 +1,91 @@
+import { connectBus } from 'hookbus/bus';
+import type { Evidence, Period, Receipt, StoredConversation } from '../check/evidence.js';
+import { checkObservations } from '../check/losses.js';
+import { Journals } from '../journal.js';
+import { Load } from '../load/load.js';
+import { until } from '../until.js';
+import type { Cluster } from './cluster.js';
+import { Fleet } from './fleet.js';
+
+/** This many invocations in a row have to succeed before a fault counts as over. */
+const SUCCESSES_TO_CALM = 10;
+const READERS = 8;
+
+/** The system under test, its load, and what is known so far of what it did. */
+export class Rig {
+  readonly fleet: Fleet;
+  readonly load: Load;
+  readonly journals: Journals;
+  readonly strictPeriods: Period[] = [];
+  readonly wipedPeriods: Period[] = [];
+  readonly stalls: string[] = [];
+  readonly #conversations = new Map<string, StoredConversation | string>();
+
+  constructor(
+    readonly cluster: Cluster,
+    options: { readonly folder: string; readonly seed: number; readonly rate: number },
+  ) {
+    this.fleet = new Fleet(cluster, options.folder);
+    this.load = new Load(this.fleet, options);
+    this.journals = new Journals(options.folder);
+  }
+
+  /** The invocations that have ended since then. */
+  receiptsSince(time: number): Receipt[] {
+    return this.load.receipts.filter(({ endedAt }) => endedAt >= time);
+  }
+
+  /** Brings back what is missing, and waits until all is well, so that one fault isn't charged with another's harm. */
+  async recover(): Promise<void> {
+    await this.cluster.whole();
+    await this.fleet.replenish();
+    await this.load.landed();
+    const from = Date.now();
+    await until('invocations to succeed again', () => {
+      const latest = this.receiptsSince(from).slice(-SUCCESSES_TO_CALM);
+      const failure = latest.find(({ failure }) => failure)?.failure;
+      if (failure) throw new Error(failure.message);
+      return latest.length === SUCCESSES_TO_CALM;
+    });
+    await this.load.landed();
+  }
+
+  /** Pauses the load, lets the observers catch up, and reads the conversations that haven't been read. */
+  async takeStock(): Promise<void> {
+    await this.load.endConversations();
+    // The checker names the observations that never came.
+    await until('the observers', () => checkObservations(this.evidence()).next().done).catch(() => {});
+
+    const bus = await connectBus({ servers: this.cluster.urls });
+    const sessionIds = new Set(this.load.receipts.map(({ sessionId }) => sessionId));
+    const unread = [...sessionIds].filter((sessionId) => !this.#conversations.has(sessionId));
+    const readAll = async () => {
+      for (let sessionId = unread.pop(); sessionId; sessionId = unread.pop()) {
+        const stored = await bus.sessions.get({ agent: 'clerk', sessionId }).catch(String);
+        if (stored) this.#conversations.set(sessionId, stored);
+      }
+    };
+    await Promise.all(Array.from({ length: READERS }, readAll));
+    await bus.close();
+  }
+
+  evidence(): Evidence {
+    const { members } = this.fleet;
+    return {
+      receipts: this.load.receipts,
+      entries: this.journals.read(),
+      conversations: this.#conversations,
+      killed: new Set(members.filter(({ endedBy }) => endedBy === 'SIGKILL').map(({ name }) => name)),
+      crashed: members.filter(({ crashed }) => crashed).map(({ name }) => name),
+      strictPeriods: this.strictPeriods,
+      wipedPeriods: this.wipedPeriods,
+      stalls: this.stalls,
+    };
+  }
+
+  async stop(): Promise<void> {
+    this.load.close();
+    await this.fleet.stop();
+    await this.cluster.stop();
+  }
+}
