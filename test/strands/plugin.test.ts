@@ -35,14 +35,16 @@ function setUp(script, hooks = [], config = {}) {
   const bus = {
     async open() {
       open++;
-      return { hooks: [], close: async () => void open-- };
+      return { hooks: [], close: async () => open-- };
     },
   };
   const model = new ScriptedModel(script);
   const tools = toolsFor(new Journal(), ran);
   const agent = newStrandsAgent({ model, tools, bus, hooks: [recorder, ...hooks] }, config);
   const steps = (phase) =>
-    events.flatMap(({ type, stepId }) => (type.startsWith(phase) ? type.replace(phase, '') + stepId : [])).sort();
+    events
+      .flatMap(({ type, stepId }) => (type.startsWith(phase) ? type.replace(phase, '') + stepId : []))
+      .sort((a, b) => a.localeCompare(b));
   const expectClosed = () => expect([steps('After'), open]).toEqual([steps('Before'), 0]);
   return { agent, model, ran, expectClosed, messages: () => agent.messages.map(fromStrandsMessage) };
 }
@@ -136,18 +138,18 @@ describe.for(['concurrent', 'sequential'])("beside Strands' own hooks, with %s t
   });
 
   test.for([
-    'MessageAddedEvent',
-    'BeforeModelCallEvent',
-    'AfterModelCallEvent',
-    'BeforeToolsEvent',
-    'BeforeToolCallEvent',
-    'AfterToolCallEvent',
-    'AfterToolsEvent',
-  ])('a throw from a Strands hook on %s closes every step, and no later turn runs', async (name) => {
+    strands.MessageAddedEvent,
+    strands.BeforeModelCallEvent,
+    strands.AfterModelCallEvent,
+    strands.BeforeToolsEvent,
+    strands.BeforeToolCallEvent,
+    strands.AfterToolCallEvent,
+    strands.AfterToolsEvent,
+  ])('a throw from a Strands hook on %o closes every step, and no later turn runs', async (type) => {
     const { agent, model, messages, expectClosed } = setUp([calls('echo'), calls('echo'), 'done'], [], {
       toolExecutor,
     });
-    const remove = agent.addHook(strands[name], fail);
+    const remove = agent.addHook(type, fail);
     await expect(agent.invoke('hi')).rejects.toThrow('boom');
     expect(model.requests.length).toBeLessThanOrEqual(1);
     expectClosed();

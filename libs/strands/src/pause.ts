@@ -7,7 +7,7 @@ import { z } from 'zod';
 /** Approvals as Strands interrupts. What is pending lives in `appState`, so Strands' sessions store it. */
 
 /** The `reason` of a Strands interrupt that a hook raised. */
-export type Question = Omit<Interrupt, 'fingerprint'>;
+export type Question = Omit<Interrupt, 'id' | 'fingerprint'>;
 
 const STATE_KEY = 'hookbus:pending';
 
@@ -55,7 +55,7 @@ export function newAnswers(agent: strands.Agent, asked: readonly Interrupt[], co
 
 /** Registers a question with Strands, and returns the error that pauses the run when it is thrown. */
 export function ask(event: strands.BeforeToolsEvent, interrupt: Interrupt): { interrupt: Interrupt; pause: unknown } {
-  const { fingerprint: _, ...question } = interrupt;
+  const { id: _id, fingerprint: _fingerprint, ...question } = interrupt;
   try {
     event.interrupt({ name: strandsName(interrupt), reason: question as strands.JSONValue });
   } catch (pause) {
