@@ -11,7 +11,7 @@ const FILES = {
   'agent.ts': `import { ScriptedModel } from 'hookbus/models';
     export default { model: new ScriptedModel(['Unguarded'], { repeat: true }) };`,
 };
-const DEV = ['dev', 'policy.ts', '--agent', 'agent.ts', '--port', '0'];
+const DEV = ['dev', 'policy.ts', '--agent', 'agent.ts', '--port', '0', '--no-waterfall'];
 
 describe('hookbus dev', () => {
   it('runs on a NATS of its own, makes the agent require the workers, and stops in order', async () => {
@@ -72,7 +72,7 @@ describe('hookbus dev', () => {
     const { port } = taken.address() as AddressInfo;
     const { run } = project({ ...FILES, 'copy.ts': FILES['policy.ts'] });
     const [inUse, clash, noAgent] = await Promise.all([
-      run(['dev', '--agent', 'agent.ts', '--port', `${port}`]),
+      run(['dev', '--agent', 'agent.ts', '--port', `${port}`, '--no-waterfall']),
       run(['dev', 'policy.ts', 'copy.ts']),
       run(['dev', 'policy.ts', '--port', '0']),
     ]);

@@ -58,11 +58,13 @@ export class Operator {
   ): Promise<{ wasRegistered: boolean; replicas: readonly ReplicaStatus[] }> {
     checkName('service name', service);
     const address = candidate ? candidateOf(service) : service;
-    const wasRegistered = await this.#isRegistered(address);
+    checkSetup('The order', orderSchema, { mode: 'enabled', by });
+    const hadCandidate = await this.#isRegistered(candidateOf(service));
+    const wasRegistered = hadCandidate || (await this.#isRegistered(address));
     // Marked even if it is unknown, as agents remember a service that was lost with the store.
     await this.catalog.remove(address);
     if (!candidate) {
-      if (await this.#isRegistered(candidateOf(service))) await this.catalog.remove(candidateOf(service));
+      if (hadCandidate) await this.catalog.remove(candidateOf(service));
       const lifting = { hook: '', mode: 'enabled', by, atMs: Date.now(), manifestDigest: '' };
       await this.catalog.changeControls(service, (controls) =>
         controls.inForce.length > 0 ? withOrder(controls, lifting) : undefined,

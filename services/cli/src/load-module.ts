@@ -5,6 +5,7 @@ import { homedir } from 'node:os';
 import { join, posix } from 'node:path';
 import { SetupError } from 'hookbus';
 import { createJiti } from 'jiti';
+import { compileInThread } from './compile-in-thread.js';
 import { explainLoadError } from './load-error.js';
 import { manifest } from './manifest.js';
 
@@ -19,6 +20,7 @@ const jiti = createJiti(import.meta.url, {
     {},
     Object.fromEntries(SHARED.map((name) => [name, { get: (): unknown => require(name) }])),
   ),
+  transform: compileInThread,
   // The default is under the shared temporary directory, where another user could plant code.
   fsCache: join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hookbus', 'jiti'),
 });

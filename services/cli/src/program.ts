@@ -6,11 +6,13 @@ import { devCommand } from './commands/dev.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
 import { observersCommand } from './commands/observers.js';
+import { orderCommands } from './commands/orders.js';
 import { recordCommand } from './commands/record.js';
 import { removeCommand } from './commands/remove.js';
 import { replayCommand } from './commands/replay.js';
 import { runCommand } from './commands/run.js';
 import { sessionsCommand } from './commands/sessions.js';
+import { tailCommand } from './commands/tail.js';
 import { workerCommand } from './commands/worker.js';
 import { examples } from './help.js';
 import { manifest } from './manifest.js';
@@ -36,6 +38,8 @@ export function createProgram(): Command {
     chatCommand(),
     sessionsCommand(),
     lsCommand(),
+    tailCommand(),
+    ...orderCommands(),
     removeCommand(),
     observersCommand(),
   ];

@@ -2,13 +2,13 @@ import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { stopSignal } from '@hookbus/cli/lifecycle';
 import { Stack } from '@hookbus/cli/stack/stack';
+import { drawWaterfall } from '@hookbus/cli/waterfall/draw-waterfall';
 import { modelFromSpec } from 'hookbus/models';
 import { AuditLog } from './audit-log.js';
 import { converse } from './converse.js';
 import { describeAudit, describeConversation, describeUnwinding } from './report/findings.js';
-import { section, title } from './report/layout.js';
+import { section, title, WIDTH } from './report/layout.js';
 import { describeProcesses } from './report/processes.js';
-import { drawWaterfall } from './report/waterfall.js';
 import { startTracing } from './tracing.js';
 
 /** The source files, as a user would run them: they need no build. */
@@ -54,7 +54,7 @@ export async function runDemo(prompt: string, model: string | undefined): Promis
   section('What happened', describeConversation(prompt, outcome, audit.entries));
   section('After hooks unwind in reverse', describeUnwinding(tracing.spans));
   section('Audit log', describeAudit(audit.entries));
-  section('Trace', [...drawWaterfall(tracing.spans), '', ...tracing.whereabouts()]);
+  section('Trace', [...drawWaterfall(tracing.spans, WIDTH), '', ...tracing.whereabouts()]);
   console.log('\nEverything has stopped. The agent and its hooks are in services/demo/src/example, for you to copy.');
   return 0;
 }

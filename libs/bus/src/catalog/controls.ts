@@ -26,15 +26,18 @@ export function withOrder({ inForce, log }: Controls, order: Order): Controls {
   };
 }
 
+/** A name made from a position may mean another hook in another version. */
+export function hasLapsed({ manifestDigest }: Order, { digest }: ServiceManifest): boolean {
+  return manifestDigest !== '' && manifestDigest !== digest;
+}
+
 /** The hook's own order, or else that of its service. */
 export function orderFor(
   controls: Controls | undefined,
-  { digest }: ServiceManifest,
+  manifest: ServiceManifest,
   { name }: HookSpec,
 ): Order | undefined {
-  const own = controls?.inForce.find(
-    ({ hook, manifestDigest }) => hook === name && (manifestDigest || digest) === digest,
-  );
+  const own = controls?.inForce.find((order) => order.hook === name && !hasLapsed(order, manifest));
   return own ?? controls?.inForce.find(({ hook }) => hook === '');
 }
 

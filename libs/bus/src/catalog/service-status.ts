@@ -2,7 +2,7 @@ import type { HookSpec } from 'hookbus/host';
 import type { Controls, HookStats, Order, Presence } from 'hookbus/proto/bus';
 import { serviceAt } from '../wire/manifest.js';
 import type { CatalogEntry } from './catalog.js';
-import { type Mode, orderFor } from './controls.js';
+import { hasLapsed, type Mode, orderFor } from './controls.js';
 
 /** An operator's view of one service. */
 
@@ -36,6 +36,8 @@ export interface ServiceStatus {
   readonly version: string | undefined;
   readonly hooks: readonly HookStatus[];
   readonly replicas: readonly ReplicaStatus[];
+  /** The orders that hold now. */
+  readonly inForce: readonly OrderRecord[];
   /** The latest orders, oldest first. */
   readonly orders: readonly OrderRecord[];
   /** Why its catalog entry can't be read, which blocks invocations. */
@@ -48,7 +50,9 @@ export function serviceStatus(
   { present, controls }: { present: readonly Presence[]; controls: Controls | undefined },
 ): ServiceStatus {
   const name = serviceAt(address);
-  const common = { name, candidate: address !== name, orders: controls?.log.map(toRecord) ?? [] };
+  const inForce =
+    controls?.inForce.filter((order) => 'unreadable' in entry || !hasLapsed(order, entry)).map(toRecord) ?? [];
+  const common = { name, candidate: address !== name, inForce, orders: controls?.log.map(toRecord) ?? [] };
   if ('unreadable' in entry)
     return { ...common, ...entry, version: undefined, hooks: [], replicas: replicaStatuses(present) };
 

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
+import { messageOf } from '../failure.js';
 import { examples } from '../help.js';
 import { stopSignal } from '../lifecycle.js';
 import { formatEntry } from '../log-line.js';
@@ -13,58 +14,81 @@ interface DevFlags {
   readonly agent?: string;
   readonly port?: number;
   readonly model?: string;
+  readonly waterfall: boolean;
 }
 
 export function devCommand(): Command {
   return new Command('dev')
     .summary('run workers and an agent on a private local NATS')
-    .description('Starts a private NATS, then each worker and the agent as a process of its own. NATS_URL is ignored.')
+    .description(
+      'Starts a private NATS, then each worker and the agent as a process of its own. ' +
+        'Saving a file reloads its worker. NATS_URL is ignored.',
+    )
     .argument('[worker-files...]', 'as for "hookbus worker"; name one twice for two replicas')
     .option('--agent <file>', 'as for "hookbus agent"; it requires the services of those workers')
     .option('--port <port>', "the agent's gRPC port, or 0 for a free one", wholeNumber(0, 65_535))
     .option('--model <spec>', "bedrock:MODEL_ID or openai:NAME, in place of the agent's own")
+    .option('--no-waterfall', "don't draw each run")
     .addHelpText('after', examples('hookbus dev sql-policy.ts --agent analyst.ts'))
     .action(develop);
 }
 
-async function develop(workers: string[], { agent, port, model }: DevFlags): Promise<void> {
+async function develop(workers: string[], { agent, port, model, waterfall }: DevFlags): Promise<void> {
   if (agent === undefined && (port !== undefined || model !== undefined)) {
     throw new Error('--port and --model are for the agent. Name its file with --agent.');
   }
-  const { Stack } = await import('../stack/stack.js');
+  const [{ Stack }, { Reloader }, { watchSources }] = await Promise.all([
+    import('../stack/stack.js'),
+    import('../stack/reloader.js'),
+    import('../stack/watch-sources.js'),
+  ]);
   const print = prefixedPrinter([...workers, agent ?? '']);
-  const stopped = stopSignal().then(() => undefined);
+  const say = (file: string, level: string, msg: string) =>
+    print({ file, stream: 'stderr', line: msg, entry: { level, msg } });
+  const waterfalls = agent !== undefined && waterfall ? await startWaterfalls() : undefined;
+
+  let broke: (reason: string) => void;
+  const ended = new Promise<undefined>((resolve, reject) => {
+    void stopSignal().then(() => resolve(undefined));
+    broke = (reason) => reject(new Error(reason));
+  });
   const stack = new Stack({
     workers,
     agent: agent === undefined ? undefined : { file: agent, port, model },
+    env: waterfalls?.env,
     onOutput: print,
+    onLoss(command, file, reason) {
+      if (command === 'agent') broke(`The agent has ended. ${reason}`);
+      // Going on without it is how one tries out failover and failing closed.
+      else say(file, 'warn', `The worker has ended, and its hooks stay registered. ${reason}`);
+    },
   });
+  const reloader = new Reloader(stack, {
+    reloaded: (file) => say(file, 'info', 'reloaded'),
+    refused: (file, reason) => say(file, 'warn', `Not reloaded, so the old hooks still apply. ${reason}`),
+    broke: (reason) => broke(reason),
+  });
+  // Watched from before they load, so that no save is missed.
+  const watches = [...new Set(workers)].map((file) => watchSources(file, () => reloader.reload(file)));
   try {
-    const started = await Promise.race([stack.started, stopped]);
-    if (!started) return;
-    console.log(`\n${directions(started).join('\n')}\n`);
-    await supervise(started, stopped, print);
+    const started = await Promise.race([stack.started, ended]);
+    if (started) console.log(`\n${directions(started).join('\n')}\n`);
+    await ended;
   } finally {
+    for (const stopWatching of watches) stopWatching();
+    reloader.stop();
     await stack.stop();
+    await waterfalls?.stop();
   }
 }
 
-/** Goes on without a worker that has ended, since that is how one tries out failover and failing closed. */
-async function supervise(
-  { workers, agent }: Started,
-  stopped: Promise<undefined>,
-  print: (output: Output) => void,
-): Promise<void> {
-  let watching = true;
-  for (const { child } of workers) {
-    void child.ended.then((reason) => {
-      const entry = { level: 'warn', msg: `The worker has ended, and its hooks stay registered. ${reason}` };
-      if (watching) print({ file: child.file, stream: 'stderr', line: entry.msg, entry });
-    });
-  }
-  const reason = await Promise.race([stopped, agent?.child.ended ?? stopped]);
-  watching = false;
-  if (reason !== undefined) throw new Error(`The agent has ended. ${reason}`);
+/** The user's own tracing comes first. */
+async function startWaterfalls() {
+  const { printWaterfalls } = await import('../waterfall/live-waterfalls.js');
+  return printWaterfalls().catch((error: unknown) => {
+    console.error(safeLine(`No waterfalls are drawn. ${messageOf(error)}`));
+    return undefined;
+  });
 }
 
 function prefixedPrinter(files: readonly string[]): (output: Output) => void {
@@ -78,5 +102,8 @@ function prefixedPrinter(files: readonly string[]): (output: Output) => void {
 function directions({ nats, agent }: Started): string[] {
   const rows = [['NATS', nats.url, `hookbus ls --servers ${nats.url}`]];
   if (agent) rows.push(['Agent', agent.address, `hookbus run --address ${agent.address} "your prompt"`]);
-  return [paint('bold', 'Running. Ctrl-C stops it all.'), ...table(rows).map((line) => `  ${line}`)];
+  return [
+    paint('bold', 'Running. Saving a hook file reloads it, and Ctrl-C stops it all.'),
+    ...table(rows).map((line) => `  ${line}`),
+  ];
 }

@@ -1,18 +1,28 @@
 import { Command } from 'commander';
 import { examples } from '../help.js';
 import { type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { safeText } from '../terminal.js';
+
+interface LsFlags extends NatsFlags {
+  readonly log?: boolean;
+  readonly json?: boolean;
+}
 
 export function lsCommand(): Command {
   const command = new Command('ls')
     .summary("show each event's chain and the live replicas")
-    .description("Shows each event's hooks in running order, and each service's live replicas.")
+    .description("Shows each event's hooks in running order, what they have done, the replicas and operators' orders.")
+    .option('--log', 'also show past orders')
     .option('--json', 'print JSON');
-  return withNatsOptions(command).addHelpText('after', examples('hookbus ls')).action(list);
+  return withNatsOptions(command).addHelpText('after', examples('hookbus ls', 'hookbus ls --log')).action(list);
 }
 
-async function list({ json, ...flags }: NatsFlags & { json?: boolean }): Promise<void> {
-  const { withOperator } = await import('../operator/with-operator.js');
-  const { formatListing, toListing } = await import('../operator/listing.js');
+async function list({ json, log, ...flags }: LsFlags): Promise<void> {
+  const [{ withOperator }, { toListing }, { formatListing }] = await Promise.all([
+    import('../operator/with-operator.js'),
+    import('../operator/listing.js'),
+    import('../operator/format-listing.js'),
+  ]);
   const listing = toListing(await withOperator(flags, 'read the catalog', (operator) => operator.services()));
-  console.log(json ? JSON.stringify(listing, undefined, 2) : formatListing(listing));
+  console.log(json ? safeText(JSON.stringify(listing, undefined, 2)) : formatListing(listing, { log }));
 }

@@ -1,8 +1,14 @@
 import { Command } from 'commander';
 import { examples } from '../help.js';
 import { type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { byOption } from '../operator/by-option.js';
 import { plural } from '../table.js';
 import { safeLine } from '../terminal.js';
+
+interface RemoveFlags extends NatsFlags {
+  readonly shadow?: boolean;
+  readonly by: string;
+}
 
 export function removeCommand(): Command {
   const command = new Command('remove')
@@ -10,19 +16,29 @@ export function removeCommand(): Command {
     .description(
       "Takes a service's hooks out of every invocation that starts later, until a worker of it starts again.",
     )
-    .argument('<service>', 'its name, as "hookbus ls" shows it');
-  return withNatsOptions(command).addHelpText('after', examples('hookbus remove sql-policy')).action(remove);
+    .argument('<service>', 'its name, as "hookbus ls" shows it')
+    .option('--shadow', 'remove only its candidate, and leave the live service')
+    .addOption(byOption());
+  return withNatsOptions(command)
+    .addHelpText('after', examples('hookbus remove sql-policy', 'hookbus remove sql-policy --shadow'))
+    .action(remove);
 }
 
-async function remove(service: string, flags: NatsFlags): Promise<void> {
+async function remove(service: string, { shadow: candidate, by, ...flags }: RemoveFlags): Promise<void> {
   const { withOperator } = await import('../operator/with-operator.js');
   const { wasRegistered, replicas } = await withOperator(flags, `remove "${service}"`, (operator) =>
-    operator.remove(service),
+    operator.remove(service, { candidate, by }),
   );
-  if (!wasRegistered)
-    throw new Error(`No service named "${service}" is registered. "hookbus ls" shows those that are.`);
+  if (!wasRegistered) {
+    const what = candidate ? 'candidate' : 'service';
+    throw new Error(`No ${what} named "${service}" is registered. "hookbus ls" shows those that are.`);
+  }
 
-  console.log(`Removed ${service}. An agent that requires it is blocked until it is back.`);
+  console.log(
+    candidate
+      ? `Removed the candidate of ${service}. The live service is as it was.`
+      : `Removed ${service}. An agent that requires it is blocked until it is back.`,
+  );
   if (replicas.length === 0) return;
   const ids = safeLine(replicas.map(({ id }) => id).join(', '));
   console.log(`It still has ${plural(replicas.length, 'running replica')}: ${ids}. A restart would register it again.`);

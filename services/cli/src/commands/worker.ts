@@ -4,9 +4,11 @@ import { examples } from '../help.js';
 import { serveUntilStopped } from '../lifecycle.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { wholeNumber } from '../parse-number.js';
+import { repeated } from '../repeated-option.js';
 
 interface WorkerFlags extends NatsFlags, HealthFlags {
   readonly shadow?: boolean;
+  readonly taken?: string[];
   readonly concurrency: number;
   readonly maxQueue: number;
   readonly drainMs: number;
@@ -20,6 +22,8 @@ export function workerCommand(): Command {
     .description('Serves the hook providers that the files export. Start it again, anywhere, for another replica.')
     .argument('<files...>', 'TypeScript or JavaScript whose default export is a provider, a class or a list')
     .option('--shadow', 'run beside the live service of the same name, and enforce nothing')
+    // For "hookbus dev", so that a saved file can't displace the service of another.
+    .addOption(new Option('--taken <service>').argParser(repeated).hideHelp())
     .addOption(count('--concurrency <n>', 'how many hooks of a service run at once', 'HOOKBUS_CONCURRENCY', 1, 256))
     .addOption(count('--max-queue <n>', 'how many more may wait', 'HOOKBUS_MAX_QUEUE', 0, 1024))
     .addOption(count('--drain-ms <ms>', 'how long to serve open invocations on SIGTERM', 'HOOKBUS_DRAIN_MS', 0, 5000));
@@ -46,6 +50,8 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, .
   const options = { ...(await connectOptionsFrom(flags)), concurrency, maxQueue, drainMs, shadow };
   const providers = await loadProviders(files);
   const services = providers.map(({ name }) => name);
+  const clash = services.find((service) => flags.taken?.includes(service));
+  if (clash) throw new Error(`Another file defines the service "${clash}". Give each provider its own name.`);
   const alone = providers.length === 1 ? providers[0] : undefined;
   const telemetry = await startTelemetry({
     serviceName: services.join('+'),

@@ -32,6 +32,7 @@ export class Child {
   readonly ready: Promise<LogEntry>;
   /** Resolves with why it ended. */
   readonly ended: Promise<string>;
+  wasStopped = false;
   readonly #process: ChildProcess;
 
   constructor({ command, file, flags, env, onOutput }: ChildPlan) {
@@ -75,7 +76,9 @@ export class Child {
   }
 
   async stop(): Promise<void> {
-    this.#process.kill('SIGTERM');
+    // A second signal would cut its draining short.
+    if (!this.wasStopped) this.#process.kill('SIGTERM');
+    this.wasStopped = true;
     const timer = setTimeout(() => this.#process.kill('SIGKILL'), STOP_GRACE_MS);
     await this.ended;
     clearTimeout(timer);

@@ -9,13 +9,27 @@ export interface StackPlan {
   /** A file that is named twice runs as two replicas. */
   readonly workers: readonly string[];
   readonly agent?: { readonly file: string; readonly port?: number; readonly model?: string };
+  /** More variables for every child. */
+  readonly env?: NodeJS.ProcessEnv;
   readonly onOutput: (output: Output) => void;
+  /** Hears of a child that was ready, and has ended without being told to. */
+  readonly onLoss?: (command: ChildPlan['command'], file: string, reason: string) => void;
+}
+
+export interface RunningWorker {
+  readonly child: Child;
+  readonly services: readonly string[];
+}
+
+export interface RunningAgent {
+  readonly child: Child;
+  readonly address: string;
 }
 
 export interface Started {
   readonly nats: LocalNats;
-  readonly workers: readonly { readonly child: Child; readonly services: readonly string[] }[];
-  readonly agent: { readonly child: Child; readonly address: string } | undefined;
+  readonly workers: readonly RunningWorker[];
+  readonly agent: RunningAgent | undefined;
 }
 
 /** A private NATS, with each worker and the agent as a process of its own. */
@@ -23,7 +37,7 @@ export class Stack {
   /** If it rejects, `stop()` is still to be called. */
   readonly started: Promise<Started>;
   readonly #nats = startNats();
-  readonly #children: Record<ChildPlan['command'], Child[]> = { worker: [], agent: [] };
+  readonly #children: Record<ChildPlan['command'], Set<Child>> = { worker: new Set(), agent: new Set() };
   #stopping: Promise<void> | undefined;
 
   constructor(private readonly plan: StackPlan) {
@@ -34,43 +48,58 @@ export class Stack {
   stop(): Promise<void> {
     this.#stopping ??= (async () => {
       for (const group of [this.#children.agent, this.#children.worker]) {
-        await Promise.all(group.map((child) => child.stop()));
+        await Promise.all([...group].map((child) => child.stop()));
       }
       await (await this.#nats.catch(() => undefined))?.stop();
     })();
     return this.#stopping;
   }
 
-  async #start(): Promise<Started> {
-    const nats = await this.#nats;
-    const workers = await Promise.all(
-      this.plan.workers.map(async (file) => {
-        const child = this.#spawn(nats, 'worker', file, []);
-        const { service, services = [service] } = await child.ready;
-        return { child, services: services as string[] };
-      }),
-    );
-    const services = distinctServices(workers);
-    if (!this.plan.agent) return { nats, workers, agent: undefined };
-
-    const { file, port, model } = this.plan.agent;
-    const flags = [`--drain-ms=${AGENT_DRAIN_MS}`, ...services.map((service) => `--require=${service}`)];
-    if (port !== undefined) flags.push(`--port=${port}`);
-    if (model !== undefined) flags.push(`--model=${model}`);
-    const child = this.#spawn(nats, 'agent', file, flags);
-    return { nats, workers, agent: { child, address: String((await child.ready).address) } };
+  /** It refuses to serve the services that are `taken`. The signal gives up on one that is still loading. */
+  async startWorker(
+    file: string,
+    { taken = [], signal }: { taken?: readonly string[]; signal?: AbortSignal } = {},
+  ): Promise<RunningWorker> {
+    const flags = taken.map((service) => `--taken=${service}`);
+    const child = await this.#spawn('worker', file, flags);
+    const giveUp = () => void child.stop();
+    signal?.addEventListener('abort', giveUp);
+    const entry = await child.ready.finally(() => signal?.removeEventListener('abort', giveUp));
+    return { child, services: (entry.services ?? [entry.service]) as string[] };
   }
 
-  #spawn(nats: LocalNats, command: ChildPlan['command'], file: string, flags: readonly string[]): Child {
+  /** Resolves with nothing if the plan has no agent. */
+  async startAgent(required: readonly string[], port = this.plan.agent?.port): Promise<RunningAgent | undefined> {
+    if (!this.plan.agent) return undefined;
+    const { file, model } = this.plan.agent;
+    const flags = [`--drain-ms=${AGENT_DRAIN_MS}`, ...required.map((service) => `--require=${service}`)];
+    if (port !== undefined) flags.push(`--port=${port}`);
+    if (model !== undefined) flags.push(`--model=${model}`);
+    const child = await this.#spawn('agent', file, flags);
+    return { child, address: String((await child.ready).address) };
+  }
+
+  async #start(): Promise<Started> {
+    const nats = await this.#nats;
+    const workers = await Promise.all(this.plan.workers.map((file) => this.startWorker(file)));
+    return { nats, workers, agent: await this.startAgent(distinctServices(workers)) };
+  }
+
+  async #spawn(command: ChildPlan['command'], file: string, flags: readonly string[]): Promise<Child> {
+    const env = { ...environmentFor(await this.#nats), ...this.plan.env };
     if (this.#stopping) throw new Error('The stack was stopped while it was starting.');
-    const child = new Child({ command, file, flags, env: environmentFor(nats), onOutput: this.plan.onOutput });
-    this.#children[command].push(child);
+    const child = new Child({ command, file, flags, env, onOutput: this.plan.onOutput });
+    this.#children[command].add(child);
+    void Promise.allSettled([child.ready, child.ended]).then(async ([{ status }]) => {
+      this.#children[command].delete(child);
+      if (status === 'fulfilled' && !child.wasStopped) this.plan.onLoss?.(command, file, await child.ended);
+    });
     return child;
   }
 }
 
 /** Two files with one name would pass for replicas, and each would get some of the other's invocations. */
-function distinctServices(workers: Started['workers']): string[] {
+export function distinctServices(workers: readonly RunningWorker[]): string[] {
   const fileOf = new Map<string, string>();
   for (const { child, services } of workers) {
     for (const service of services) {

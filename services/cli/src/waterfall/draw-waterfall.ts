@@ -1,8 +1,8 @@
 import { stripVTControlCharacters } from 'node:util';
-import { table } from '@hookbus/cli/table';
-import { paint, type Style, safeLine } from '@hookbus/cli/terminal';
 import type { CollectedSpan } from 'hookbus/testing';
-import { WIDTH } from './layout.js';
+import { table } from '../table.js';
+import { paint, type Style, safeLine } from '../terminal.js';
+import { childrenOf, isInvocation, spansBelow } from './span-tree.js';
 
 const MIN_BAR_WIDTH = 10;
 
@@ -18,9 +18,9 @@ interface Row {
 }
 
 /** Draws each invocation's hooks, model calls and tools on the time line of the whole trace. */
-export function drawWaterfall(unsorted: readonly CollectedSpan[]): string[] {
+export function drawWaterfall(unsorted: readonly CollectedSpan[], columns: number): string[] {
   const spans = unsorted.toSorted((a, b) => a.startMs - b.startMs);
-  const invocations = spans.filter(({ attributes }) => attributes['gen_ai.operation.name'] === 'invoke_agent');
+  const invocations = spans.filter(isInvocation);
   if (invocations.length === 0) throw new Error('The agent exported no spans. Set HOOKBUS_DEBUG=1 to see its log.');
   const rows = invocations.flatMap((invocation) => rowsOf(invocation, spans));
 
@@ -32,17 +32,17 @@ export function drawWaterfall(unsorted: readonly CollectedSpan[]): string[] {
       ['STEP', 'SERVICE/HOOK', 'PID', '   MS', axis(total, width), 'EFFECT'].map((heading) => paint('dim', heading)),
       ...rows.map((row) => [
         row.step,
-        row.hook,
+        safeLine(row.hook),
         String(row.process.resource['process.pid']),
         row.timed
           .reduce((sum, span) => sum + span.endMs - span.startMs, 0)
           .toFixed(1)
           .padStart(5),
         paint(row.style, bar(row.timed, { start, total, width })),
-        paint(row.style, row.effect),
+        paint(row.style, safeLine(row.effect)),
       ]),
     ]);
-  const spare = WIDTH - Math.max(...draw(MIN_BAR_WIDTH).map((line) => stripVTControlCharacters(line).length));
+  const spare = columns - Math.max(...draw(MIN_BAR_WIDTH).map((line) => stripVTControlCharacters(line).length));
   const processes = new Set(spans.map(({ resource }) => resource['process.pid'])).size;
   return [
     ...draw(MIN_BAR_WIDTH + Math.max(spare, 0)),
@@ -54,9 +54,7 @@ export function drawWaterfall(unsorted: readonly CollectedSpan[]): string[] {
 }
 
 function rowsOf(invocation: CollectedSpan, spans: readonly CollectedSpan[]): Row[] {
-  const childrenOf = ({ spanId }: CollectedSpan) => spans.filter(({ parentSpanId }) => parentSpanId === spanId);
-  const below = (span: CollectedSpan): CollectedSpan[] => childrenOf(span).flatMap((child) => [child, ...below(child)]);
-  const all = below(invocation);
+  const all = spansBelow(invocation, spans);
 
   const rows = [{ ...agentRow(invocation), step: paint('bold', safeLine(invocation.name)) }];
   let lastFiring: string | undefined;
@@ -65,7 +63,8 @@ function rowsOf(invocation: CollectedSpan, spans: readonly CollectedSpan[]): Row
     if (attributes['gen_ai.operation.name']) rows.push(agentRow(span));
     if (kind !== 'client' || !attributes['hookbus.hook'] || attributes['hookbus.kind'] === 'observer') continue;
     const step = parentSpanId === lastFiring ? '' : `  ${String(attributes['hookbus.event'])}`;
-    rows.push({ step, hook: span.name, process: childrenOf(span)[0] ?? span, timed: [span], ...effectOf(span) });
+    const hook = attributes['hookbus.shadow'] ? `${span.name} (shadow)` : span.name;
+    rows.push({ step, hook, process: childrenOf(span, spans)[0] ?? span, timed: [span], ...effectOf(span) });
     lastFiring = parentSpanId;
   }
 
@@ -88,12 +87,14 @@ function agentRow(span: CollectedSpan): Row {
   const { 'error.type': error, 'gen_ai.response.finish_reasons': reasons = [] } = span.attributes;
   const effect = typeof error === 'string' ? `failed: ${error}` : (reasons as string[]).join(', ');
   const step = `  ${safeLine(span.name).replace(/^(.{19}).{2,}$/u, '$1…')}`;
-  return { step, hook: '', process: span, timed: [span], effect: safeLine(effect), style: 'blue' };
+  return { step, hook: '', process: span, timed: [span], effect, style: 'blue' };
 }
 
 function effectOf({ attributes }: CollectedSpan): Pick<Row, 'effect' | 'style'> {
   const outcome = String(attributes['hookbus.outcome']);
   if (outcome === 'ok') return { effect: attributes['hookbus.kind'] === 'guard' ? 'passed' : '', style: 'green' };
+  const error = attributes['error.type'];
+  if (typeof error === 'string') return { effect: `${outcome}: ${error}`, style: 'red' };
   if (outcome !== 'changed') return { effect: outcome, style: outcome === 'interrupted' ? 'magenta' : 'red' };
   return { effect: `set ${(attributes['hookbus.changed'] as string[]).join(', ')}`, style: 'yellow' };
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import { messageOf } from '@hookbus/cli/failure';
+import { messageOf } from '../failure.js';
 
 const FORWARD_TIMEOUT_MS = 3000;
 const CONNECTION_HEADERS = new Set(['host', 'connection', 'content-length', 'transfer-encoding']);
@@ -23,12 +23,12 @@ export function usersEndpoint(env: NodeJS.ProcessEnv): URL | undefined {
   const protocol = env.OTEL_EXPORTER_OTLP_TRACES_PROTOCOL || env.OTEL_EXPORTER_OTLP_PROTOCOL;
   if (url?.protocol.startsWith('http') && !url.username && protocol !== 'grpc') return url;
   throw new Error(
-    'The demo sends traces only over OTLP/HTTP. Set OTEL_EXPORTER_OTLP_ENDPOINT to a URL like http://localhost:4318, ' +
+    'Beside a waterfall, traces go only over OTLP/HTTP. Set OTEL_EXPORTER_OTLP_ENDPOINT to a URL like http://localhost:4318, ' +
       'and leave OTEL_EXPORTER_OTLP_PROTOCOL unset.',
   );
 }
 
-/** The SDK takes one OTLP endpoint, and the demo needs two. This passes each export on to both. */
+/** The SDK takes one OTLP endpoint, and a waterfall beside the user's collector needs two. This passes each export on to both. */
 export async function startRelay(own: string, users: URL): Promise<Relay> {
   const forwards: Promise<void>[] = [];
   let failure: string | undefined;
