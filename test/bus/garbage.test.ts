@@ -96,7 +96,7 @@ describe.concurrent('garbage', () => {
     const { nats } = await rig.client();
     const subject = rig.subject('policy', `replica.${worker.replica}`);
     const contextJson = '{"agent":"a","sessionId":"s","invocationId":"i","attributes":{}}';
-    const open = request('lease', 'open', { agent: 'nobody', contextJson });
+    const open = request('lease', 'open', { agent: 'nobody', contextJson, manifestDigest: '', disabled: [] });
     const ask = async (data) => Reply.decode((await nats.request(subject, data, { timeout: 20_000 })).data).kind;
     expect(await ask(open)).toMatchObject({ $case: 'opened' });
     expect(await ask(Buffer.from('hello'))).toMatchObject({ $case: 'failure', value: { code: 'invalid' } });
@@ -132,7 +132,7 @@ describe.concurrent('garbage', () => {
       .map(([kind, value]) => request('lease', kind, value));
     const opens = fc
       .sample(json, { seed: SEED })
-      .map((text) => request('other', 'open', { agent: 'x', contextJson: text }));
+      .map((text) => request('other', 'open', { agent: 'x', contextJson: text, manifestDigest: '', disabled: [] }));
     for (const data of [...shaped, ...opens, ...noise]) nats.publish(subject, data, { reply: 'ignored' });
     nats.publish(subject, request('lease', 'close', {}));
     expect(await ask(request('', 'who', {}))).toMatchObject({ $case: 'presence' });

@@ -100,6 +100,23 @@ describe.concurrent('replicas', () => {
     expect(await act(bus)).toBe('new');
   });
 
+  test('of an old version serve no invocation while one with a new guard runs, and do again after a rollback', async ({
+    rig,
+    expect,
+  }) => {
+    for (let count = 0; count < 3; count++) await rig.serve(guard('policy', () => {}));
+    const bus = await rig.bus();
+    const stricter = await rig.serve(
+      provider('policy', (registry) => {
+        registry.addGuard(BeforeToolCallEvent, () => {}, { name: 'judge' });
+        registry.addGuard(BeforeToolCallEvent, (event) => (event.cancel = 'no'), { name: 'added' });
+      }),
+    );
+    expect(new Set(await Promise.all(times(30, () => act(bus))))).toEqual(new Set(['no']));
+    await stricter.close();
+    expect(await act(bus)).toBe('ran');
+  });
+
   test('never let another hook answer for a guard that a new version dropped', async ({ rig, expect }) => {
     const version = (...guards) =>
       provider('policy', (registry) => guards.forEach((judge) => registry.addGuard(BeforeToolCallEvent, judge)));

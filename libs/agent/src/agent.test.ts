@@ -1,5 +1,11 @@
 import { getEventListeners } from 'node:events';
-import { AfterInvocationEvent, BeforeInvocationEvent, BeforeToolCallEvent, textOf } from 'hookbus';
+import {
+  AfterInvocationEvent,
+  BeforeInvocationEvent,
+  BeforeModelCallEvent,
+  BeforeToolCallEvent,
+  textOf,
+} from 'hookbus';
 import { ScriptedModel } from 'hookbus/models';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -182,4 +188,23 @@ test('a fork has the hooks and the starting messages, and goes its own way', asy
   expect(fork.messages.map(textOf)).toEqual(['start', 'two', 'b']);
   expect(sessions).toEqual(['parent', 'child', 'parent']);
   expect(agent.fork().sessionId).not.toBe('parent');
+});
+
+test('a model that edits its request changes nothing in the conversation', async () => {
+  const editing = ({ messages }) => {
+    messages[0].content.push({ text: ' and more' });
+    return 'done';
+  };
+  const agent = agentOf([editing]);
+  await agent.invoke('hi');
+  expect(agent.messages.map(textOf)).toEqual(['hi', 'done']);
+});
+
+test('large documents leave the window before they make a model call too large for its hooks', async () => {
+  const agent = agentOf(['one', 'two']);
+  agent.hooks.addGuard(BeforeModelCallEvent, () => {});
+  const document = { name: 'report', source: { bytes: new Uint8Array(17 * 2 ** 20) } };
+  await agent.invoke([{ document }]);
+  expect((await agent.invoke([{ document }])).text).toBe('two');
+  expect(agent.messages).toHaveLength(2);
 });

@@ -6,6 +6,7 @@ import {
   checkToolPairs,
   type Fields,
   InvalidValue,
+  MAX_ATTRIBUTE_BYTES,
   MAX_EVENT_BYTES,
   messageSchema,
   sizeOf,
@@ -26,7 +27,6 @@ export interface InvokeOptions {
   readonly signal?: AbortSignal;
 }
 
-const MAX_ATTRIBUTE_BYTES = 64 * 1024;
 const historySchema = z.array(messageSchema);
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
 const optionsSchema = z.strictObject({

@@ -1,5 +1,5 @@
 import { type HookProvider, type Message, SetupError } from 'hookbus';
-import { checkSetup, type HookSource, nameSchema } from 'hookbus/host';
+import { checkSetup, copy, DEFAULT_MAX_ATTEMPTS, type HookSource, nameSchema } from 'hookbus/host';
 import type { Model } from 'hookbus/models';
 import { z } from 'zod';
 import type { Setup } from './loop/run.js';
@@ -58,14 +58,21 @@ const optionsSchema = z.strictObject({
 /** Throws a `SetupError` for options that make no sense. */
 export function toSetup(options: AgentOptions): Setup {
   checkSetup("The agent's configuration", optionsSchema, options as unknown);
-  const { model, systemPrompt, maxTurns = 100, maxAttempts = 10 } = options;
+  const { model, systemPrompt, maxTurns = 100, maxAttempts = DEFAULT_MAX_ATTEMPTS } = options;
   const tools = new Map<string, Tool>();
   for (const tool of options.tools ?? []) {
     if (tools.has(tool.spec.name))
       throw new SetupError(`Two tools are named "${tool.spec.name}". Give each its own name.`);
     tools.set(tool.spec.name, tool);
   }
-  return { model, systemPrompt, tools, toolSpecs: [...tools.values()].map(({ spec }) => spec), maxTurns, maxAttempts };
+  return {
+    model,
+    systemPrompt,
+    tools,
+    toolSpecs: [...tools.values()].map(({ spec }) => copy(spec)),
+    maxTurns,
+    maxAttempts,
+  };
 }
 
 /** The built-in providers, then the user's. One of the user's replaces a default of the same name. */

@@ -15,11 +15,21 @@ export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from 
 export { FAILURE_CODES, type Failure } from './errors.js';
 export { checkReply, checkToolPairs } from './events/conversation.js';
 export type { FieldsOf } from './events/event-type.js';
+export { copyMessage } from './events/message-copies.js';
 export { messageSchema, toolResultSchema, toolSpecSchema } from './events/messages.js';
 export { type Answer, pendingSchema, toErrorInfo, usageSchema } from './events/results.js';
 export { EVENTS_BY_NAME } from './events/table.js';
 export { Halt, outOfTime } from './halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap } from './hook.js';
+export {
+  CANCELLED,
+  DEFAULT_MAX_ATTEMPTS,
+  describeError,
+  judgeInTurn,
+  MAX_ATTRIBUTE_BYTES,
+  NO_RESULT,
+  waitToRetry,
+} from './loop-rules.js';
 export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
 export { remove } from './short-list.js';
 export { untilAborted } from './until-aborted.js';

@@ -1,6 +1,6 @@
 import type { Message, ToolSpec, Usage } from 'hookbus';
 
-/** What a model is sent, once the hooks have had their say. A model must not edit it. */
+/** What a model is sent, once the hooks have had their say. */
 export interface ModelRequest {
   readonly messages: readonly Message[];
   readonly toolSpecs: readonly ToolSpec[];

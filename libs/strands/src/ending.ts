@@ -1,6 +1,6 @@
 import type * as strands from '@strands-agents/sdk';
 import { AfterInvocationEvent, HookError, type InvocationResult, type Pending, textOf } from 'hookbus';
-import type { Cancellation, Step } from 'hookbus/host';
+import { CANCELLED, type Cancellation, type Step } from 'hookbus/host';
 import { said } from './content.js';
 import { describeError, fromStrandsStopReason } from './model-terms.js';
 import type { Run } from './run.js';
@@ -23,7 +23,7 @@ const STOPPED = {
   message: 'Strands ended the invocation early: at a limit or a checkpoint, or because one of its own hooks threw.',
 };
 
-export function reasonOf({ reason = 'The request was cancelled.' }: Cancellation): string {
+export function reasonOf({ reason = CANCELLED }: Cancellation): string {
   return reason;
 }
 

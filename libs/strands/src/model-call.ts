@@ -1,6 +1,6 @@
 import * as strands from '@strands-agents/sdk';
 import { AfterModelCallEvent, BeforeModelCallEvent, type Message, type StepOutcome, type Usage } from 'hookbus';
-import { admit, checkReply, estimateTokens, InvalidValue, isSet, messageSchema, Step } from 'hookbus/host';
+import { admit, checkReply, estimateTokens, InvalidValue, isSet, messageSchema, Step, waitToRetry } from 'hookbus/host';
 import { traceModelCall } from 'hookbus/telemetry';
 import { fromStrandsMessage, said, toolUseBlocksOf, toStrandsMessage } from './content.js';
 import { readRequest, writeRequest } from './model-request.js';
@@ -129,7 +129,7 @@ export class ModelCall {
 
     if (failed && after.failure && !run.signal.aborted) throw error;
     if (!run.stoppage && isSet(fields.retry)) {
-      await run.waitToRetry(AfterModelCallEvent.name, after);
+      await waitToRetry(run, AfterModelCallEvent.name, after);
       this.wantsRetry = !run.stoppage;
     }
     if (run.stoppage || this.wantsRetry) return undefined;

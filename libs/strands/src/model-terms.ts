@@ -1,6 +1,6 @@
 import * as strands from '@strands-agents/sdk';
 import type { ErrorInfo, Usage } from 'hookbus';
-import { copy, toErrorInfo } from 'hookbus/host';
+import { copy, describeError as describeInAnyLoop, toErrorInfo } from 'hookbus/host';
 
 /** Strands' words for models, stop reasons, usage and errors, and ours. */
 
@@ -22,8 +22,8 @@ export function fromStrandsUsage(usage: strands.Usage): Usage {
 }
 
 export function describeError(error: unknown, signal: AbortSignal): ErrorInfo {
-  const info = toErrorInfo(error);
-  if (signal.aborted && error === signal.reason) return { ...info, code: 'aborted' };
+  const info = describeInAnyLoop(error, signal);
+  if (info.code === 'aborted') return info;
   if (error instanceof strands.ModelThrottledError) return { ...info, code: 'throttled' };
   if (error instanceof strands.ContextWindowOverflowError) return { ...info, code: 'context_overflow' };
   // Strands wraps what a provider throws in an error that adds nothing.

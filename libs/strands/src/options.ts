@@ -1,6 +1,16 @@
 import type * as strands from '@strands-agents/sdk';
 import { type HookProvider, HookRegistry } from 'hookbus';
-import { anyObject, checkSetup, copy, type Fields, type HookSource, nameSchema, sizeOf } from 'hookbus/host';
+import {
+  anyObject,
+  checkSetup,
+  copy,
+  DEFAULT_MAX_ATTEMPTS,
+  type Fields,
+  type HookSource,
+  MAX_ATTRIBUTE_BYTES,
+  nameSchema,
+  sizeOf,
+} from 'hookbus/host';
 import { z } from 'zod';
 import { withinStrandsLimits } from './write-limits.js';
 
@@ -30,7 +40,6 @@ export interface Settings extends Pick<HookbusPluginOptions, 'name' | 'sessionId
   readonly maxAttempts: number;
 }
 
-const MAX_ATTRIBUTE_BYTES = 64 * 1024;
 const STRANDS_DEFAULT_NAME = 'Strands Agent';
 
 // Both are strict, because a misspelt "bus" or "attributes" would leave the agent unguarded.
@@ -56,7 +65,7 @@ const callerSchema = z.strictObject({
 
 export function readOptions(options: HookbusPluginOptions): Settings {
   checkSetup("The hookbus plugin's configuration", optionsSchema, options as unknown);
-  const { bus, hooks = [], name, sessionId, maxAttempts = 10 } = options;
+  const { bus, hooks = [], name, sessionId, maxAttempts = DEFAULT_MAX_ATTEMPTS } = options;
   const registry = new HookRegistry();
   for (const provider of hooks) registry.addHook(provider);
   return { sources: (bus ? [registry, bus] : [registry]).map(withinStrandsLimits), name, sessionId, maxAttempts };

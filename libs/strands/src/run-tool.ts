@@ -38,9 +38,12 @@ export async function* runTool(
   });
 
   // A hook may reroute a call to a hidden tool. The model may not ask for one, or learn that it exists.
-  const hidden = name === requestedTool && run.offeredTools?.includes(name) === false;
+  const hidden =
+    run.offeredTools?.includes(requestedTool) === false &&
+    (name === requestedTool || run.agent.toolRegistry.get(requestedTool));
   const tool = call.tool?.name === name ? call.tool : run.agent.toolRegistry.get(name);
-  if (hidden || !tool) return refused('unknown_tool', `There is no tool named ${JSON.stringify(name)}.`);
+  if (hidden || !tool)
+    return refused('unknown_tool', `There is no tool named ${JSON.stringify(hidden ? requestedTool : name)}.`);
   if (!isPlainObject(call.toolUse.input)) return refused('invalid_input', "A tool's input must be a JSON object.");
 
   const span = run.openSpan<void>((work) => traceToolRun(toolUse, work));

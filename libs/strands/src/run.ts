@@ -1,17 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { setTimeout as delay } from 'node:timers/promises';
 import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
-import { HookError, type InvocationContext, type InvocationResult, MessageAddedEvent, type Usage } from 'hookbus';
-import { type Cancellation, Chain, type Fired, type Instruments } from 'hookbus/host';
+import { type InvocationContext, type InvocationResult, MessageAddedEvent, type Usage } from 'hookbus';
+import { type Cancellation, Chain, type Instruments } from 'hookbus/host';
 import { traceInvocation } from 'hookbus/telemetry';
 import { identityOf } from './model-terms.js';
 import { type OpenSpan, openSpan } from './open-span.js';
 import { nameOf, readCaller, type Settings } from './options.js';
 import { Transcript } from './transcript.js';
-
-type Retryable = Fired<{ attempt: number; retry?: boolean | { afterMs: number } }>;
 
 interface Parts {
   readonly context: InvocationContext;
@@ -29,6 +26,7 @@ export class Run {
   readonly signal: Parts['signal'];
   readonly span: Parts['span'];
   readonly abandon: Parts['abandon'];
+  readonly maxAttempts: number;
   readonly transcript: Transcript;
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
   /** A hook's refusal of the input, a model call or a reply. It lasts, so that no Strands hook can retry past it. */
@@ -62,10 +60,11 @@ export class Run {
 
   private constructor(
     readonly agent: strands.Agent,
-    private readonly settings: Settings,
+    settings: Settings,
     parts: Parts,
   ) {
     this.transcript = new Transcript(agent);
+    this.maxAttempts = settings.maxAttempts;
     this.context = parts.context;
     this.chain = parts.chain;
     this.signal = parts.signal;
@@ -98,15 +97,5 @@ export class Run {
     const { fields, failure } = await this.fire(MessageAddedEvent, { message: transcript.view(message), history });
     if (!failure && fields.history !== history) transcript.write(fields.history);
     return !failure;
-  }
-
-  /** Waits as long as a hook asked, or until an abort. At the limit it fails that hook instead. */
-  async waitToRetry(event: string, { fields, writers }: Retryable): Promise<void> {
-    if (fields.attempt >= this.settings.maxAttempts) {
-      const detail = `asked for a retry after ${fields.attempt} attempts, which is the plugin's maxAttempts. Make it look at event.attempt.`;
-      this.chain.failure ??= new HookError({ ...writers.retry, event }, { code: 'invalid', detail });
-    } else if (typeof fields.retry === 'object') {
-      await delay(fields.retry.afterMs, undefined, { signal: this.signal }).catch(() => {});
-    }
   }
 }

@@ -1,6 +1,6 @@
 import type * as strands from '@strands-agents/sdk';
 import { AfterToolsEvent, BeforeToolsEvent, type Interrupt, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
-import { type Answer, Step } from 'hookbus/host';
+import { type Answer, judgeInTurn, Step } from 'hookbus/host';
 import { ask, finishedCalls, newAnswers } from './pause.js';
 import type { Run } from './run.js';
 import { ToolCall } from './tool-call.js';
@@ -61,7 +61,7 @@ export class ToolBatch {
     );
     const { cancellation } = before;
     if (cancellation) for (const call of this.#waiting) call.refuse(cancellation);
-    else if (!before.interrupt) await this.#judgeCalls();
+    else if (!before.interrupt) await judgeInTurn(run.chain, this.#waiting, () => run.stoppage);
 
     this.#refused = Boolean(cancellation ?? run.stoppage);
     if (this.#refused) {
@@ -106,17 +106,6 @@ export class ToolBatch {
   async pause(): Promise<void> {
     await this.#abandonCalls('interrupted');
     await this.#fireAfter('interrupted', resultsMessage([]));
-  }
-
-  /** One call's callbacks at a time, so that a failure spares the rest. Their guards overlap. */
-  async #judgeCalls(): Promise<void> {
-    const judging: Promise<void>[] = [];
-    for (const call of this.#waiting) {
-      if (this.run.stoppage) break;
-      judging.push(call.judge());
-      await this.run.chain.callbacksDone();
-    }
-    await Promise.all(judging);
   }
 
   #askedBefore({ name, fingerprint }: Interrupt): Interrupt | undefined {

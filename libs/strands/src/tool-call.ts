@@ -1,6 +1,15 @@
 import type * as strands from '@strands-agents/sdk';
 import { AfterToolCallEvent, BeforeToolCallEvent, type Interrupt, type StepOutcome, type ToolUse } from 'hookbus';
-import { type Answer, type Cancellation, copy, type FieldsOf, type Fired, isSet, Step } from 'hookbus/host';
+import {
+  type Answer,
+  type Cancellation,
+  copy,
+  type FieldsOf,
+  type Fired,
+  isSet,
+  Step,
+  waitToRetry,
+} from 'hookbus/host';
 import { signRefusal } from './cancelled-by.js';
 import { fromStrandsResult, fromStrandsToolUse, toStrandsResult } from './content.js';
 import type { Run } from './run.js';
@@ -135,7 +144,7 @@ export class ToolCall {
     else if (after.cancellation) this.refuse(after.cancellation, this.#account);
     else this.result = after.writers.result ? toStrandsResult(after.fields.result) : report.result;
 
-    if (retries) await this.run.waitToRetry(AfterToolCallEvent.name, after);
+    if (retries) await waitToRetry(this.run, AfterToolCallEvent.name, after);
     return retries;
   }
 

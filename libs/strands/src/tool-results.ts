@@ -1,14 +1,11 @@
 import * as strands from '@strands-agents/sdk';
+import { NO_RESULT as IN_EVERY_LOOP } from 'hookbus/host';
 
-/** What the model reads when a call has no real result. None of it mentions hooks. */
+/** With the two cases that only Strands has. */
 export const NO_RESULT = {
-  cancelled: 'The tool call was cancelled.',
-  notRun: 'The tool was not run.',
-  unapproved: 'The tool was not run again, as that would need a new approval.',
+  ...IN_EVERY_LOOP,
   changed: 'The tool was not run: the call was changed, and would need a new approval.',
   background: 'The tool was not run: this agent runs no tools in the background.',
-  withheld: 'The tool ran, but its result is not available.',
-  unknown: 'The run stopped during this call. Its outcome is unknown: the tool may or may not have run.',
 } as const;
 
 export function errorResult(toolUseId: string, text: string): strands.ToolResultBlock {

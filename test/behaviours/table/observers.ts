@@ -8,10 +8,25 @@ import {
   textOf,
 } from 'hookbus';
 import type { Behaviour } from '../behaviour.js';
-import { ONE_CALL, user } from '../conversation.js';
+import { calls, ONE_CALL, user } from '../conversation.js';
 import { callback, cancelWith, fail, guard, observer, service, untyped } from '../providers.js';
 
 export const observers: Behaviour[] = [
+  {
+    name: "what a failed redactor was to cover reaches observers neither in its error nor in the call's After event",
+    providers: ({ note }) => [
+      callback('redactor', BeforeToolCallEvent, (event) => JSON.parse(String(event.toolUse.input.n))),
+      observer('audit', [BeforeToolCallEvent, AfterToolCallEvent, AfterInvocationEvent], (event) =>
+        note(JSON.stringify(event)),
+      ),
+    ],
+    script: [calls('echo', { n: 'the-secret' })],
+    async check({ agent, seen, expect }) {
+      await expect(agent.invoke('hi')).rejects.toThrow(/the-secret/);
+      await expect.poll(() => seen).toHaveLength(3);
+      expect(seen.join()).not.toContain('the-secret');
+    },
+  },
   {
     name: 'an observer gets every event in order, numbered and dated',
     providers: ({ note }) => [

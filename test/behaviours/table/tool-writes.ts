@@ -76,6 +76,23 @@ export const toolWrites: Behaviour[] = [
     },
   },
   {
+    name: 'a call to a hidden tool does not run by being rerouted',
+    providers: () => [
+      callback('hider', BeforeModelCallEvent, (event) => {
+        event.toolSpecs = event.toolSpecs.filter(({ name }) => name !== 'echo');
+      }),
+      callback('router', BeforeToolCallEvent, (event) => {
+        event.selectedTool = 'other';
+      }),
+    ],
+    script: ONE_CALL,
+    async check({ agent, ran, expect }) {
+      await agent.invoke('hi');
+      expect(ran).toEqual([]);
+      expect(results(agent.messages)).toEqual(['error: There is no tool named "echo".']);
+    },
+  },
+  {
     name: 'a result on BeforeToolCall answers without running the tool',
     providers: ({ note }) => [
       callback('cache', BeforeToolCallEvent, (event) => {

@@ -8,14 +8,12 @@ import {
   textOf,
   toolUsesOf,
 } from 'hookbus';
-import { type Cancellation, type Fields, isSet, Step } from 'hookbus/host';
+import { CANCELLED, type Cancellation, describeError, type Fields, isSet, NO_RESULT, Step } from 'hookbus/host';
 import { AgentError } from '../errors.js';
-import { describeError } from './describe-error.js';
 import { callModel } from './model-call.js';
 import { resumeBatch } from './pause.js';
 import { addMessage, type Run, throwIfStopped } from './run.js';
 import { type Batch, closeOpenCalls, runBatch } from './tool-batch.js';
-import { NO_RESULT } from './tool-results.js';
 
 /** A new prompt, or the answers to a pause. */
 export type Request = { readonly prompt: Message } | { readonly answers: Fields };
@@ -97,7 +95,7 @@ async function useTools(run: Run, batch: Batch): Promise<InvocationResult | unde
   return result(run, closing, 'end_turn');
 }
 
-function cancelled(run: Run, { reason = 'The request was cancelled.', by }: Cancellation): InvocationResult {
+function cancelled(run: Run, { reason = CANCELLED, by }: Cancellation): InvocationResult {
   return { ...result(run, said(reason), 'cancelled'), cancelledBy: by };
 }
 

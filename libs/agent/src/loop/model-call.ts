@@ -11,6 +11,9 @@ import {
   admit,
   type Cancellation,
   checkReply,
+  copy,
+  copyMessage,
+  describeError,
   estimateTokens,
   InvalidValue,
   isSet,
@@ -18,13 +21,13 @@ import {
   Step,
   untilAborted,
   usageSchema,
+  waitToRetry,
 } from 'hookbus/host';
 import type { ModelRequest, ModelResponse } from 'hookbus/models';
 import { traceModelCall } from 'hookbus/telemetry';
 import { z } from 'zod';
-import { describeError } from './describe-error.js';
 import { ReplyStream } from './reply-stream.js';
-import { addMessage, type Run, stoppage, throwIfStopped, waitToRetry } from './run.js';
+import { addMessage, type Run, stoppage, throwIfStopped } from './run.js';
 
 interface Reply {
   readonly message: Message;
@@ -117,7 +120,9 @@ async function generate(
   const { model, signal } = run;
   try {
     const response = await traceModelCall(model, async () => {
-      const generating = model.generate({ messages, toolSpecs, systemPrompt }, { signal, onText: stream.write });
+      // A copy, or a model that edits its request would change what the hooks have judged.
+      const request = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
+      const generating = model.generate(request, { signal, onText: stream.write });
       return readResponse(await untilAborted(signal, generating));
     });
     if (response.usage) addUsage(run.usage, response.usage);

@@ -1,10 +1,9 @@
 import type { ErrorInfo, ToolResult, ToolUse } from 'hookbus';
-import { admit, copy, InvalidValue, toolResultSchema, untilAborted } from 'hookbus/host';
+import { admit, copy, describeError, InvalidValue, NO_RESULT, toolResultSchema, untilAborted } from 'hookbus/host';
 import { traceToolRun } from 'hookbus/telemetry';
-import { describeError } from './describe-error.js';
 import type { Run } from './run.js';
 import type { Batch } from './tool-batch.js';
-import { errorResult, NO_RESULT } from './tool-results.js';
+import { errorResult } from './tool-results.js';
 
 interface Performed {
   readonly result: ToolResult;
@@ -27,9 +26,9 @@ export async function runTool(
   });
 
   // A hook may reroute a call to a hidden tool. The model may not ask for one, or learn that it exists.
-  const hidden = name === requestedTool && !offeredTools.includes(name);
+  const hidden = tools.has(requestedTool) && !offeredTools.includes(requestedTool);
   const tool = hidden ? undefined : tools.get(name);
-  if (!tool) return refused('unknown_tool', `There is no tool named ${JSON.stringify(name)}.`);
+  if (!tool) return refused('unknown_tool', `There is no tool named ${JSON.stringify(hidden ? requestedTool : name)}.`);
   if (Object.hasOwn(unreadableInputs, toolUseId))
     return refused('invalid_input', unreadableInputs[toolUseId] as string);
 

@@ -1,6 +1,4 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import {
-  HookError,
   type InvocationContext,
   type Message,
   MessageAddedEvent,
@@ -8,7 +6,7 @@ import {
   type ToolSpec,
   type Usage,
 } from 'hookbus';
-import type { Chain, Fired } from 'hookbus/host';
+import type { Chain } from 'hookbus/host';
 import type { Model } from 'hookbus/models';
 import type { StreamEvent } from '../stream-event.js';
 import type { Tool } from '../tool.js';
@@ -60,17 +58,5 @@ export async function addMessage(run: Run, message: Message, standIn?: Message):
   else {
     if (standIn) conversation.history = [...history, standIn];
     throwIfStopped(run);
-  }
-}
-
-type Retryable = Fired<{ attempt: number; retry?: boolean | { afterMs: number } }>;
-
-/** Waits as long as a hook asked, or until an abort. At the limit it fails that hook instead. */
-export async function waitToRetry(run: Run, event: string, { fields, writers }: Retryable): Promise<void> {
-  if (fields.attempt >= run.maxAttempts) {
-    const detail = `asked for a retry after ${fields.attempt} attempts, which is the agent's maxAttempts. Make it look at event.attempt.`;
-    run.chain.failure ??= new HookError({ ...writers.retry, event }, { code: 'invalid', detail });
-  } else if (typeof fields.retry === 'object') {
-    await delay(fields.retry.afterMs, undefined, { signal: run.signal }).catch(() => {});
   }
 }

@@ -1,9 +1,9 @@
 import { AfterToolsEvent, BeforeToolsEvent, type Message, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
-import { Step } from 'hookbus/host';
+import { judgeInTurn, NO_RESULT, Step } from 'hookbus/host';
 import { pauseBatch } from './pause.js';
 import { addMessage, type Run, stoppage, throwIfStopped } from './run.js';
 import { ToolCall } from './tool-call.js';
-import { errorResult, NO_RESULT, resultsIn, resultsMessage } from './tool-results.js';
+import { errorResult, resultsIn, resultsMessage } from './tool-results.js';
 
 /** The terms on which the calls in the last message run. A pause keeps exactly these. */
 export type Batch = Pending;
@@ -29,7 +29,7 @@ export async function runBatch(run: Run, batch: Batch): Promise<BatchEnding> {
   const before = await chain.fire(BeforeToolsEvent, { message, history }, { step, answers: batch.answers });
   const { cancellation } = before;
   if (cancellation) for (const call of calls) call.refuse(cancellation);
-  else if (!before.interrupt) await judgeAll(run, calls);
+  else if (!before.interrupt) await judgeInTurn(chain, calls, () => stoppage(run));
 
   const interrupts = [before, ...calls].flatMap(({ interrupt }) => interrupt ?? []);
   let outcome: StepOutcome =
@@ -51,17 +51,6 @@ export async function runBatch(run: Run, batch: Batch): Promise<BatchEnding> {
   );
   throwIfStopped(run);
   return { message, endTurn: after.fields.endTurn };
-}
-
-/** One call's callbacks at a time, so that a failure spares the rest. Their guards overlap. */
-async function judgeAll(run: Run, calls: readonly ToolCall[]): Promise<void> {
-  const judging: Promise<void>[] = [];
-  for (const call of calls) {
-    if (stoppage(run)) break;
-    judging.push(call.judge());
-    await run.chain.callbacksDone();
-  }
-  await Promise.all(judging);
 }
 
 /** Returns false if a hook failed on the message, so that stand-ins took its place. */

@@ -8,11 +8,11 @@ import {
   type ToolResult,
   type ToolUse,
 } from 'hookbus';
-import { type Cancellation, type FieldsOf, type Fired, isSet, Step } from 'hookbus/host';
-import { type Run, stoppage, waitToRetry } from './run.js';
+import { type Cancellation, type FieldsOf, type Fired, isSet, NO_RESULT, Step, waitToRetry } from 'hookbus/host';
+import { type Run, stoppage } from './run.js';
 import { runTool } from './run-tool.js';
 import type { Batch } from './tool-batch.js';
-import { errorResult, NO_RESULT } from './tool-results.js';
+import { errorResult } from './tool-results.js';
 
 /** One attempt that has had its Before event and is owed its After event. */
 interface Attempt {

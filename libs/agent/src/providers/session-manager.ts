@@ -10,8 +10,6 @@ import {
   type Pending,
   SetupError,
 } from 'hookbus';
-import { encodeJson } from 'hookbus/host';
-import { splitHistory } from './split-history.js';
 
 /** Where conversations are kept. `bus.sessions` keeps them in JetStream. */
 export interface SessionStore {
@@ -45,11 +43,6 @@ const LAST = Number.MAX_VALUE;
 const RESTORED = 'sessionRestored';
 const MAX_REMEMBERED = 100_000;
 
-/** In `invocationState`, while a conversation's starting messages have yet to be stored. */
-export const UNSTORED_START = 'sessionUnstoredStart';
-/** In a MessageAdded's `notes`: the window size, from a conversation manager that held back for that reason. */
-export const TRIM_ONCE_STORED = 'sessionTrimOnceStored';
-
 /** By session id, a digest of the messages that an agent had before it first met its conversation in the store. */
 type Beginnings = Map<string, string>;
 
@@ -81,6 +74,10 @@ export class SessionManager implements HookProvider {
       name: 'restore',
       priority: FIRST,
     });
+    registry.addCallback(BeforeInvocationEvent, (event) => this.#saveStart(event), {
+      name: 'save-start',
+      priority: LAST,
+    });
     registry.addCallback(MessageAddedEvent, (event) => this.#save(event), { name: 'save', priority: LAST });
     registry.addCallback(BeforeToolsEvent, (event) => this.#endPause(event), { name: 'end-pause', priority: FIRST });
     // After events run backwards, so this one is last.
@@ -102,20 +99,20 @@ export class SessionManager implements HookProvider {
     this.#sessions.set(invocationId, { session, beginning });
     // Anything else that the agent holds is left over from a conversation that has been deleted.
     event.history = session.history ?? (digest(event.history) === beginning ? event.history : []);
-    if (!session.history && event.history.length > 0) event.invocationState[UNSTORED_START] = true;
     if (owner) event.notes.sessionOwner = owner;
     event.pending = session.pending;
     // A hook's writes stand or fall together, so this note proves that the history was really restored.
     event.notes[RESTORED] = true;
   }
 
-  async #save(event: MessageAddedEvent): Promise<void> {
-    const { context, history, message, signal, invocationState } = event;
+  /** Starting messages are stored before a conversation manager can trim them. */
+  async #saveStart(event: BeforeInvocationEvent): Promise<void> {
+    const session = this.#claimed(event.context.invocationId);
+    if (!session.history && event.history.length > 0) await session.save({ history: event.history }, event.signal);
+  }
+
+  async #save({ context, history, message, signal }: MessageAddedEvent): Promise<void> {
     await this.#claimed(context.invocationId).save({ history, added: message as Message }, signal);
-    if (!invocationState[UNSTORED_START]) return;
-    delete invocationState[UNSTORED_START];
-    const windowSize = event.notes[TRIM_ONCE_STORED];
-    if (typeof windowSize === 'number') event.history = splitHistory(history, windowSize).kept;
   }
 
   /** An approval is used up before its tool starts, so that after a crash it can't run the tool again. */
@@ -149,7 +146,9 @@ export class SessionManager implements HookProvider {
 }
 
 function digest(messages: readonly Message[]): string {
-  return createHash('sha256').update(encodeJson(messages)).digest('base64');
+  const asText = (_key: string, value: unknown) =>
+    value instanceof Uint8Array ? Buffer.from(value).toString('base64') : value;
+  return createHash('sha256').update(JSON.stringify(messages, asText)).digest('base64');
 }
 
 /** An agent's forks share its hooks, so there may be any number. The least recently used one goes. */

@@ -2,7 +2,6 @@ import { serialize } from 'node:v8';
 import { AfterModelCallEvent, type HookProvider, type HookRegistry, type Message, MessageAddedEvent } from 'hookbus';
 import { z } from 'zod';
 import { readOptions } from './read-options.js';
-import { TRIM_ONCE_STORED, UNSTORED_START } from './session-manager.js';
 import { splitHistory } from './split-history.js';
 
 const optionsSchema = z.strictObject({
@@ -10,6 +9,8 @@ const optionsSchema = z.strictObject({
   windowSize: z.int().positive().default(40),
 });
 
+/** Leaves a model call room within an event's 32 MiB, however its text is encoded. */
+const MAX_BYTES = 20 * 2 ** 20;
 const WORTH_DROPPING_BYTES = 1000;
 const TOO_LARGE = 'The tool ran, but its result was too large to read. Ask for less.';
 
@@ -29,8 +30,7 @@ export class SlidingWindowConversationManager implements HookProvider {
     registry.addCallback(
       MessageAddedEvent,
       (event) => {
-        if (event.invocationState[UNSTORED_START]) event.notes[TRIM_ONCE_STORED] = this.#windowSize;
-        else event.history = splitHistory(event.history, this.#windowSize).kept;
+        event.history = withinBytes(splitHistory(event.history, this.#windowSize).kept);
       },
       { name: 'trim' },
     );
@@ -47,6 +47,15 @@ export class SlidingWindowConversationManager implements HookProvider {
       { name: 'shorten' },
     );
   }
+}
+
+/** Without this, a few large documents would make every later model call too large for its hooks. */
+function withinBytes(messages: Message[]): Message[] {
+  let kept = messages;
+  for (let limit = messages.length - 1; limit > 0 && serialize(kept).length > MAX_BYTES; limit--) {
+    kept = splitHistory(messages, limit).kept;
+  }
+  return kept;
 }
 
 /** The last resort, when no message can go. Returns false if that would not help either. */

@@ -47,9 +47,21 @@ test('keeps the order, and loses no message from both halves', () => {
   });
 });
 
-test('keeps to any limit that has room for a two-part prompt and one exchange', () => {
+test('keeps to any limit that has room for a prompt of four parts and one exchange', () => {
   forAnySplit(({ messages, limit, kept }) => {
-    expect(kept.length).toBeLessThanOrEqual(Math.max(limit, 4));
+    expect(kept.length).toBeLessThanOrEqual(Math.max(limit, 6));
     expect(kept.length === messages.length || messages.length > limit).toBe(true);
   });
+});
+
+test('keeps the prompt when a hook has added context after it', () => {
+  const said = (text) => ({ role: 'user', content: [{ text }] });
+  const exchange = (toolUseId) => [
+    { role: 'assistant', content: [{ toolUse: { toolUseId, name: 'echo', input: {} } }] },
+    { role: 'user', content: [{ toolResult: { toolUseId, content: [] } }] },
+  ];
+  const messages = [said('prompt'), said('context'), ...['a', 'b', 'c'].flatMap(exchange)];
+  for (let limit = 1; limit <= messages.length; limit++) {
+    expect(splitHistory(messages, limit).kept.slice(0, 2)).toEqual([said('prompt'), said('context')]);
+  }
 });

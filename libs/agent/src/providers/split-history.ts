@@ -7,6 +7,9 @@ export interface Split {
   readonly kept: Message[];
 }
 
+/** This many user messages in a row are always kept together. */
+const PROMPT_MESSAGES = 4;
+
 const isPrompt = ({ role, content }: Message) => role === 'user' && !content.some((block) => block.toolResult);
 
 /**
@@ -21,13 +24,16 @@ export function splitHistory(messages: readonly Message[], limit: number): Split
     kept: [...prompt, ...messages.slice(start)],
   });
 
-  const wholeTurns = messages.findIndex((message, index) => index >= earliest && isPrompt(message));
-  if (wholeTurns >= 0) return splitAt(wholeTurns);
-
-  // The current turn alone is too long, so its middle goes. A hook may have added to the prompt.
+  // A hook may have added to the prompt, so it is the last run of prompts, within reason.
   const promptEnd = messages.findLastIndex(isPrompt) + 1;
-  const promptStart = messages.slice(0, promptEnd).findLastIndex((message) => !isPrompt(message)) + 1;
-  const prompt = messages.slice(Math.max(promptStart, promptEnd - Math.ceil(limit / 2)), promptEnd);
+  const runStart = messages.slice(0, promptEnd).findLastIndex((message) => !isPrompt(message)) + 1;
+  const promptStart = Math.max(runStart, promptEnd - Math.max(PROMPT_MESSAGES, Math.ceil(limit / 2)));
+
+  const wholeTurns = messages.findIndex((message, index) => index >= earliest && isPrompt(message));
+  if (wholeTurns >= 0 && wholeTurns <= promptStart) return splitAt(wholeTurns);
+
+  // The current turn alone is too long, so its middle goes.
+  const prompt = messages.slice(promptStart, promptEnd);
   const isReply = (message: Message) => message.role === 'assistant';
   const fitting = messages.findIndex((message, index) => index >= earliest + prompt.length && isReply(message));
   return splitAt(fitting >= 0 ? fitting : Math.max(messages.findLastIndex(isReply), promptEnd), prompt);

@@ -1,7 +1,5 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { HookSpec } from 'hookbus/host';
 import type { Connection } from '../connection.js';
-import type { ServiceManifest } from '../wire/manifest.js';
+import { covers, type ServiceManifest } from '../wire/manifest.js';
 import { rollCall } from './roll-call.js';
 
 /**
@@ -15,13 +13,7 @@ export async function wasRolledBack(
 ): Promise<boolean> {
   if (listed.digest === running.digest) return false;
   // The listed version may only have crashed, and then its hooks must go on binding.
-  const isKept = (spec: HookSpec) =>
-    running.specs.some(
-      (own) =>
-        isDeepStrictEqual({ ...own, version: spec.version, agents: spec.agents }, spec) &&
-        (!own.agents || spec.agents?.every((glob) => own.agents?.includes(glob))),
-    );
-  if (!listed.specs.every((spec) => spec.shadow || isKept(spec))) return false;
+  if (!covers(running, listed)) return false;
 
   const present = await rollCall(connection, running.address);
   const serves = ({ digest }: ServiceManifest) =>

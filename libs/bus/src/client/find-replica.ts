@@ -19,6 +19,9 @@ const OPEN_OVERHEAD_BYTES = 256;
 export interface Search {
   readonly contextJson: string;
   readonly known: ServiceManifest;
+  readonly disabled: string[];
+  /** Asks only the replicas that run the `known` manifest, and gives up at once if there are none. */
+  readonly exact?: boolean;
   readonly signal: AbortSignal;
   /** How long to keep asking while no replica is subscribed. */
   readonly patienceMs: number;
@@ -30,7 +33,7 @@ export interface Search {
 
 /** Opens a lease on whichever replica answers first. */
 export function findReplica(service: Service, search: Search): Promise<Lease | Failure> {
-  const { signal, contextJson, known, patienceMs, timeoutMs = Infinity } = search;
+  const { signal, contextJson, known, disabled, exact, patienceMs, timeoutMs = Infinity } = search;
   const bytes = Buffer.byteLength(contextJson) + OPEN_OVERHEAD_BYTES;
   if (bytes > service.connection.server.max_payload) return Promise.resolve(contextTooLarge(bytes));
 
@@ -59,9 +62,9 @@ export function findReplica(service: Service, search: Search): Promise<Lease | F
     function ask(): void {
       const id = service.newLeaseId();
       const sentAt = performance.now();
-      const open = { contextJson, agent: service.agentId, manifestDigest: known.digest };
+      const open = { contextJson, agent: service.agentId, manifestDigest: known.digest, disabled };
       const stopListening = service.inbox.send(
-        service.subjects.open,
+        exact ? service.subjects.version(known.digest) : service.subjects.open,
         encodeRequest(id, { $case: 'open', value: open }),
         (data) => {
           stopListening();
@@ -70,7 +73,7 @@ export function findReplica(service: Service, search: Search): Promise<Lease | F
           if (reply?.$case === 'opened') return consider(toLease(service, { id, sentAt, known }, reply.value));
           service.leases.delete(id);
           if (!data) {
-            if (!service.missed() || performance.now() - started >= patienceMs) giveUp();
+            if (exact || !service.missed() || performance.now() - started >= patienceMs) giveUp();
           } else if (reply?.$case !== 'refusal') finish(unreadableReply('it is not an answer to an open'));
           else if (++refusals < MAX_REFUSALS) ask();
           else finish(reply.value === Refusal.REFUSAL_FULL ? overloaded() : noWorker(service));

@@ -1,9 +1,9 @@
 import { type Failure, type Halt, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/host';
 import type { Controls } from 'hookbus/proto/bus';
 import { currentTrace } from 'hookbus/telemetry';
-import { obeying } from '../catalog/controls.js';
+import { obeying, orderFor } from '../catalog/controls.js';
 import { queueObservation } from '../observers/observation.js';
-import { isPositional, type ServiceManifest } from '../wire/manifest.js';
+import { covers, isPositional, type ServiceManifest } from '../wire/manifest.js';
 import { findReplica, type Search } from './find-replica.js';
 import { Lease } from './lease.js';
 import type { Service } from './service.js';
@@ -11,6 +11,8 @@ import type { Service } from './service.js';
 /** How long an invocation's start waits for a replica. After that the stored manifest applies. */
 const OPEN_TIMEOUT_MS = 1200;
 const MAX_SENDS = 5;
+
+type Terms = Pick<Search, 'contextJson' | 'known' | 'disabled'>;
 
 /** One invocation's use of one service. It stays with one replica for as long as that answers. */
 export class ServiceLink {
@@ -39,7 +41,16 @@ export class ServiceLink {
     const awaited = ({ kind, shadow, agents }: HookSpec) => kind !== 'observer' && !shadow && matches(agents, [agent]);
     // If the loop waits for none of its hooks, it doesn't wait for their workers either.
     if (!this.specs.some(awaited)) return;
-    await this.#find({ signal, patienceMs: OPEN_TIMEOUT_MS, timeoutMs: OPEN_TIMEOUT_MS });
+    const search = { signal, patienceMs: OPEN_TIMEOUT_MS, timeoutMs: OPEN_TIMEOUT_MS };
+    await this.#find(search);
+    if (this.#lease && !covers(this.#lease.manifest, this.manifest)) {
+      // An old replica would skip a new hook, so it serves only once the registered version has no replica left.
+      const current = await findReplica(this.service, { ...search, ...this.#terms, exact: true });
+      if (current instanceof Lease || current.code === 'overloaded') {
+        this.#lease.close();
+        this.#lease = current instanceof Lease ? current : undefined;
+      }
+    }
     this.manifest = this.#lease?.manifest ?? this.manifest;
   }
 
@@ -85,9 +96,8 @@ export class ServiceLink {
 
   /** A silent replica may be frozen, or only busy. It keeps the call unless another one answers first. */
   async #replace(silent: Lease, spec: HookSpec, spoke: AbortSignal): Promise<void> {
-    const { service, contextJson, manifest: known } = this;
     const prefers = (lease: Lease) => lease.replica === silent.replica || this.#offersAll(lease);
-    const found = await findReplica(service, { contextJson, known, signal: spoke, patienceMs: Infinity, prefers });
+    const found = await findReplica(this.service, { ...this.#terms, signal: spoke, patienceMs: Infinity, prefers });
     if (!(found instanceof Lease)) return;
     const needed = silent.isOpen && !spoke.aborted && found.replica !== silent.replica && this.#offers(found, spec);
     if (!needed) return found.close();
@@ -95,13 +105,24 @@ export class ServiceLink {
     silent.close();
   }
 
-  async #find(search: Omit<Search, 'contextJson' | 'known'>): Promise<Lease | Failure> {
-    const found = await findReplica(this.service, { ...search, contextJson: this.contextJson, known: this.manifest });
+  async #find(search: Omit<Search, keyof Terms>): Promise<Lease | Failure> {
+    const found = await findReplica(this.service, { ...search, ...this.#terms });
     if (!(found instanceof Lease)) return found;
     // Guards that failed over together must end up on one replica.
     if (this.#closed || this.#lease?.isOpen) found.close();
     else this.#lease = found;
     return this.#lease ?? found;
+  }
+
+  get #terms(): Terms {
+    const { contextJson, controls, manifest } = this;
+    const isDisabled = (spec: HookSpec) =>
+      spec.event === 'AfterInvocation' && orderFor(controls, manifest, spec)?.mode === 'disabled';
+    return {
+      contextJson,
+      known: manifest,
+      disabled: controls ? manifest.specs.filter(isDisabled).map(({ name }) => name) : [],
+    };
   }
 
   #offersAll(lease: Lease): boolean {

@@ -11,6 +11,12 @@ export function describeProvider(
   registry.addHook(provider);
   registry.seal();
   const { name, version } = provider;
+  const stranger = registry.hooks.find(({ spec }) => spec.service !== name)?.spec.service;
+  if (stranger) {
+    throw new SetupError(
+      `"${name}" adds the provider "${stranger}", but a worker is one service. Serve both, or call its registerHooks.`,
+    );
+  }
   const hooks = registry.hooks.filter(({ spec }) => !candidate || spec.kind !== 'observer');
   try {
     const specs = hooks.map(({ spec }) => spec);

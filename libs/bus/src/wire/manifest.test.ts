@@ -3,7 +3,7 @@ import { InvalidValue } from 'hookbus/host';
 import { expect, test } from 'vitest';
 import { encodeManifest, readManifest } from './manifest.js';
 
-const globs = fc.option(fc.array(fc.string({ minLength: 1 }), { minLength: 1 }), { nil: undefined });
+const globs = fc.option(fc.array(fc.stringMatching(/^[\w*?-]{1,20}$/), { minLength: 1 }), { nil: undefined });
 const settings = fc.record({
   kind: fc.constantFrom('callback', 'guard', 'observer'),
   event: fc.constantFrom('BeforeToolCall', 'AfterToolCall'),

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
 import { assertFits, type HookSpec, InvalidValue, specSchema } from 'hookbus/host';
 import { type HookDescriptor, Manifest } from 'hookbus/proto/bus';
 import { tryDecode } from './envelopes.js';
@@ -29,6 +30,18 @@ export function serviceAt(address: string): string {
 /** A name made from a position means another hook once one has been added or taken out. */
 export function isPositional({ name, event }: HookSpec): boolean {
   return name.startsWith(`${event}-`);
+}
+
+/** Whether one version enforces all that another does, for at least the same agents. */
+export function covers(version: ServiceManifest, other: ServiceManifest): boolean {
+  const isKept = (spec: HookSpec) =>
+    version.specs.some(
+      (own) =>
+        own.name === spec.name &&
+        isDeepStrictEqual({ ...own, version: spec.version, agents: spec.agents }, spec) &&
+        (!own.agents || spec.agents?.every((glob) => own.agents?.includes(glob))),
+    );
+  return version.digest === other.digest || other.specs.every((spec) => spec.shadow || isKept(spec));
 }
 
 export function encodeManifest(version: string | undefined, specs: readonly HookSpec[]): Uint8Array {

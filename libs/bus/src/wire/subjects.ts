@@ -18,6 +18,11 @@ export class Subjects {
     return `${this.#prefix}.replica.${id}`;
   }
 
+  /** The queue group of the replicas that run one manifest. */
+  version(digest: string): string {
+    return this.replica(digest);
+  }
+
   agent(id: string): string {
     return `${this.#prefix}.agent.${id}`;
   }

@@ -11,8 +11,10 @@ import type { OpenInvocation } from './open-invocation.js';
 import type { Replica } from './replica.js';
 
 const CHECK_INTERVAL_MS = 1000;
-/** Enough for an agent to reconnect, or to get over a long pause. */
-const MISSES_TO_LOST = 5;
+/** An agent that is connected but silent may only be blocked, say by a tool that doesn't yield. */
+const MISSES_TO_LOST = 30;
+/** What it counts when NATS says that the agent is not connected. Five such give it time to reconnect. */
+const ABSENCE_MISSES = 6;
 /** A lease is one token, which is no longer than this when encoded. */
 const MAX_LEASE_BYTES = 132;
 
@@ -68,12 +70,13 @@ export class AgentWatch {
     const { subjects, replica } = this.parts;
     const onReply = (data: Uint8Array | undefined) => {
       const answer = data && tryDecode(LeaseCheck, data);
-      if (!answer) return;
-      const held = new Set(answer.leases);
+      const held = new Set(answer?.leases);
       for (const lease of leases) {
         const invocation = replica.invocations.get(lease);
-        if (invocation && held.has(lease)) this.#misses.delete(invocation);
-        else replica.release(lease);
+        if (!invocation) continue;
+        if (!data) this.#misses.set(invocation, (this.#misses.get(invocation) ?? 0) + ABSENCE_MISSES - 1);
+        else if (held.has(lease)) this.#misses.delete(invocation);
+        else if (answer) replica.release(lease);
       }
     };
     this.#listening.push(this.#inbox.send(subjects.agent(agent), LeaseCheck.encode({ leases }).finish(), onReply));

@@ -55,8 +55,8 @@ export class HookRunner {
   }
 
   async #runInTurn({ hook, call, deadline }: Job, halt: Halt): Promise<Outcome | undefined> {
-    const turn = this.slots.acquire(halt);
-    if (turn !== true && !(await turn)) return undefined;
+    // Awaited even when a slot is free, so that a cancel that came in the same read is seen first.
+    if (!(await this.slots.acquire(halt))) return undefined;
     try {
       if (halt.halted || performance.now() > deadline) return undefined;
       // A hook that never returns gives its slot back all the same.

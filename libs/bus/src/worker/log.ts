@@ -14,7 +14,8 @@ export function logFailure(logger: Logger, { name, event }: HookSpec, { code, ca
   logger.warn({ hook: name, event, code, ...thrown }, 'A hook failed');
 }
 
-function framesOf({ stack = '', message }: Error): string[] {
+function framesOf({ stack, message }: Error): string[] {
+  if (typeof stack !== 'string' || typeof message !== 'string') return [];
   const start = stack.indexOf(message);
   const lines = start < 0 ? [] : stack.slice(start + message.length).split('\n');
   return lines

@@ -33,18 +33,19 @@ export class OpenInvocation {
   /** What the AfterInvocation callbacks get if the agent is lost. */
   readonly lastSeen = { notes: {} as unknown, invocationState: {} as unknown, history: [] as unknown };
   lastTrace: TraceCarrier = {};
-  /** The AfterInvocation hooks that the agent itself has called. */
-  readonly concluded = new Set<string>();
+  /** The AfterInvocation hooks that the agent itself has called, or never would. */
+  readonly concluded: Set<string>;
 
   shared = new SharedValues('worker');
   #epoch = 0;
 
   /** Throws `InvalidValue`. */
-  constructor({ agent, contextJson }: Open, budget: TransferBudget) {
+  constructor({ agent, contextJson, disabled }: Open, budget: TransferBudget) {
     const context = decodeJson(contextJson);
     assertFits(contextSchema, context);
     if (!isToken(agent)) throw new InvalidValue('it names no agent');
     this.agent = agent;
+    this.concluded = new Set(disabled);
     this.context = context;
     this.transfers = new Transfers(budget);
   }

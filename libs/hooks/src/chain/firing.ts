@@ -15,6 +15,8 @@ import { matches } from './order.js';
 /** What a Before event hands on to its After event. */
 export class Step {
   notes: Fields = {};
+  /** Whether the step's tool call may have missed a redactor, as its After event shows the call again. */
+  unredacted = false;
   /** Every name that the step's tool calls have had. */
   readonly toolNames: string[];
 
@@ -60,8 +62,8 @@ export class Firing {
   readonly shadows: Promise<void>[] = [];
   failure: HookError | undefined;
   interrupt: Interrupt | undefined;
-  /** False once a callback has failed or missed its turn: it may have been a redactor. */
-  allCallbacksRan = true;
+  /** True once a callback has failed or missed its turn: it may have been a redactor. */
+  unredacted: boolean;
 
   readonly #writers: Record<string, HookRef> = {};
   #veto: Cancellation | undefined;
@@ -71,10 +73,16 @@ export class Firing {
     public fields: Readonly<Fields>,
     readonly context: InvocationContext,
     private readonly options: FiringOptions,
-  ) {}
+  ) {
+    this.unredacted = options.step.unredacted;
+  }
 
   get step(): Step {
     return this.options.step;
+  }
+
+  get writers(): Readonly<Record<string, HookRef>> {
+    return this.#writers;
   }
 
   get cancellation(): Cancellation | undefined {
@@ -118,7 +126,10 @@ export class Firing {
     const by = { service: spec.service, hook: spec.name };
     this.decisions.push(decision);
     const finished = !failure && !interrupt && decision.outcome !== 'skipped';
-    if (spec.kind === 'callback' && !spec.shadow && !finished) this.allCallbacksRan = false;
+    if (spec.kind === 'callback' && !spec.shadow && !finished) {
+      this.unredacted = true;
+      if ('toolUse' in this.fields) this.step.unredacted = true;
+    }
 
     if (failure && spec.onFailure === 'abort') this.failure ??= new HookError({ ...by, event: spec.event }, failure);
     else if (interrupt && call) this.interrupt ??= toInterrupt(spec, call, interrupt);

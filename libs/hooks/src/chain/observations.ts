@@ -1,20 +1,18 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Fields } from '../data/value.js';
-import { HookError } from '../errors.js';
+import { type Failure, HookError } from '../errors.js';
 import type { Hook, HookCall } from '../hook.js';
 import type { Firing } from './firing.js';
 import type { Verdict } from './hop.js';
+import { observedFields } from './observed-fields.js';
 
 /** How long the end of an invocation waits for shadow hooks before it reports them as pending. */
 const SHADOW_GRACE_MS = 50;
 
-/** What observers may see of an event whose content is withheld. */
-const METADATA = ['outcome', 'attempt', 'usage', 'modelId', 'contextWindow', 'requestedTool'];
-
 /** Hands the events of one invocation to its observers' queues, in order and off the critical path. */
 export class Observations {
   /** The last hand-over to each observer, which the next one waits for. */
-  readonly #lanes = new Map<string, Promise<void>>();
+  readonly #lanes = new Map<string, Promise<Failure | undefined>>();
   readonly #followUps: Promise<unknown>[] = [];
   readonly #stopWaiting = new Set<() => void>();
   #sequence = 0;
@@ -75,19 +73,19 @@ export class Observations {
     const previous = this.#lanes.get(lane);
     const handOver = async () => {
       const call = firing.callFor(spec, await fields);
-      await previous;
-      const { failure } = await this.hop(observer, call);
+      const queuedAt = performance.now();
+      const earlier = await previous;
+      // Its time includes the wait in line, or an outage would cost one timeout for every event.
+      const expired = earlier && performance.now() - queuedAt >= spec.timeoutMs;
+      const { failure } = await this.hop(
+        expired ? { ...observer, run: async () => ({ failure: earlier }) } : observer,
+        call,
+      );
       if (failure && spec.onFailure === 'abort' && !spec.shadow) {
         this.onFailure(new HookError({ service: spec.service, hook: spec.name, event: spec.event }, failure));
       }
+      return failure;
     };
     this.#lanes.set(lane, handOver());
   }
-}
-
-function observedFields({ fields, decisions, allCallbacksRan }: Firing): Fields {
-  const visible = allCallbacksRan
-    ? fields
-    : Object.fromEntries(Object.entries(fields).filter(([field]) => METADATA.includes(field)));
-  return { ...visible, decisions: [...decisions], contentWithheld: !allCallbacksRan };
 }

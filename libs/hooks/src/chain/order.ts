@@ -1,4 +1,3 @@
-import picomatch from 'picomatch';
 import { EVENTS_BY_NAME, type EventName } from '../events/table.js';
 import type { HookSpec } from '../registry/spec.js';
 
@@ -44,17 +43,17 @@ function compare<T>(a: T, b: T): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
-const patterns = new WeakMap<readonly string[], readonly RegExp[]>();
+const AS_PATTERN: Record<string, string> = { '*': '.*', '?': '.', '{': '(?:', ',': '|', '}': ')' };
+const patterns = new WeakMap<readonly string[], RegExp>();
 
-/** Whether any of the names fits any of the globs. No globs means no restriction. */
+/** Whether any of the names fits any of the globs, which the spec's schema has checked. No globs means no restriction. */
 export function matches(globs: readonly string[] | undefined, names: readonly string[]): boolean {
   if (!globs) return true;
-  let compiled = patterns.get(globs);
-  if (!compiled) {
-    // To picomatch a name is a path, so its star would miss some that a model can make up, such as "..".
-    compiled = globs.map((glob) => (glob === '*' ? /^/ : picomatch.makeRe(glob, { dot: true, bash: true })));
-    patterns.set(globs, compiled);
+  let pattern = patterns.get(globs);
+  if (!pattern) {
+    pattern = new RegExp(`^(?:${globs.join('|').replace(/[*?{,}]/g, (symbol) => AS_PATTERN[symbol] as string)})$`, 's');
+    patterns.set(globs, pattern);
   }
-  for (const pattern of compiled) for (const name of names) if (pattern.test(name)) return true;
+  for (const name of names) if (pattern.test(name)) return true;
   return false;
 }

@@ -9,18 +9,17 @@ import type { ContentBlock, Message, ToolResultBlock } from './messages.js';
 
 type Block = ContentBlock | ToolResultBlock;
 
-export function copyMessage({ role, content }: Message): Message {
-  return { role, content: content.map(copyBlock) };
+/** It keeps the order of keys, on which an approval's fingerprint depends. */
+export function copyMessage(message: Message): Message {
+  return { ...message, content: message.content.map(copyBlock) };
 }
 
 function copyBlock<B extends Block>(block: B): B {
   const { text, toolUse, toolResult } = block as ContentBlock;
   if (text !== undefined) return { text } as B;
-  if (toolUse)
-    return { toolUse: { toolUseId: toolUse.toolUseId, name: toolUse.name, input: copy(toolUse.input) } } as B;
-  if (!toolResult?.status) return copy(block);
-  const { toolUseId, status, content } = toolResult;
-  return { toolResult: { toolUseId, status, content: content.map(copyBlock) } } as B;
+  if (toolUse) return { toolUse: { ...toolUse, input: copy(toolUse.input) } } as B;
+  if (toolResult) return { toolResult: { ...toolResult, content: toolResult.content.map(copyBlock) } } as B;
+  return copy(block);
 }
 
 export function isSameMessage(original: Message, draft: unknown): boolean {

@@ -76,6 +76,11 @@ export class EventDraft implements ProxyHandler<Fields> {
     return true;
   }
 
+  getOwnPropertyDescriptor(values: Fields, field: string | symbol): PropertyDescriptor | undefined {
+    if (typeof field === 'string' && Object.hasOwn(values, field)) this.#read(field);
+    return Reflect.getOwnPropertyDescriptor(values, field);
+  }
+
   deleteProperty(values: Fields, field: string | symbol): boolean {
     return this.set(values, field, undefined);
   }

@@ -30,12 +30,7 @@ export class LocalHook implements Hook {
     let thrown: Outcome | undefined;
     try {
       const returned = await run(draft.event as never);
-      if (
-        returned !== draft.event &&
-        isPlainObject(returned) &&
-        'cancel' in returned &&
-        this.spec.kind !== 'observer'
-      ) {
+      if (returned !== draft.event && this.spec.kind !== 'observer' && isVerdict(returned)) {
         draft.misuse ??= "a hook's return value is not read. Set event.cancel instead";
       }
     } catch (cause) {
@@ -64,4 +59,11 @@ export class LocalHook implements Hook {
     this.#listEdits.set(context, edits);
     return edits;
   }
+}
+
+const VERDICT_KEYS = ['cancel', 'deny', 'block', 'allow', 'allowed', 'decision'];
+
+/** Only what is plainly meant as one, since an arrow function returns its last value by accident. */
+function isVerdict(returned: unknown): boolean {
+  return isPlainObject(returned) && VERDICT_KEYS.some((key) => key in returned);
 }

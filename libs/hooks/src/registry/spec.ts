@@ -11,7 +11,16 @@ export const nameSchema = z
   .string('expected a name')
   .regex(/^[A-Za-z0-9][\w-]{0,63}$/, 'expected 1 to 64 letters, digits, "-" or "_", starting with a letter or digit');
 
-const globs = z.array(z.string().min(1).max(256)).min(1, 'an empty list would match nothing').readonly();
+/** Strict, because a guard whose pattern can never match would be skipped without a word. */
+const glob = z
+  .string()
+  .max(256)
+  .regex(
+    /^([\w*?-]|\{[\w*?-]+(,[\w*?-]+)+\})+$/,
+    'expected one name, in which only "*", "?" and "{a,b}" have a meaning',
+  );
+
+const globs = z.array(glob).min(1, 'an empty list would match nothing').readonly();
 
 const settingsSchema = z.strictObject({
   /** Lower runs first, and on After events last. The default is 0. */

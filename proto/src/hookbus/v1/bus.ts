@@ -114,6 +114,8 @@ export interface Open {
   agent: string;
   /** Of the manifest that the agent already holds. */
   manifestDigest: string;
+  /** AfterInvocation callbacks that the replica must not run by itself, as an operator has disabled them. */
+  disabled: string[];
 }
 
 export interface Opened {
@@ -869,7 +871,7 @@ export const Empty: MessageFns<Empty> = {
 };
 
 function createBaseOpen(): Open {
-  return { contextJson: "", agent: "", manifestDigest: "" };
+  return { contextJson: "", agent: "", manifestDigest: "", disabled: [] };
 }
 
 export const Open: MessageFns<Open> = {
@@ -882,6 +884,9 @@ export const Open: MessageFns<Open> = {
     }
     if (message.manifestDigest !== "") {
       writer.uint32(26).string(message.manifestDigest);
+    }
+    for (const v of message.disabled) {
+      writer.uint32(34).string(v!);
     }
     return writer;
   },
@@ -921,6 +926,14 @@ export const Open: MessageFns<Open> = {
             }
 
             message.manifestDigest = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.disabled.push(reader.string());
             continue;
           }
         }
