@@ -61,8 +61,12 @@ class Terminal {
   async awaitPrompt() {
     if (!this.#job) return;
     const [code] = await this.#job.closed;
-    expect(code, this.output).toBe(this.#job.code);
+    if (code !== this.#job.code) throw new Error(`It exited with ${code}:\n${this.output}`);
     this.#job = undefined;
+  }
+
+  awaitOutput(text) {
+    return expect.poll(() => this.output, { timeout: 120_000 }).toMatch(patternOf(text));
   }
 
   async interrupt() {
@@ -96,8 +100,7 @@ it("runs the tutorial's commands from an installed package, and they print what 
   for (const [, language, block] of page.matchAll(/^```(\w+)\n(.*?)^```$/gms)) {
     const [heading] = block.split('\n');
     if (language === 'ts') writeFileSync(join(cwd, 'sql-policy', heading.slice('// '.length)), block);
-    else if (language === 'text')
-      await expect.poll(() => current.output, { timeout: 120_000 }).toMatch(patternOf(block));
+    else if (language === 'text') await current.awaitOutput(block);
     else {
       const natsPort = /nats:\/\/127\.0\.0\.1:(\d+)/.exec(terminals[1].output)?.[1];
       for (const number of heading.match(/\d/g)) {
