@@ -2,16 +2,22 @@ import querystring from 'node:querystring';
 import type { ConnectionOptions } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { z } from 'zod';
+import { ROLES, type Role } from './confinement/layout.js';
 
 type NatsOptions = Pick<ConnectionOptions, 'authenticator' | 'user' | 'pass' | 'token' | 'tls' | 'inboxPrefix'>;
 
 export interface ConnectOptions extends NatsOptions {
-  /** NATS URLs. The default is `NATS_URL`, and without that `nats://127.0.0.1:4222`. */
+  /**
+   * NATS URLs. Without them, `NATS_URL` and the other variables of the `hookbus` command fill in what is left out,
+   * and the default is `nats://127.0.0.1:4222`. With them the environment is not read, so its secrets go nowhere else.
+   */
   readonly servers?: string | readonly string[];
   /** Keeps several buses apart on one NATS. The default is `default`. */
   readonly namespace?: string;
   /** How many servers hold what this process is first to create. The default is 3 in a cluster, and otherwise 1. */
   readonly storeReplicas?: number;
+  /** Who this is on a server that `hookbus nats-config` has confined. `readCredentials` gives it. */
+  readonly role?: Role;
 }
 
 const passedToNats = z.unknown().optional();
@@ -21,6 +27,7 @@ export const connectOptionsSchema = z.strictObject({
   servers: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
   namespace: z.string().optional(),
   storeReplicas: z.int().min(1).max(5).optional(),
+  role: z.enum(ROLES).optional(),
   authenticator: passedToNats,
   user: passedToNats,
   pass: passedToNats,

@@ -18,6 +18,8 @@ import {
 } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { checkName, toErrorInfo } from 'hookbus/host';
+import type { Role } from './confinement/layout.js';
+import { withEnvironment } from './connect-environment.js';
 import { type ConnectOptions, readUrls } from './connect-options.js';
 import { settleWithin } from './waiting.js';
 
@@ -38,10 +40,11 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   #outbox: { subject: string; data: Uint8Array; reply: string | undefined }[] = [];
 
   /** Throws a `SetupError` that says what to do. */
-  static async open(name: string, options: ConnectOptions): Promise<Connection> {
+  static async open(name: string, stated: ConnectOptions): Promise<Connection> {
+    const options = stated.servers === undefined ? await withEnvironment(stated) : stated;
     const { namespace = 'default', authenticator, user, pass, token, tls, inboxPrefix } = options;
     checkName('namespace', namespace);
-    const { servers, ...fromUrl } = readUrls(options.servers ?? (process.env.NATS_URL || 'nats://127.0.0.1:4222'));
+    const { servers, ...fromUrl } = readUrls(options.servers ?? 'nats://127.0.0.1:4222');
     const given = Object.entries({ authenticator, user, pass, token, tls, inboxPrefix });
     const nats = await connect({
       servers,
@@ -57,10 +60,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
       pingInterval: 5000,
       noAsyncTraces: true,
     }).catch((cause: unknown) => {
-      const advice =
-        cause instanceof errors.AuthorizationError
-          ? 'Check the credentials.'
-          : 'Start one with "nats-server -js", or set NATS_URL to where it runs.';
+      const advice = adviceFor(cause, Boolean(tls ?? fromUrl.tls));
       throw new SetupError(`Can't connect to NATS at ${servers.join(', ')}: ${toErrorInfo(cause).message}. ${advice}`, {
         cause,
       });
@@ -72,7 +72,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
       );
     }
     const manager = await jetstreamManager(nats, { checkAPI: false, timeout: JETSTREAM_TIMEOUT_MS });
-    return new Connection(nats, manager, namespace, options.storeReplicas ?? (nats.info.cluster ? 3 : 1));
+    return new Connection(nats, manager, namespace, options.storeReplicas ?? (nats.info.cluster ? 3 : 1), options.role);
   }
 
   private constructor(
@@ -80,6 +80,8 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
     readonly manager: JetStreamManager,
     readonly namespace: string,
     private readonly storeReplicas: number,
+    /** Set on a confined server. */
+    readonly role: Role | undefined,
   ) {
     super();
     this.setMaxListeners(0);
@@ -136,12 +138,15 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   }
 
   /** Creates the stream unless it exists. One that exists keeps its settings, which an operator may have tuned. */
-  async ensureStream(config: Partial<StreamConfig> & { name: string }): Promise<StreamInfo> {
+  async ensureStream(
+    config: Partial<StreamConfig> & { name: string },
+    { streams } = this.manager,
+  ): Promise<StreamInfo> {
     try {
-      return await this.manager.streams.info(config.name);
+      return await streams.info(config.name);
     } catch (error) {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
-      return this.manager.streams.add({ num_replicas: this.storeReplicas, ...config });
+      return streams.add({ num_replicas: this.storeReplicas, ...config });
     }
   }
 
@@ -184,6 +189,15 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
       }
     }
   }
+}
+
+function adviceFor(error: unknown, usesTls: boolean): string {
+  if (error instanceof errors.AuthorizationError) return 'Check the credentials.';
+  const { message } = toErrorInfo(error);
+  // A server that refuses a client's certificate just hangs up, which the client may report as a timeout.
+  return /certificate|tls|ssl/i.test(message) || (usesTls && !/refused|getaddrinfo/i.test(message))
+    ? "Check the server's TLS settings against NATS_CA, NATS_CERT and NATS_KEY, or the tls option."
+    : 'Start one with "nats-server -js", or set NATS_URL to where it runs.';
 }
 
 export function hasApiCode(error: unknown, ...codes: number[]): boolean {

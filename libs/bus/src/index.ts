@@ -3,6 +3,10 @@
 export type { Mode } from './catalog/controls.js';
 export type { HookStatus, OrderRecord, ReplicaStatus, ServiceStatus } from './catalog/service-status.js';
 export { type Bus, type BusOptions, connectBus } from './client/connect-bus.js';
+export { type Credentials, readCredentials } from './confinement/credentials.js';
+export type { Role } from './confinement/layout.js';
+export { type NatsConfigFiles, writeNatsConfig } from './confinement/write-nats-config.js';
+export { withEnvironment } from './connect-environment.js';
 export type { ConnectOptions } from './connect-options.js';
 export type { AsideEvent, QueueStatus } from './observers/inspect-queues.js';
 export { connectOperator, type Operator } from './operator.js';

@@ -103,8 +103,8 @@ export class Operator {
     throw new SetupError(`NATS won't let this user listen. ${this.connection.denial}. Check its permissions.`);
   }
 
-  queues(): Promise<QueueStatus[]> {
-    return listQueues(this.connection);
+  async queues(): Promise<QueueStatus[]> {
+    return listQueues(this.connection, [...(await this.catalog.read()).services.keys()].map(serviceAt));
   }
 
   /** The events that an observer kept failing on. */

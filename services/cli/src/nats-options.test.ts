@@ -2,9 +2,13 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { nkeys } from '@nats-io/transport-node';
-import { afterEach, expect, it, onTestFinished, vi } from 'vitest';
+import { afterEach, beforeEach, expect, it, onTestFinished, vi } from 'vitest';
 import { connectOptionsFrom } from './nats-options.js';
 
+// Stubbed, so that what the flags leave in them is undone.
+beforeEach(() => {
+  for (const name of ['NATS_URL', 'HOOKBUS_NAMESPACE', 'NATS_CREDS']) vi.stubEnv(name, '');
+});
 afterEach(() => vi.unstubAllEnvs());
 
 function fileWith(text: string): string {

@@ -1,7 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
 import type { ConnectOptions } from 'hookbus/bus';
-import { messageOf } from './failure.js';
 
 export interface NatsFlags {
   readonly servers?: string;
@@ -21,46 +19,12 @@ export function withNatsOptions(command: Command): Command {
     .addHelpText('after', SECRETS_HELP);
 }
 
-/** What `connectBus`, `serveHooks` and `connectOperator` take. A variable that is empty counts as not set. */
+/** What `connectBus`, `serveHooks` and `connectOperator` take. */
 export async function connectOptionsFrom({ servers, namespace, creds }: NatsFlags): Promise<ConnectOptions> {
-  const { NATS_USER, NATS_PASSWORD, NATS_TOKEN, NATS_INBOX_PREFIX } = process.env;
-  return {
-    servers: servers || undefined,
-    namespace: namespace || undefined,
-    user: NATS_USER || undefined,
-    pass: NATS_PASSWORD || undefined,
-    token: NATS_TOKEN || undefined,
-    inboxPrefix: NATS_INBOX_PREFIX || undefined,
-    authenticator: creds ? await readCredentials(creds) : undefined,
-    tls: await readTls(),
-  };
-}
-
-async function readCredentials(file: string): Promise<ConnectOptions['authenticator']> {
-  const { credsAuthenticator } = await import('@nats-io/transport-node');
-  const authenticator = credsAuthenticator(Buffer.from(await readText('--creds or NATS_CREDS', file)));
-  try {
-    // It reads the text only when it is called, and would fail in the middle of connecting.
-    authenticator();
-  } catch (cause) {
-    throw new Error(`${file} is not a NATS credentials file. Give one with a user's JWT and seed.`, { cause });
+  // Through the environment, so that a provider's own connections, such as a rate limit's, follow the flags too.
+  for (const [name, flag] of Object.entries({ NATS_URL: servers, HOOKBUS_NAMESPACE: namespace, NATS_CREDS: creds })) {
+    if (flag !== undefined) process.env[name] = flag;
   }
-  return authenticator;
-}
-
-async function readTls(): Promise<ConnectOptions['tls']> {
-  const [ca, cert, key] = await Promise.all(
-    ['NATS_CA', 'NATS_CERT', 'NATS_KEY'].map(async (name) => {
-      const file = process.env[name];
-      return file ? readText(name, file) : undefined;
-    }),
-  );
-  if ((cert === undefined) !== (key === undefined)) throw new Error('NATS_CERT and NATS_KEY go together. Set both.');
-  return (ca ?? cert) === undefined ? undefined : { ca, cert, key };
-}
-
-function readText(setting: string, file: string): Promise<string> {
-  return readFile(file, 'utf8').catch((cause: unknown) => {
-    throw new Error(`Can't read ${file}: ${messageOf(cause).split(',')[0]}. Check ${setting}.`, { cause });
-  });
+  const { withEnvironment } = await import('hookbus/bus');
+  return withEnvironment({});
 }

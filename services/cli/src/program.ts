@@ -5,6 +5,7 @@ import { chatCommand } from './commands/chat.js';
 import { devCommand } from './commands/dev.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
+import { natsConfigCommand } from './commands/nats-config.js';
 import { observersCommand } from './commands/observers.js';
 import { orderCommands } from './commands/orders.js';
 import { recordCommand } from './commands/record.js';
@@ -42,6 +43,7 @@ export function createProgram(): Command {
     ...orderCommands(),
     removeCommand(),
     observersCommand(),
+    natsConfigCommand(),
   ];
   for (const command of commands) {
     program.addCommand(command.showHelpAfterError(`Run "hookbus ${command.name()} --help" to see how it is used.`));

@@ -1,7 +1,9 @@
-import { DiscardPolicy, JetStreamApiCodes, type StreamInfo } from '@nats-io/jetstream';
+import { DiscardPolicy, JetStreamApiCodes, jetstream, type StreamInfo } from '@nats-io/jetstream';
 import { type KV, type KvEntry, Kvm } from '@nats-io/kv';
+import { SetupError } from 'hookbus';
 import { InvalidValue } from 'hookbus/host';
 import { Controls } from 'hookbus/proto/bus';
+import { catalogApiPrefix, catalogBucket } from '../confinement/layout.js';
 import { type Connection, hasApiCode } from '../connection.js';
 import { candidateOf, readManifest, type ServiceManifest, serviceAt } from '../wire/manifest.js';
 import { readControls } from './controls.js';
@@ -19,16 +21,37 @@ export interface CatalogContents {
   readonly controls: ReadonlyMap<string, Controls>;
 }
 
+/** What a worker needs of the catalog. */
+export type Registrar = Pick<Catalog, 'register' | 'restore' | 'remove'>;
+
 const SERVICE_KEY = 'service.';
 const CONTROL_KEY = 'control.';
 
 /** A JetStream key-value bucket with each service's last manifest, and what operators have ordered for it. */
 export class Catalog {
   static async open(connection: Connection): Promise<Catalog> {
-    const bucket = `hookbus-${connection.namespace}`;
+    if (connection.role === 'team')
+      throw new SetupError("A team's credentials can only serve hooks. Use an agent's or the operator's.");
+    const bucket = catalogBucket(connection.namespace);
     // Without direct gets, every read goes to the stream's leader and is current.
     const catalog = new Catalog(connection, bucket, await new Kvm(connection.js).open(bucket, { allow_direct: false }));
     await catalog.#info();
+    return catalog;
+  }
+
+  /** A team reaches only its own keys, and can't create the catalog, as it would choose the stream's settings. */
+  static async openForWorker(connection: Connection, { address }: ServiceManifest): Promise<Registrar> {
+    const { role, nats, namespace, manager } = connection;
+    if (role !== 'team') return Catalog.open(connection);
+    const bucket = catalogBucket(namespace);
+    const js = jetstream(nats, { ...manager.getOptions(), apiPrefix: catalogApiPrefix(namespace) });
+    // A direct get may be behind, which is safe: a write that follows from one names the revision that it read.
+    const catalog = new Catalog(connection, bucket, await new Kvm(js).open(bucket, { allow_direct: true }));
+    await catalog.get(address).catch((cause: unknown) => {
+      const problem = `NATS gives this team no catalog entry for "${serviceAt(address)}": ${connection.explain(cause)}`;
+      const advice = `Check that "hookbus nats-config" lists it under this team. On a new server, start an agent or run "hookbus ls" first`;
+      throw new SetupError(`${problem}. ${advice}.`, { cause });
+    });
     return catalog;
   }
 
@@ -72,7 +95,7 @@ export class Catalog {
   /** Registers again if the catalog has lost the service, or lists a version that was rolled back. It never undoes a removal. */
   async restore(manifest: ServiceManifest): Promise<void> {
     const { address, bytes } = manifest;
-    await this.#info();
+    if (this.connection.role !== 'team') await this.#info();
     const entry = await this.kv.get(SERVICE_KEY + address);
     const listed = entry && readEntry(address, entry);
     if (listed === 'removed' || (listed && 'unreadable' in listed)) return;
@@ -112,6 +135,8 @@ export class Catalog {
       max_msgs_per_subject: 1,
       discard: DiscardPolicy.New,
       allow_rollup_hdrs: false,
+      // For confined teams, which may read only their own keys.
+      allow_direct: true,
       deny_delete: true,
       deny_purge: true,
     });

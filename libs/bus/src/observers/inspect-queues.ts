@@ -1,6 +1,7 @@
-import { JetStreamApiCodes, type StoredMsg } from '@nats-io/jetstream';
+import { JetStreamApiCodes, type JetStreamManager, type StoredMsg } from '@nats-io/jetstream';
 import { SetupError } from 'hookbus';
 import { Observation } from 'hookbus/proto/bus';
+import { queueApi } from '../confinement/queue-api.js';
 import { type Connection, hasApiCode } from '../connection.js';
 import { isStoreFull } from '../store/stream.js';
 import { tryDecode } from '../wire/envelopes.js';
@@ -28,12 +29,10 @@ export interface AsideEvent {
 }
 
 /** Every queue, also those of observers that are no longer registered. */
-export async function listQueues(connection: Connection): Promise<QueueStatus[]> {
+export async function listQueues(connection: Connection, services: readonly string[]): Promise<QueueStatus[]> {
   const statuses: QueueStatus[] = [];
-  for await (const name of connection.manager.streams.names()) {
-    const queue = StoredQueue.ofStream(connection, name);
-    if (!queue) continue;
-    const { state, config } = await connection.manager.streams.info(name, { subjects_filter: queue.events });
+  for await (const queue of storedQueues(connection, services)) {
+    const { state, config } = await queue.stream.info(queue.events);
     statuses.push({
       service: queue.service,
       observer: queue.observer,
@@ -78,26 +77,44 @@ export async function requeue(queue: StoredQueue): Promise<number> {
 }
 
 /** Deletes a queue and what was set aside from it. One that isn't there counts as deleted. */
-export async function deleteQueue({ connection, stream, asideStream }: StoredQueue): Promise<void> {
+export async function deleteQueue({ stream, asideStream }: StoredQueue): Promise<void> {
+  const { streams } = await stream.api();
   for (const { name } of [stream, asideStream]) {
-    await connection.manager.streams.delete(name).catch((error: unknown) => {
+    await streams.delete(name).catch((error: unknown) => {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
     });
+  }
+}
+
+/** The queues in this account, and in those of the teams that own any of the services. */
+async function* storedQueues(connection: Connection, services: readonly string[]): AsyncGenerator<StoredQueue> {
+  const inTeams = new Map<string, JetStreamManager>();
+  for (const service of services) {
+    const api = await queueApi(connection, service);
+    if (api !== connection.manager) inTeams.set(service, api);
+  }
+  for (const api of [connection.manager, ...inTeams.values()]) {
+    for await (const name of api.streams.names()) {
+      const queue = StoredQueue.ofStream(connection, name);
+      // A team may give its streams any name, so only those of its own services count.
+      if (queue && api === (inTeams.get(queue.service) ?? connection.manager)) yield queue;
+    }
   }
 }
 
 async function* asideMessages(queue: StoredQueue): AsyncGenerator<StoredMsg> {
   const state = await asideState(queue);
   if (!state?.messages) return;
+  const { streams } = await queue.asideStream.api();
   for (let seq = state.first_seq; seq <= state.last_seq; seq++) {
-    const message = await queue.connection.manager.streams.getMessage(queue.asideStream.name, { seq });
+    const message = await streams.getMessage(queue.asideStream.name, { seq });
     if (message) yield message;
   }
 }
 
-async function asideState({ connection, asideStream }: StoredQueue) {
+async function asideState({ asideStream }: StoredQueue) {
   try {
-    return (await connection.manager.streams.info(asideStream.name)).state;
+    return (await asideStream.info()).state;
   } catch (error) {
     if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return undefined;
     throw error;

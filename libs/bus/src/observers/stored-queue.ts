@@ -1,5 +1,6 @@
 import { DiscardPolicy, RetentionPolicy } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
+import { queueApi } from '../confinement/queue-api.js';
 import type { Connection } from '../connection.js';
 import { Bodies } from '../store/bodies.js';
 import { Stream } from '../store/stream.js';
@@ -40,22 +41,31 @@ export class StoredQueue {
     const prefix = subjects.queue(observer);
     this.events = `${prefix}.event`;
     this.aside = subjects.aside(observer);
-    this.stream = new Stream(connection, {
-      // No name holds a "+".
-      name: `hookbus+${connection.namespace}+queue+${service}+${observer}`,
-      subjects: [`${prefix}.>`],
-      // `interest` would drop what is published before the consumer exists.
-      retention: RetentionPolicy.Workqueue,
-      discard: DiscardPolicy.New,
-      max_bytes: MAX_BACKLOG_BYTES,
-      duplicate_window: nanos(30_000),
-    });
-    this.asideStream = new Stream(connection, {
-      name: `hookbus+${connection.namespace}+aside+${service}+${observer}`,
-      subjects: [this.aside],
-      discard: DiscardPolicy.New,
-      max_bytes: MAX_ASIDE_BYTES,
-    });
+    const api = () => queueApi(connection, service);
+    this.stream = new Stream(
+      connection,
+      {
+        // No name holds a "+".
+        name: `hookbus+${connection.namespace}+queue+${service}+${observer}`,
+        subjects: [`${prefix}.>`],
+        // `interest` would drop what is published before the consumer exists.
+        retention: RetentionPolicy.Workqueue,
+        discard: DiscardPolicy.New,
+        max_bytes: MAX_BACKLOG_BYTES,
+        duplicate_window: nanos(30_000),
+      },
+      api,
+    );
+    this.asideStream = new Stream(
+      connection,
+      {
+        name: `hookbus+${connection.namespace}+aside+${service}+${observer}`,
+        subjects: [this.aside],
+        discard: DiscardPolicy.New,
+        max_bytes: MAX_ASIDE_BYTES,
+      },
+      api,
+    );
     this.bodies = new Bodies(this.stream, prefix);
   }
 }

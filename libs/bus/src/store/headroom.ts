@@ -1,3 +1,4 @@
+import type { StreamInfo } from '@nats-io/jetstream';
 import type { Connection } from '../connection.js';
 
 /** The share of a stream's limit that is left unused, for what other processes write between two looks. */
@@ -20,7 +21,7 @@ export class Headroom {
 
   constructor(
     private readonly connection: Connection,
-    private readonly stream: string,
+    private readonly look: () => Promise<StreamInfo>,
   ) {}
 
   /** Throws `NoHeadroom` rather than let a message of this size near the limit. */
@@ -28,7 +29,7 @@ export class Headroom {
     if (!this.connection.isOldServer) return;
     const bytes = dataBytes + RECORD_OVERHEAD_BYTES;
     if (bytes > this.#allowance || performance.now() - this.#lookedAt > LOOK_INTERVAL_MS) {
-      const { config, state } = await this.connection.manager.streams.info(this.stream);
+      const { config, state } = await this.look();
       const free = config.max_bytes > 0 ? config.max_bytes * (1 - RESERVE) - state.bytes : Infinity;
       this.#allowance = free * ALLOWANCE;
       this.#lookedAt = performance.now();

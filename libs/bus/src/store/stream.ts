@@ -1,5 +1,11 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { JetStreamApiCodes, type StoredMsg, type StreamConfig } from '@nats-io/jetstream';
+import {
+  JetStreamApiCodes,
+  type JetStreamManager,
+  type StoredMsg,
+  type StreamConfig,
+  type StreamInfo,
+} from '@nats-io/jetstream';
 import type { MsgHdrs } from '@nats-io/transport-node';
 import { type Connection, hasApiCode } from '../connection.js';
 import { unguessableToken } from '../wire/subjects.js';
@@ -24,17 +30,23 @@ export class Stream {
   constructor(
     readonly connection: Connection,
     private readonly config: Partial<StreamConfig> & { name: string },
+    /** The API of the account that holds it. */
+    readonly api: () => Promise<JetStreamManager> = async () => connection.manager,
   ) {
     this.name = config.name;
-    this.#headroom = new Headroom(connection, config.name);
+    this.#headroom = new Headroom(connection, () => this.info());
   }
 
   async ensure(): Promise<void> {
-    await this.connection.ensureStream(this.config);
+    await this.connection.ensureStream(this.config, await this.api());
   }
 
-  last(subject: string): Promise<StoredMsg | null> {
-    return this.connection.manager.streams.getMessage(this.name, { last_by_subj: subject });
+  async info(subjectsFilter?: string): Promise<StreamInfo> {
+    return (await this.api()).streams.info(this.name, subjectsFilter ? { subjects_filter: subjectsFilter } : undefined);
+  }
+
+  async last(subject: string): Promise<StoredMsg | null> {
+    return (await this.api()).streams.getMessage(this.name, { last_by_subj: subject });
   }
 
   /**
@@ -44,7 +56,7 @@ export class Stream {
   async lastOverlooked(subject: string): Promise<StoredMsg | null> {
     let found = this.connection.isOldServer ? await this.#next(subject, 1) : null;
     if (!found) return null;
-    let end = (await this.connection.manager.streams.info(this.name)).state.last_seq;
+    let end = (await this.info()).state.last_seq;
     while (found.seq < end) {
       const middle = Math.ceil((found.seq + end) / 2);
       const later = await this.#next(subject, middle);
@@ -55,13 +67,12 @@ export class Stream {
   }
 
   async delete(sequence: number): Promise<void> {
-    await this.connection.manager.streams.deleteMessage(this.name, sequence, false);
+    await (await this.api()).streams.deleteMessage(this.name, sequence, false);
   }
 
   /** Resolves with the number of messages that it removed. */
   async purge(filter: string): Promise<number> {
-    const { streams } = this.connection.manager;
-    if (!this.connection.isOldServer) return (await streams.purge(this.name, { filter })).purged;
+    if (!this.connection.isOldServer) return (await (await this.api()).streams.purge(this.name, { filter })).purged;
     // An old server goes on counting what a filtered purge removed against its limits, until it restarts.
     let removed = 0;
     for (let found = await this.#next(filter, 1); found; found = await this.#next(filter, found.seq + 1)) {
@@ -102,9 +113,9 @@ export class Stream {
     }
   }
 
-  #next(filter: string, from: number): Promise<StoredMsg | null> {
+  async #next(filter: string, from: number): Promise<StoredMsg | null> {
     const request = { seq: from, next_by_subj: filter };
-    return this.connection.manager.streams.getMessage(this.name, request);
+    return (await this.api()).streams.getMessage(this.name, request);
   }
 }
 

@@ -36,7 +36,7 @@ export class Worker {
   readonly #runner: HookRunner;
   readonly #replica: Replica;
   readonly #watch: AgentWatch;
-  readonly #opens: Subscription;
+  readonly #opens: readonly Subscription[];
   readonly #consumers: readonly QueueConsumer[];
   readonly #drainMs: number;
   readonly #stopMetering: () => void;
@@ -71,7 +71,9 @@ export class Worker {
     });
     connection.subscribe(subjects.replica(this.replica), replica.handle);
     connection.subscribe(subjects.all, replica.handle);
-    this.#opens = connection.subscribe(subjects.open, replica.handle, 'replicas');
+    this.#opens = [subjects.open, subjects.version(manifest.digest)].map((group) =>
+      connection.subscribe(group, replica.handle, 'replicas'),
+    );
     this.ready = connection.starting(`register "${manifest.service}"`, () => this.#register(manifest, logger));
     this.ready.catch(() => this.close());
   }
@@ -93,7 +95,7 @@ export class Worker {
     await connection.nats.flush();
     if (connection.denial)
       throw new SetupError(`NATS won't let "${this.service}" serve. ${connection.denial}. Check its permissions.`);
-    const catalog = await Catalog.open(connection);
+    const catalog = await Catalog.openForWorker(connection, manifest);
     for (const consumer of this.#consumers) await consumer.prepare();
     await catalog.register(manifest);
     for (const consumer of this.#consumers) consumer.start();
@@ -119,7 +121,7 @@ export class Worker {
     this.#replica.state = 'draining';
     const consumers = Promise.all(this.#consumers.map((consumer) => consumer.stop()));
     // Not `unsubscribe`, which would drop the requests that are on their way here.
-    if (!this.#opens.isClosed()) this.#opens.drain().catch(() => {});
+    for (const opens of this.#opens) if (!opens.isClosed()) opens.drain().catch(() => {});
     await this.#withdraw?.().catch(() => {});
     await settleWithin(this.#drainMs, this.#replica.leases.idle());
 

@@ -13,6 +13,7 @@ const natsSchema = z.strictObject({
   servers: passedOn,
   namespace: passedOn,
   storeReplicas: passedOn,
+  role: passedOn,
   authenticator: passedOn,
   user: passedOn,
   pass: passedOn,
