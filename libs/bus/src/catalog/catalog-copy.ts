@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Connection } from '../connection.js';
+import { electionMs } from '../store/election.js';
 import type { Catalog, CatalogContents } from './catalog.js';
 
-/** A cluster can take 7 s to elect a leader. */
-const ELECTION_PATIENCE_MS = 10_000;
+const PATIENCE_MS = 10_000;
 const OUTAGE_PATIENCE_MS = 2000;
 const RETRY_DELAY_MS = 100;
 
@@ -25,8 +25,9 @@ export class CatalogCopy {
       try {
         return await this.#check();
       } catch (error) {
-        const patience = this.connection.connected ? ELECTION_PATIENCE_MS : OUTAGE_PATIENCE_MS;
-        if (this.connection.closed || performance.now() - started > patience) throw error;
+        const { connection } = this;
+        const patience = connection.connected ? Math.max(PATIENCE_MS, electionMs(connection)) : OUTAGE_PATIENCE_MS;
+        if (connection.closed || performance.now() - started > patience) throw error;
         await delay(RETRY_DELAY_MS);
       }
     }

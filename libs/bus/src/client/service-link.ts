@@ -3,6 +3,7 @@ import type { Controls } from 'hookbus/proto/bus';
 import { currentTrace } from 'hookbus/telemetry';
 import { obeying, orderFor } from '../catalog/controls.js';
 import { queueObservation } from '../observers/observation.js';
+import { electionMs } from '../store/election.js';
 import { covers, isPositional, type ServiceManifest } from '../wire/manifest.js';
 import { findReplica, type Search } from './find-replica.js';
 import { Lease } from './lease.js';
@@ -56,7 +57,7 @@ export class ServiceLink {
 
   hooks(): Hook[] {
     return this.specs.map((spec) => ({
-      spec,
+      spec: spec.kind === 'observer' ? this.#outlastingElection(spec) : spec,
       remote: true,
       run: (call, halt) =>
         spec.kind === 'observer'
@@ -68,6 +69,12 @@ export class ServiceLink {
   close(): void {
     this.#closed = true;
     this.#lease?.close();
+  }
+
+  /** On this side an observer's time is that for storing its event, which the loss of one NATS node must not fail. */
+  #outlastingElection(spec: HookSpec): HookSpec {
+    const timeoutMs = electionMs(this.service.connection);
+    return spec.onFailure === 'abort' && spec.timeoutMs < timeoutMs ? { ...spec, timeoutMs } : spec;
   }
 
   async #run(spec: HookSpec, call: HookCall, halt: Halt): Promise<Outcome> {

@@ -1,5 +1,6 @@
 import { nanos } from '@nats-io/transport-node';
 import type { Connection } from '../connection.js';
+import { electionMs } from '../store/election.js';
 import { isConflict, isStoreFull, Stream } from '../store/stream.js';
 import { settleWithin } from '../waiting.js';
 import { SessionError } from './session-error.js';
@@ -30,18 +31,17 @@ export class Claim {
 
   static async take(claims: Stream, key: string, signal: AbortSignal): Promise<Claim> {
     const subject = subjectOf(claims, key);
-    const askedAt = performance.now();
     const attempt = (after: number) =>
       claims.publish({ subject, data: HELD, after }, signal).catch((error: unknown) => {
         if (!isConflict(error)) throw error;
       });
 
+    // It looks before it writes. An old cluster logs a refused write, and a node that restarts may then store it.
+    const last = await claims.last(subject);
+    if (last?.data.length) throw busy();
+    const askedAt = performance.now();
     // A free conversation has no mark or a FREE one, which may expire between these steps.
-    let sequence = await attempt(0);
-    if (!sequence) {
-      const last = await claims.last(subject);
-      if (!last?.data.length) sequence = (last && (await attempt(last.seq))) || (await attempt(0));
-    }
+    const sequence = (last && (await attempt(last.seq))) || (await attempt(0));
     if (!sequence) throw busy();
     return new Claim(claims, subject, sequence, askedAt);
   }
@@ -65,8 +65,10 @@ export class Claim {
   /** Never rejects: a claim that can't be given back lapses. */
   async release(): Promise<void> {
     clearInterval(this.#timer);
-    this.#write(FREE, RELEASE_PATIENCE_MS);
-    await settleWithin(RELEASE_PATIENCE_MS, this.#writing);
+    // If it gave up during an election, the conversation's next invocation would be refused as busy.
+    const patienceMs = Math.max(RELEASE_PATIENCE_MS, electionMs(this.claims.connection));
+    this.#write(FREE, patienceMs);
+    await settleWithin(patienceMs, this.#writing);
   }
 
   #write(data: Uint8Array, patienceMs: number): void {

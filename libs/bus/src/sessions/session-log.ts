@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { DiscardPolicy } from '@nats-io/jetstream';
+import { DiscardPolicy, type JsMsg, type StoredMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import type { Message, Pending } from 'hookbus';
 import { assertFits, checkName, checkSetup, InvalidValue, messageSchema, pendingSchema } from 'hookbus/host';
@@ -81,26 +81,10 @@ export class SessionLog {
   /** The entries from one sequence up to and including `last`. */
   async *entries(from: number, last: Entry): AsyncGenerator<Entry & Content> {
     if (from < last.sequence) {
-      const { js } = this.logs.connection;
-      const consumer = await js.consumers.get(this.logs.name, {
-        filter_subjects: this.#subject,
-        opt_start_seq: from,
-      });
-      try {
-        reading: for (;;) {
-          let received = 0;
-          for await (const { seq, data } of await consumer.fetch({
-            max_messages: READ_BATCH,
-            expires: READ_TIMEOUT_MS,
-          })) {
-            if (seq >= last.sequence) break reading;
-            received++;
-            yield await this.#open({ sequence: seq, record: readRecord(data) });
-          }
-          if (received === 0) throw new Error('its records stopped coming');
-        }
-      } finally {
-        void consumer.delete().catch(() => {});
+      const records = this.logs.connection.server.cluster ? this.#oneByOne(from) : this.#inBatches(from);
+      for await (const { seq, data } of records) {
+        if (seq >= last.sequence) break;
+        yield await this.#open({ sequence: seq, record: readRecord(data) });
       }
     }
     yield await this.#open(last);
@@ -125,6 +109,30 @@ export class SessionLog {
   /** Returns whether there was anything to delete. */
   async delete(): Promise<boolean> {
     return (await this.logs.purge(`${this.#prefix}.>`)) > 0;
+  }
+
+  async *#inBatches(from: number): AsyncGenerator<JsMsg> {
+    const { js } = this.logs.connection;
+    const consumer = await js.consumers.get(this.logs.name, { filter_subjects: this.#subject, opt_start_seq: from });
+    try {
+      for (;;) {
+        const batch = await consumer.fetch({ max_messages: READ_BATCH, expires: READ_TIMEOUT_MS });
+        yield* batch;
+        if (batch.getReceived() === 0) throw new Error('its records stopped coming');
+      }
+    } finally {
+      void consumer.delete().catch(() => {});
+    }
+  }
+
+  /** A cluster may place a new consumer on a node that has died, so there each record is asked of the leader. */
+  async *#oneByOne(from: number): AsyncGenerator<StoredMsg> {
+    for (let sequence = from; ; ) {
+      const record = await this.logs.next(this.#subject, sequence);
+      if (!record) throw new Error('its records stopped coming');
+      yield record;
+      sequence = record.seq + 1;
+    }
   }
 
   async #open(entry: Entry): Promise<Entry & Content> {

@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import {
   JetStreamApiCodes,
   type JetStreamManager,
+  type MsgRequest,
   type StoredMsg,
   type StreamConfig,
   type StreamInfo,
@@ -9,6 +10,7 @@ import {
 import type { MsgHdrs } from '@nats-io/transport-node';
 import { type Connection, hasApiCode } from '../connection.js';
 import { unguessableToken } from '../wire/subjects.js';
+import { throughElection } from './election.js';
 import { Headroom, NoHeadroom } from './headroom.js';
 
 const ACK_TIMEOUT_MS = 1000;
@@ -38,15 +40,21 @@ export class Stream {
   }
 
   async ensure(): Promise<void> {
-    await this.connection.ensureStream(this.config, await this.api());
+    await throughElection(this.connection, () => this.#ensureOnce());
   }
 
   async info(subjectsFilter?: string): Promise<StreamInfo> {
     return (await this.api()).streams.info(this.name, subjectsFilter ? { subjects_filter: subjectsFilter } : undefined);
   }
 
-  async last(subject: string): Promise<StoredMsg | null> {
-    return (await this.api()).streams.getMessage(this.name, { last_by_subj: subject });
+  last(subject: string): Promise<StoredMsg | null> {
+    return this.#get({ last_by_subj: subject });
+  }
+
+  /** The first message that matches, at this sequence or later. */
+  next(filter: string, from: number): Promise<StoredMsg | null> {
+    const request = { seq: from, next_by_subj: filter };
+    return this.#get(request);
   }
 
   /**
@@ -54,12 +62,12 @@ export class Stream {
    * later one, which is how it refuses a write to a full account. Until the next write it takes the subject for empty.
    */
   async lastOverlooked(subject: string): Promise<StoredMsg | null> {
-    let found = this.connection.isOldServer ? await this.#next(subject, 1) : null;
+    let found = this.connection.isOldServer ? await this.next(subject, 1) : null;
     if (!found) return null;
     let end = (await this.info()).state.last_seq;
     while (found.seq < end) {
       const middle = Math.ceil((found.seq + end) / 2);
-      const later = await this.#next(subject, middle);
+      const later = await this.next(subject, middle);
       if (later) found = later;
       else end = middle - 1;
     }
@@ -75,18 +83,21 @@ export class Stream {
     if (!this.connection.isOldServer) return (await (await this.api()).streams.purge(this.name, { filter })).purged;
     // An old server goes on counting what a filtered purge removed against its limits, until it restarts.
     let removed = 0;
-    for (let found = await this.#next(filter, 1); found; found = await this.#next(filter, found.seq + 1)) {
+    for (let found = await this.next(filter, 1); found; found = await this.next(filter, found.seq + 1)) {
       await this.delete(found.seq);
       removed++;
     }
     return removed;
   }
 
-  /** Stores a message once, trying through restarts and elections until `signal` aborts. Resolves with its sequence. */
+  /** Stores a message, trying through restarts and elections until `signal` aborts. Resolves with its sequence. */
   async publish({ subject, data, headers, after }: Publication, signal: AbortSignal): Promise<number> {
     const { connection } = this;
+    // For each repeat that an old cluster drops, a node that restarts stores an earlier message again. Its sequences
+    // then differ from the others', and an acknowledgement can remove the wrong event. A repeat does less harm.
+    const mayRepeat = after === undefined && connection.isOldServer && connection.server.cluster;
     const options = {
-      msgID: unguessableToken(),
+      msgID: mayRepeat ? undefined : unguessableToken(),
       timeout: ACK_TIMEOUT_MS,
       headers,
       ...(after !== undefined && { expect: { lastSubjectSequence: after } }),
@@ -103,19 +114,22 @@ export class Stream {
         if (isConflict(error)) {
           // Some servers check the sequence before the id, so an earlier try that arrived looks like a rival.
           const last = await this.last(subject);
-          if (last?.header.get('Nats-Msg-Id') === options.msgID) return last.seq;
+          if (last && last.header.get('Nats-Msg-Id') === options.msgID) return last.seq;
           throw error;
         }
         await delay(RETRY_DELAY_MS, undefined, { signal }).catch(() => Promise.reject(error));
         // NATS may have come back without its store.
-        await this.ensure().catch(() => {});
+        await this.#ensureOnce().catch(() => {});
       }
     }
   }
 
-  async #next(filter: string, from: number): Promise<StoredMsg | null> {
-    const request = { seq: from, next_by_subj: filter };
-    return (await this.api()).streams.getMessage(this.name, request);
+  async #ensureOnce(): Promise<void> {
+    await this.connection.ensureStream(this.config, await this.api());
+  }
+
+  #get(request: MsgRequest): Promise<StoredMsg | null> {
+    return throughElection(this.connection, async () => (await this.api()).streams.getMessage(this.name, request));
   }
 }
 
