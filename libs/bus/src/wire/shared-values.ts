@@ -1,15 +1,8 @@
-import {
-  type Attachments,
-  decodeJson,
-  encodeJson,
-  type Fields,
-  InvalidValue,
-  isPlainJson,
-  isPlainObject,
-  put,
-} from 'hookbus/host';
+import { type Attachments, encodeJson, type Fields, InvalidValue, isPlainJson, isPlainObject, put } from 'hookbus/host';
 import type { Attachment, Content, SharedField } from 'hookbus/proto/bus';
 import { decodeDefinitions, encodeDefinitions } from './definitions.js';
+import { decodePeerJson } from './peer-json.js';
+import { Repeats } from './repeats.js';
 import { fromRuns, toRuns } from './runs.js';
 
 /** Fields whose items are shared one by one. */
@@ -83,14 +76,16 @@ export class SharedValues {
   decode({ json, definitionsJson, attachments, shared }: Content): Fields {
     // Copied, as a view would keep the whole network buffer alive.
     for (const { id, data } of attachments) this.#learn(id, new Uint8Array(data));
-    const outside = this.#outside([]);
+    const repeats = new Repeats();
+    const outside = this.#outside([], repeats);
     const definitions = decodeDefinitions(definitionsJson, outside);
-    const fields = decodeJson(json, outside);
+    const fields = decodePeerJson(json, outside);
     if (!isPlainObject(fields)) throw new InvalidValue('its content has the wrong shape');
     for (const [id, value] of definitions) this.#learn(id, value);
 
     for (const { path, runs } of shared) {
       const values = fromRuns(runs, (id) => this.#find(id));
+      repeats.countIn(values, runs);
       const holder = path.endsWith('.message') ? path.slice(0, -'.message'.length) : '';
       if (LISTS.has(path)) fields[path] = values;
       else if (SINGLES.has(path)) fields[path] = values[0];
@@ -100,11 +95,12 @@ export class SharedValues {
     return fields;
   }
 
-  #outside(added: Attachment[]): Attachments {
+  #outside(added: Attachment[], repeats?: Repeats): Attachments {
     return {
       attach: (data) => this.#idOf(data, (id) => added.push({ id, data })),
       find: (id) => {
         const data = this.#find(id);
+        repeats?.count(data);
         if (data instanceof Uint8Array) return data;
         throw new InvalidValue('it names an attachment that is not one');
       },
