@@ -26,6 +26,7 @@ import { settleWithin } from './waiting.js';
 const CONNECT_TIMEOUT_MS = 5000;
 const JETSTREAM_TIMEOUT_MS = 2000;
 const FLUSH_TIMEOUT_MS = 1000;
+const SUBJECTS_OVERLAP = 10065;
 const MAX_PIECE_BYTES = 512 * 1024;
 /** For the envelope and headers around a piece. */
 const PIECE_OVERHEAD_BYTES = 2048;
@@ -146,7 +147,11 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
       return await streams.info(config.name);
     } catch (error) {
       if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
-      return streams.add({ num_replicas: this.storeReplicas, ...config });
+      // When two processes create it at once, the server may tell one that its subjects overlap the other's.
+      return streams.add({ num_replicas: this.storeReplicas, ...config }).catch((refusal: unknown) => {
+        if (!hasApiCode(refusal, SUBJECTS_OVERLAP)) throw refusal;
+        return streams.info(config.name).catch(() => Promise.reject(refusal));
+      });
     }
   }
 
