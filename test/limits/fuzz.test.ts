@@ -59,8 +59,9 @@ test('JSON with stray tags is refused, or read as a value that can be sent on', 
   fuzz(fc.tuple(tagged, edits), ([value, changes]) => {
     const text = Buffer.from(damaged(Buffer.from(JSON.stringify(value)), changes.slice(1))).toString();
     const read = attempt(() => decodeJson(text));
-    if (read !== REFUSED) expect(isDeepStrictEqual(decodeJson(encodeJson(read)), read)).toBe(true);
-    return read !== REFUSED;
+    if (read === REFUSED) return false;
+    expect(isDeepStrictEqual(decodeJson(encodeJson(read)), read)).toBe(true);
+    return true;
   });
 });
 
@@ -96,9 +97,9 @@ test('a damaged envelope is nothing, or one that can be written again', () => {
   const piece = fc.record({ call: fc.nat(), offset: fc.nat(), size: fc.nat(), data: fc.uint8Array() });
   fuzz(fc.tuple(piece, edits), ([value, changes]) => {
     const request = tryDecode(Request, damaged(encodeRequest('lease', { $case: 'piece', value }), changes));
-    if (request?.kind) expect(tryDecode(Request, encodeRequest(request.lease, request.kind))).toEqual(request);
+    expect(request && tryDecode(Request, encodeRequest(request.lease, request.kind))).toEqual(request);
     const reply = decodeReply(damaged(encodeReply({ $case: 'piece', value: value.data }), changes));
-    if (reply) expect(decodeReply(encodeReply(reply))).toEqual(reply);
+    expect(reply && decodeReply(encodeReply(reply))).toEqual(reply);
     return request !== undefined;
   });
 });

@@ -13,7 +13,9 @@ const CONTEXT = '{"agent":"a","sessionId":"s","invocationId":"i","attributes":{}
 
 async function startSmall(program, rig) {
   const started = startNode(['--max-old-space-size=128', PROGRAMS[program], JSON.stringify(rig.options)]);
-  onTestFinished(async () => void (await started.stop()));
+  onTestFinished(async () => {
+    await started.stop();
+  });
   await started.waitFor(/ready/);
   return started;
 }

@@ -118,7 +118,7 @@ export function distinctServices(workers: readonly RunningWorker[]): string[] {
 function environmentFor({ url }: LocalNats): NodeJS.ProcessEnv {
   // Those that are meant for another NATS, and a name and a port that can't fit several processes.
   const isLeftOut = (name: string) =>
-    /^(NATS_(CREDS|USER|PASSWORD|TOKEN|CA|CERT|KEY)|OTEL_SERVICE_NAME|HOOKBUS_HEALTH_PORT)$/.test(name);
+    /^(NATS_(CREDS|USER|PASSWORD|TOKEN|CA|CERT|KEY)|OTEL_SERVICE_NAME|HOOKBUS_ROLE|HOOKBUS_HEALTH_PORT)$/.test(name);
   const inherited = Object.entries(process.env).filter(([name]) => !isLeftOut(name));
   // Readiness is read from the log.
   return { ...Object.fromEntries(inherited), NATS_URL: url, HOOKBUS_LOG_LEVEL: 'info' };
