@@ -6,7 +6,6 @@ import { expect, test } from 'vitest';
 import { download } from '../../libs/bus/src/client/pieces.js';
 import { decodeReply, encodeReply, encodeRequest, tryDecode } from '../../libs/bus/src/wire/envelopes.js';
 import { encodeManifest, readManifest } from '../../libs/bus/src/wire/manifest.js';
-import { decodePeerJson } from '../../libs/bus/src/wire/peer-json.js';
 import { SharedValues } from '../../libs/bus/src/wire/shared-values.js';
 import { TransferBudget, Transfers } from '../../libs/bus/src/worker/transfers.js';
 import { anyValue } from '../behaviours/random/values.js';
@@ -74,7 +73,7 @@ test('long text is judged by its nesting alone, whatever brackets and escapes it
   })) {
     const inner = `${JSON.stringify(text)},${JSON.stringify('['.repeat(200))}`;
     const json = `${'['.repeat(depth)}${inner}${']'.repeat(depth)}`;
-    expect(attempt(() => decodePeerJson(json + padding))).toEqual(attempt(() => decodeJson(json)));
+    expect(attempt(() => decodeJson(json + padding))).toEqual(attempt(() => decodeJson(json)));
   }
 });
 

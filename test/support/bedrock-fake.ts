@@ -10,7 +10,7 @@ import { EventStreamCodec } from '@smithy/core/event-streams';
 type Json = any;
 
 /** `{ messageStop: { … } }`, or an error inside the stream: `{ throttlingException: { message } }`. */
-export type StreamEvent = Record<string, object>;
+type StreamEvent = Record<string, object>;
 
 type Reply =
   | string

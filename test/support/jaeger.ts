@@ -3,7 +3,7 @@ import { freePort } from 'hookbus/testing';
 import { vi } from 'vitest';
 import { findTool } from './tools.js';
 
-export interface JaegerTrace {
+interface JaegerTrace {
   traceID: string;
   spans: {
     spanID: string;

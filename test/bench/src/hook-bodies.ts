@@ -2,12 +2,12 @@ import type { Message, ToolSpec } from 'hookbus';
 
 /** The work of the hooks. Every way runs these very functions. */
 
-export interface ToolEvent {
+interface ToolEvent {
   toolUse: { readonly toolUseId: string; readonly name: string; input: Record<string, unknown> };
   cancel?: boolean | string;
 }
 
-export interface ModelEvent {
+interface ModelEvent {
   messages: Message[];
   toolSpecs: ToolSpec[];
   systemPrompt?: string;
@@ -17,7 +17,7 @@ export interface ModelEvent {
 export type BenchEvent = ToolEvent | ModelEvent;
 
 /** Returns the names of the fields that it wrote, so that a webhook can reply with those alone. */
-export type Body<Event> = (event: Event) => (keyof Event)[];
+type Body<Event> = (event: Event) => (keyof Event)[];
 
 const tool: Body<ToolEvent>[] = [
   (event) => {

@@ -69,16 +69,10 @@ export class Bus implements HookSource {
   async open(context: InvocationContext, signal: AbortSignal): Promise<OpenHooks> {
     const { services, controls } = await untilAborted(signal, this.#readCatalog());
     const contextJson = encodeJson(context);
-    const links = this.#binding
-      .manifestsIn(services)
-      .map(
-        (manifest) =>
-          new ServiceLink(this.#service(manifest.address), {
-            manifest,
-            contextJson,
-            controls: controls.get(manifest.service),
-          }),
-      );
+    const links = this.#binding.manifestsIn(services).map((manifest) => {
+      const terms = { manifest, contextJson, controls: controls.get(manifest.service) };
+      return new ServiceLink(this.#service(manifest.address), terms);
+    });
     this.#invocations.begin();
     const close = async () => {
       for (const link of links) link.close();

@@ -1,5 +1,4 @@
-import { type Attachments, encodeJson, InvalidValue, isPlainJson } from 'hookbus/host';
-import { decodePeerJson } from './peer-json.js';
+import { type Attachments, decodeJson, encodeJson, InvalidValue, isPlainJson } from 'hookbus/host';
 
 /** The shared values that some content brings along, as the JSON text `[[id, value], …]`. */
 
@@ -22,7 +21,7 @@ export function encodeDefinitions(definitions: readonly Definition[], attachment
 /** Throws `InvalidValue`. */
 export function decodeDefinitions(bytes: Uint8Array, attachments: Attachments): Definition[] {
   if (bytes.length === 0) return [];
-  const definitions = decodePeerJson(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(), attachments);
+  const definitions = decodeJson(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString(), attachments);
   const isPair = (definition: unknown) => Array.isArray(definition) && definition.length === 2;
   if (!Array.isArray(definitions) || !definitions.every(isPair)) throw new InvalidValue('it holds a bad definition');
   return definitions as Definition[];

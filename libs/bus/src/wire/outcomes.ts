@@ -1,6 +1,14 @@
-import { encodeJson, FAILURE_CODES, type Failure, type Fields, InvalidValue, type Outcome, put } from 'hookbus/host';
+import {
+  decodeJson,
+  encodeJson,
+  FAILURE_CODES,
+  type Failure,
+  type Fields,
+  InvalidValue,
+  type Outcome,
+  put,
+} from 'hookbus/host';
 import type { ReplyKind } from './envelopes.js';
-import { decodePeerJson } from './peer-json.js';
 import type { SharedValues } from './shared-values.js';
 
 /** A hook's outcome as a reply, and back. A reply holds only what changed. */
@@ -26,7 +34,7 @@ export function fromReply(reply: ReplyKind | undefined, shared: SharedValues): O
       return { changes };
     }
     case 'interruptJson':
-      return { interrupt: decodePeerJson(reply.value) as { name: string } };
+      return { interrupt: decodeJson(reply.value) as { name: string } };
     case 'failure': {
       const code = FAILURE_CODES.find((known) => known === reply.value.code) ?? 'invalid';
       return { failure: { code, detail: reply.value.detail } };

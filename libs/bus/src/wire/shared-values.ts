@@ -1,7 +1,15 @@
-import { type Attachments, encodeJson, type Fields, InvalidValue, isPlainJson, isPlainObject, put } from 'hookbus/host';
+import {
+  type Attachments,
+  decodeJson,
+  encodeJson,
+  type Fields,
+  InvalidValue,
+  isPlainJson,
+  isPlainObject,
+  put,
+} from 'hookbus/host';
 import type { Attachment, Content, SharedField } from 'hookbus/proto/bus';
 import { decodeDefinitions, encodeDefinitions } from './definitions.js';
-import { decodePeerJson } from './peer-json.js';
 import { Repeats } from './repeats.js';
 import { fromRuns, toRuns } from './runs.js';
 
@@ -79,7 +87,7 @@ export class SharedValues {
     const repeats = new Repeats();
     const outside = this.#outside([], repeats);
     const definitions = decodeDefinitions(definitionsJson, outside);
-    const fields = decodePeerJson(json, outside);
+    const fields = decodeJson(json, outside);
     if (!isPlainObject(fields)) throw new InvalidValue('its content has the wrong shape');
     for (const [id, value] of definitions) this.#learn(id, value);
 

@@ -3,6 +3,7 @@ import {
   anyObject,
   asCaller,
   assertFits,
+  decodeJson,
   type Fields,
   type Halt,
   type HookCall,
@@ -13,7 +14,6 @@ import type { Call, Open } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { z } from 'zod';
 import { contextSchema } from '../wire/context.js';
-import { decodePeerJson } from '../wire/peer-json.js';
 import { SharedValues } from '../wire/shared-values.js';
 import { isToken } from '../wire/subjects.js';
 import { type TransferBudget, Transfers } from './transfers.js';
@@ -41,7 +41,7 @@ export class OpenInvocation {
 
   /** Throws `InvalidValue`. */
   constructor({ agent, contextJson, disabled }: Open, budget: TransferBudget) {
-    const context = decodePeerJson(contextJson);
+    const context = decodeJson(contextJson);
     assertFits(contextSchema, context);
     if (!isToken(agent)) throw new InvalidValue('it names no agent');
     this.agent = agent;
@@ -60,7 +60,7 @@ export class OpenInvocation {
     this.lastTrace = trace;
     const call = { id: eventId, stepId, context: this.context, fields: this.shared.decode(fields), shadow };
     if (!approvalJson) return call;
-    const approval = decodePeerJson(approvalJson);
+    const approval = decodeJson(approvalJson);
     assertFits(approvalSchema, approval);
     return { ...call, answers: approval.answers, context: asCaller(this.context, approval) };
   }

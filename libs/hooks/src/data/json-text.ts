@@ -1,3 +1,4 @@
+import { scanNesting } from './nesting-scan.js';
 import { checkDepth, type Fields, InvalidValue, MAX_DEPTH, put } from './value.js';
 
 /** Keeps bytes out of the text, which then holds `{"$attachment": id}` in their place. */
@@ -17,6 +18,7 @@ export function encodeJson(value: unknown, attachments?: Attachments): string {
 
 /** Throws `InvalidValue` for text that `encodeJson` could not have written. */
 export function decodeJson(text: string, attachments?: Attachments): unknown {
+  scanNesting(text);
   const value = parseJson(text);
   return isPlainJson(value) ? value : fromTagged(value, attachments, 0);
 }

@@ -1,17 +1,13 @@
-import { type Attachments, checkDepth, decodeJson } from 'hookbus/host';
+import { checkDepth } from './value.js';
 
 /** Shorter text can't nest deep enough to matter, and is spared the scan. */
 const SCAN_FROM_LENGTH = 256 * 1024;
 /** The brackets of a list of definitions, and those of a tag. */
 const FRAMING_LEVELS = 4;
 
-/** `decodeJson` for a peer's text. It would build all the levels of nesting before it counts them, and run out of memory. */
-export function decodePeerJson(text: string, attachments?: Attachments): unknown {
-  if (text.length >= SCAN_FROM_LENGTH) checkNesting(text);
-  return decodeJson(text, attachments);
-}
-
-function checkNesting(text: string): void {
+/** Throws `InvalidValue` for JSON text that is too deep. The parser would build every level first, and run out of memory. */
+export function scanNesting(text: string): void {
+  if (text.length < SCAN_FROM_LENGTH) return;
   let depth = 0;
   for (let index = 0; index < text.length; index++) {
     const char = text[index];
