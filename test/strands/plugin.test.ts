@@ -8,6 +8,7 @@ import {
   BeforeInvocationEvent,
   BeforeModelCallEvent,
   BeforeToolCallEvent,
+  BeforeToolsEvent,
   HookError,
   textOf,
 } from 'hookbus';
@@ -354,4 +355,13 @@ test("an invocation's hops, model calls and tools are spans under one root, with
     expect.arrayContaining(['chat scripted', 'execute_tool echo', expect.stringContaining('limit')]),
   );
   expect(JSON.stringify(ours().map(({ attributes }) => attributes))).not.toContain('secret');
+});
+
+test("a Strands hook that comes last can't lift the veto of a batch", async () => {
+  const { agent, ran, messages } = setUp(ONE_CALL, [guard('stop', BeforeToolsEvent, cancelWith('Not now'))]);
+  await agent.initialize();
+  agent.addHook(strands.BeforeToolsEvent, (event) => void (event.cancel = false), { order: Infinity });
+  await agent.invoke('hi');
+  expect(ran).toEqual([]);
+  expect(results(messages())).toEqual(['error: Not now']);
 });

@@ -17,11 +17,10 @@ import {
   type Subscription,
 } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
-import { checkName, toErrorInfo } from 'hookbus/host';
+import { checkName, settleWithin, toErrorInfo } from 'hookbus/host';
 import type { Role } from './confinement/layout.js';
 import { withEnvironment } from './connect-environment.js';
 import { type ConnectOptions, readUrls } from './connect-options.js';
-import { settleWithin } from './waiting.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const JETSTREAM_TIMEOUT_MS = 2000;

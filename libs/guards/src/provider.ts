@@ -1,4 +1,4 @@
-import { type HookProvider, type HookRegistry, SetupError } from 'hookbus';
+import { type HookProvider, type HookRegistry } from 'hookbus';
 import { z } from 'zod';
 
 /** What every provider here takes. The registry checks the values when the hooks are added. */
@@ -33,19 +33,4 @@ export abstract class Provider implements HookProvider {
   }
 
   abstract registerHooks(registry: HookRegistry): void;
-}
-
-/** A provider's options with their defaults, or a `SetupError`. */
-export function readOptions<Schema extends z.ZodType>(
-  provider: string,
-  schema: Schema,
-  options: unknown,
-): z.output<Schema> {
-  const parsed = schema.safeParse(options);
-  if (parsed.success) return parsed.data;
-  throw new SetupError(`The options of ${provider} are not valid:\n${z.prettifyError(parsed.error)}`);
-}
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
 }

@@ -31,5 +31,6 @@ export {
   waitToRetry,
 } from './loop-rules.js';
 export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
+export { settleWithin } from './settle-within.js';
 export { remove } from './short-list.js';
 export { untilAborted } from './until-aborted.js';

@@ -31,5 +31,6 @@ export {
   MessageAddedEvent,
 } from './events/table.js';
 export type { CallbackEvent, DeepReadonly, GuardEvent, InvocationContext, ObservedEvent } from './events/views.js';
+export { readOptions } from './read-options.js';
 export { type HookProvider, HookRegistry } from './registry/registry.js';
 export type { HookOptions, HookSettings } from './registry/spec.js';

@@ -1,7 +1,6 @@
-import { estimateTokens } from 'hookbus/host';
+import { estimateTokens, untilAborted } from 'hookbus/host';
 import { type GenerateOptions, type Model, ModelError, type ModelRequest, type ModelResponse } from './model.js';
 import { newToolUseId, type ReplyPart, toResponse } from './response.js';
-import { untilAborted } from './until-aborted.js';
 
 export interface ScriptedToolUse {
   readonly name: string;
@@ -53,7 +52,8 @@ export class ScriptedModel implements Model {
     signal.throwIfAborted();
     const sent = this.#record(request);
     const turn = this.#nextTurn();
-    const outcome = typeof turn === 'function' ? await untilAborted(signal, () => turn(sent, { signal })) : turn;
+    const outcome =
+      typeof turn === 'function' ? await untilAborted(signal, Promise.resolve(turn(sent, { signal }))) : turn;
     if (outcome instanceof Error) throw outcome;
     const reply = toReply(outcome, this.#calls);
 

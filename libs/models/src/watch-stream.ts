@@ -1,6 +1,6 @@
+import { untilAborted } from 'hookbus/host';
 import { type Diagnosis, toModelError } from './diagnosis.js';
 import { ModelError } from './model.js';
-import { untilAborted } from './until-aborted.js';
 
 const DEFAULT_IDLE_TIMEOUT_MS = 180_000;
 
@@ -29,10 +29,11 @@ export async function* watchStream<Event>(
     call.abort(toModelError(subject, { code: 'transient', detail }));
   }, idleTimeoutMs);
   try {
-    const events = (await untilAborted(call.signal, () => open(call.signal)))[Symbol.asyncIterator]();
+    call.signal.throwIfAborted();
+    const events = (await untilAborted(call.signal, open(call.signal)))[Symbol.asyncIterator]();
     while (true) {
       idle.refresh();
-      const next = await untilAborted(call.signal, () => events.next());
+      const next = await untilAborted(call.signal, events.next());
       if (next.done) return;
       yield next.value;
     }

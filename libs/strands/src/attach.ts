@@ -47,7 +47,9 @@ export function attach(agent: strands.Agent, settings: Settings): void {
         // A background task has a signal of its own, and can outlive the invocation and its hooks.
         if (call.cancelSignal !== agent.cancelSignal) return { result: errorResult(toolUseId, NO_RESULT.background) };
         const judged = invocation?.batch?.call(toolUseId);
-        return { result: judged ? yield* judged.execute({ call, next }) : errorResult(toolUseId, NO_RESULT.notRun) };
+        // Another Strands hook can lift the `cancel` that stands for a refused batch, but it can't get past here.
+        if (judged && invocation?.batch?.passed) return { result: yield* judged.execute({ call, next }) };
+        return { result: judged?.result ?? errorResult(toolUseId, NO_RESULT.notRun) };
       }),
     ];
   }

@@ -40,6 +40,10 @@ export class ToolBatch {
     return { interrupts: this.#interrupts, answers: this.#answers, offeredTools, unreadableInputs: {} };
   }
 
+  get passed(): boolean {
+    return this.#step !== undefined && !this.#refused;
+  }
+
   /** False when Strands leaves the batch part-way: at an interrupt, a throw or an abandoned stream. */
   get complete(): boolean {
     return this.#waiting.size === 0;

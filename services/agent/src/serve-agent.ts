@@ -1,7 +1,6 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { Server } from '@grpc/grpc-js';
 import type { Bus, Logger } from 'hookbus/bus';
-import { checkSetup } from 'hookbus/host';
+import { checkSetup, settleWithin } from 'hookbus/host';
 import { type AgentServiceServer, AgentServiceService } from 'hookbus/proto/agent';
 import { z } from 'zod';
 import { Calls } from './calls/calls.js';
@@ -95,10 +94,10 @@ export async function serveAgent(
     const drained = calls.drain();
     clearInterval(healthTimer);
     updateHealth();
-    await within(drainMs, drained);
+    await settleWithin(drainMs, drained);
     calls.abortAll();
-    await within(UNWIND_MS, drained);
-    await within(DISCONNECT_MS, new Promise((resolve) => server.tryShutdown(resolve)));
+    await settleWithin(UNWIND_MS, drained);
+    await settleWithin(DISCONNECT_MS, new Promise((resolve) => server.tryShutdown(resolve)));
     server.forceShutdown();
   }
 
@@ -122,10 +121,4 @@ function handlers(conversations: Conversations, calls: Calls, approvers: Approve
     listSessions: calls.unary(sessions.list),
     deleteSession: calls.unary(sessions.delete),
   };
-}
-
-async function within(ms: number, work: Promise<unknown>): Promise<void> {
-  const timer = new AbortController();
-  await Promise.race([work, delay(ms, undefined, { signal: timer.signal })]);
-  timer.abort();
 }

@@ -22,3 +22,13 @@ export function safeLine(text: string): string {
 export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
   return styleText(style, text, { stream, validateStream: true });
 }
+
+/** `JSON.stringify` lets some control characters through. `safeText` escapes them as JSON does, so the value stays exact. */
+export function printJson(json: string): void {
+  process.stdout.write(`${safeText(json)}\n`);
+}
+
+/** A word as it must be typed in a shell. */
+export function forShell(word: string): string {
+  return /^[\w./@][\w.:/@-]*$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,6 +1,5 @@
-import { AfterModelCallEvent, type HookProvider, type HookRegistry } from 'hookbus';
+import { AfterModelCallEvent, type HookProvider, type HookRegistry, readOptions } from 'hookbus';
 import { z } from 'zod';
-import { readOptions } from './read-options.js';
 
 const optionsSchema = z.strictObject({
   /** Counts the first attempt too. Keep it within the agent's own `maxAttempts`. */

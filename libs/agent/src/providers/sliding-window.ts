@@ -1,7 +1,13 @@
 import { serialize } from 'node:v8';
-import { AfterModelCallEvent, type HookProvider, type HookRegistry, type Message, MessageAddedEvent } from 'hookbus';
+import {
+  AfterModelCallEvent,
+  type HookProvider,
+  type HookRegistry,
+  type Message,
+  MessageAddedEvent,
+  readOptions,
+} from 'hookbus';
 import { z } from 'zod';
-import { readOptions } from './read-options.js';
 import { splitHistory } from './split-history.js';
 
 const optionsSchema = z.strictObject({

@@ -4,10 +4,10 @@ import {
   type HookProvider,
   type HookRegistry,
   type Message,
+  readOptions,
   textOf,
 } from 'hookbus';
 import { z } from 'zod';
-import { readOptions } from './read-options.js';
 import { splitHistory } from './split-history.js';
 
 const optionsSchema = z

@@ -1,13 +1,21 @@
 import { type InvocationContext, SetupError } from 'hookbus';
-import { checkSetup, encodeJson, type HookSource, nameSchema, type OpenHooks, untilAborted } from 'hookbus/host';
+import {
+  checkSetup,
+  encodeJson,
+  type HookSource,
+  nameSchema,
+  type OpenHooks,
+  settleWithin,
+  untilAborted,
+} from 'hookbus/host';
 import { z } from 'zod';
+import { Activity } from '../activity.js';
 import { Catalog, type CatalogContents } from '../catalog/catalog.js';
 import { CatalogCopy } from '../catalog/catalog-copy.js';
 import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
 import { Connection } from '../connection.js';
 import { Sessions } from '../sessions/sessions.js';
 import { TailFeed } from '../tail/tail-feed.js';
-import { Activity, settleWithin } from '../waiting.js';
 import { Binding, blocked } from './binding.js';
 import { Service } from './service.js';
 import { ServiceLink } from './service-link.js';

@@ -97,6 +97,7 @@ export class QueueConsumer {
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
     const capacity = this.spec.ordered ? 1 : UNORDERED_PER_REPLICA;
+    let lastProblem: string | undefined;
     while (!signal.aborted) {
       try {
         while (this.#handling.size >= capacity) await Promise.race(this.#handling);
@@ -107,7 +108,12 @@ export class QueueConsumer {
           const handling: Promise<void> = this.#handle(message).finally(() => this.#handling.delete(handling));
           this.#handling.add(handling);
         }
-      } catch {
+        lastProblem = undefined;
+      } catch (error) {
+        const reason = this.parts.connection.explain(error);
+        if (reason !== lastProblem && !signal.aborted)
+          this.parts.logger.warn({ hook: this.spec.name, reason }, "Can't read a queue");
+        lastProblem = reason;
         this.#consumer = undefined;
         await delay(PAUSE_AFTER_ERROR_MS, undefined, { signal }).catch(() => {});
       }
@@ -120,7 +126,10 @@ export class QueueConsumer {
     try {
       const observation = tryDecode(Observation, message.data);
       const failureCode = observation?.format ? await this.#observe(observation) : 'unreadable';
-      const retryDelay = failureCode === 'unreadable' ? undefined : retryDelaysMs[message.info.deliveryCount - 1];
+      // An event that this version has no use for would hold up the queue for all of the back-off.
+      const delays =
+        failureCode === 'unreadable' ? [] : failureCode === 'unavailable' ? retryDelaysMs.slice(0, 1) : retryDelaysMs;
+      const retryDelay = delays[message.info.deliveryCount - 1];
       if (failureCode === undefined) {
         if (await message.ackAck()) await this.#queue.bodies.drop(observation?.body);
       } else if (retryDelay !== undefined) {

@@ -1,8 +1,8 @@
 import { nanos } from '@nats-io/transport-node';
+import { settleWithin } from 'hookbus/host';
 import type { Connection } from '../connection.js';
 import { electionMs } from '../store/election.js';
 import { isConflict, isStoreFull, Stream } from '../store/stream.js';
-import { settleWithin } from '../waiting.js';
 import { SessionError } from './session-error.js';
 
 /** NATS expires a claim by its own clock, so replicas need not agree on the time. */

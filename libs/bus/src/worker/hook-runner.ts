@@ -1,6 +1,6 @@
 import { Halt, type Hook, type HookCall, type Outcome, outOfTime } from 'hookbus/host';
 import { type TraceCarrier, traceServedHook } from 'hookbus/telemetry';
-import { Activity } from '../waiting.js';
+import { Activity } from '../activity.js';
 import { HookTally } from './hook-tally.js';
 import { type Logger, logFailure } from './log.js';
 import type { Slots } from './slots.js';

@@ -1,8 +1,8 @@
 import type { Msg } from '@nats-io/transport-node';
 import { Halt, type Hook, type HookCall, InvalidValue, type Outcome } from 'hookbus/host';
 import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
+import { Activity } from '../activity.js';
 import type { Connection } from '../connection.js';
-import { Activity } from '../waiting.js';
 import { encodeReply, MAX_ENVELOPE_BYTES, type ReplyKind, type RequestKind, tryDecode } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import { envelopeTooLarge, toReply } from '../wire/outcomes.js';

@@ -1,5 +1,5 @@
 import { type Fetch, type Piece, Refusal } from 'hookbus/proto/bus';
-import { Activity } from '../waiting.js';
+import { Activity } from '../activity.js';
 import { MAX_ENVELOPE_BYTES, type ReplyKind } from '../wire/envelopes.js';
 
 /** What a replica holds for the transfers of all its leases. */

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { ALL_EVENTS, type HookRegistry, SetupError } from 'hookbus';
+import { ALL_EVENTS, type HookRegistry, readOptions, SetupError } from 'hookbus';
+import { toErrorInfo } from 'hookbus/host';
 import { z } from 'zod';
-import { messageOf, Provider, readOptions, serviceOptionsSchema } from '../provider.js';
+import { Provider, serviceOptionsSchema } from '../provider.js';
 import { Turns } from '../turns.js';
 import { appendLine, prepareLineFile } from './line-file.js';
 import { toLine } from './record.js';
@@ -51,6 +52,6 @@ export class AuditLog extends Provider {
 
   #explain(cause: unknown): string {
     const advice = 'Check that its folder exists, that the disk has room and that this user owns the file';
-    return `Can't write the audit log ${this.#path}: ${messageOf(cause)}. ${advice}.`;
+    return `Can't write the audit log ${this.#path}: ${toErrorInfo(cause).message}. ${advice}.`;
   }
 }

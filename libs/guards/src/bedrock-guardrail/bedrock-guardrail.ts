@@ -5,10 +5,12 @@ import {
   BeforeInvocationEvent,
   type CallbackEvent,
   type HookRegistry,
+  readOptions,
 } from 'hookbus';
+import { toErrorInfo } from 'hookbus/host';
 import { z } from 'zod';
 import { type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
-import { messageOf, Provider, readOptions, serviceOptionsSchema } from '../provider.js';
+import { Provider, serviceOptionsSchema } from '../provider.js';
 import type { ApplyGuardrail } from './client.js';
 import { readVerdict, type Verdict } from './verdict.js';
 
@@ -125,7 +127,9 @@ export class BedrockGuardrail extends Provider {
       );
     } catch (cause) {
       const advice = 'Check its id, version and region, and that the credentials allow bedrock:ApplyGuardrail';
-      throw new Error(`Can't apply the Bedrock guardrail ${guardrailId} (${messageOf(cause)}). ${advice}.`, { cause });
+      throw new Error(`Can't apply the Bedrock guardrail ${guardrailId} (${toErrorInfo(cause).message}). ${advice}.`, {
+        cause,
+      });
     }
   }
 }

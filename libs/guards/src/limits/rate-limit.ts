@@ -1,6 +1,12 @@
-import { BeforeInvocationEvent, BeforeModelCallEvent, BeforeToolCallEvent, type HookRegistry } from 'hookbus';
+import {
+  BeforeInvocationEvent,
+  BeforeModelCallEvent,
+  BeforeToolCallEvent,
+  type HookRegistry,
+  readOptions,
+} from 'hookbus';
 import { z } from 'zod';
-import { Provider, readOptions } from '../provider.js';
+import { Provider } from '../provider.js';
 import { Meter } from './meter.js';
 import { limitOptionsSchema } from './options.js';
 

@@ -1,6 +1,12 @@
-import { AfterModelCallEvent, BeforeInvocationEvent, BeforeModelCallEvent, type HookRegistry } from 'hookbus';
+import {
+  AfterModelCallEvent,
+  BeforeInvocationEvent,
+  BeforeModelCallEvent,
+  type HookRegistry,
+  readOptions,
+} from 'hookbus';
 import type { z } from 'zod';
-import { Provider, readOptions } from '../provider.js';
+import { Provider } from '../provider.js';
 import { Meter } from './meter.js';
 import { limitOptionsSchema } from './options.js';
 

@@ -1,7 +1,14 @@
-import { AfterModelCallEvent, AfterToolCallEvent, BeforeInvocationEvent, type HookRegistry, toolUsesOf } from 'hookbus';
+import {
+  AfterModelCallEvent,
+  AfterToolCallEvent,
+  BeforeInvocationEvent,
+  type HookRegistry,
+  readOptions,
+  toolUsesOf,
+} from 'hookbus';
 import { z } from 'zod';
 import { passagesOf } from '../passages.js';
-import { Provider, readOptions, serviceOptionsSchema } from '../provider.js';
+import { Provider, serviceOptionsSchema } from '../provider.js';
 import { KINDS } from './detector.js';
 import type { Redaction } from './redaction.js';
 

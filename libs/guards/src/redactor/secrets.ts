@@ -23,18 +23,20 @@ const VALUE_FORMS = [
   /(?<=\\")[^"\r\n]+?(?=\\?"|$)/,
   /(?<=[^\\]")(?:[^"\\\r\n]+|\\.)+/,
   /(?<=')[^'\r\n]+/,
-  /[^\s"'\\{[][^\s"]*/,
+  // A bare one is not the start of a JSON object, list or escape, nor a label that is already there.
+  /(?![{[](?:[\s"{[\]}\\]|$)|\[[A-Z_]+\]|\\["'nrt])[^\s"'][^\s"]*/,
 ];
 const LABELLED = new RegExp(
   String.raw`(?:${SECRET_NAME.source})\\?["']?[ \t]{0,32}(?:=>|[:=])[ \t]{0,32}(?:\\?["'])?` +
     `(?<value>${VALUE_FORMS.map(({ source }) => source).join('|')})`,
   'im',
 );
-const URL_PASSWORD = /:\/\/[^\s:/@]{0,256}:(?<value>[^\s/@]{1,256})@/;
+const URL_PASSWORD = /:\/\/[^\s:/@]{0,256}:(?<value>[^\s/]{1,256})@/;
 const AUTHORIZATION = /(?:\bBearer|Authorization["']?: ?["']?Basic) (?<value>[\w.~+/=-]{16}[\w.~+/=-]*)/i;
 const JWT = /(?<![\w-])eyJ[\w-]+\.eyJ[\w-]+\.[\w-]*/;
 /** secretlint wants a whole key, and a tool's output is often cut short. */
-const PRIVATE_KEY = /-----BEGIN [A-Z ]{0,16}PRIVATE KEY[A-Z ]{0,6}-----[\w\s+/=]*/;
+const PRIVATE_KEY =
+  /-----BEGIN [A-Z ]{0,16}PRIVATE KEY[A-Z ]{0,6}-----(?:\s{0,8}[A-Za-z-]{1,16}: [^\r\n]{0,128}){0,8}[\w\s+/=]*/;
 
 export const SECRETS: Detector[] = [
   secretlint(),

@@ -1,5 +1,5 @@
+import { toErrorInfo } from 'hookbus/host';
 import { z } from 'zod';
-import { messageOf } from '../provider.js';
 import { celCompiler, type Variables } from './cel.js';
 
 export type Attributes = Readonly<Record<string, unknown>>;
@@ -40,7 +40,7 @@ function conditionSchema<Facts extends object>(variables: Variables) {
         return strictly(typeof given === 'string' ? compile(given) : given);
       } catch (error) {
         const known = Object.keys(variables).join(', ');
-        context.addIssue(`the condition is not valid: ${messageOf(error)}. Write CEL over ${known}`);
+        context.addIssue(`the condition is not valid: ${toErrorInfo(error).message}. Write CEL over ${known}`);
         return z.NEVER;
       }
     });

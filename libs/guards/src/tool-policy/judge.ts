@@ -1,5 +1,5 @@
 import type { BeforeToolCallEvent, GuardEvent } from 'hookbus';
-import { messageOf } from '../provider.js';
+import { toErrorInfo } from 'hookbus/host';
 import type { Attributes, CallFacts, Condition } from './condition.js';
 import type { Policy, Rule } from './policy.js';
 
@@ -52,7 +52,9 @@ function holds<Facts>(rule: string, condition: Condition<Facts> | undefined, fac
   try {
     return condition?.(facts) ?? true;
   } catch (error) {
-    throw new Undecidable(`This call is refused, as the rule "${rule}" could not be checked: ${messageOf(error)}.`);
+    throw new Undecidable(
+      `This call is refused, as the rule "${rule}" could not be checked: ${toErrorInfo(error).message}.`,
+    );
   }
 }
 

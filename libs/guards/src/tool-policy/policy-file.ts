@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { SetupError } from 'hookbus';
+import { toErrorInfo } from 'hookbus/host';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { z } from 'zod';
-import { messageOf } from '../provider.js';
 import { type Policy, policySchema } from './policy.js';
 
 interface Problem {
@@ -33,7 +33,7 @@ function readText(path: string): string {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
   } catch (cause) {
     const advice = 'Give the path of a YAML or JSON file in UTF-8';
-    throw new SetupError(`Can't read the tool policy ${path}: ${messageOf(cause)}. ${advice}.`, { cause });
+    throw new SetupError(`Can't read the tool policy ${path}: ${toErrorInfo(cause).message}. ${advice}.`, { cause });
   }
 }
 

@@ -1,6 +1,6 @@
-import { BeforeInvocationEvent, BeforeToolCallEvent, type HookRegistry } from 'hookbus';
+import { BeforeInvocationEvent, BeforeToolCallEvent, type HookRegistry, readOptions } from 'hookbus';
 import { z } from 'zod';
-import { Provider, readOptions, serviceOptionsSchema } from '../provider.js';
+import { Provider, serviceOptionsSchema } from '../provider.js';
 import { judge } from './judge.js';
 import { type Policy, policySchema } from './policy.js';
 import { readPolicyFile } from './policy-file.js';

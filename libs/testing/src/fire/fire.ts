@@ -63,9 +63,10 @@ export async function fire<T extends EventType>(
 }
 
 function planFor(type: EventType, fields: Fields, options: FireOptions): EventPlan {
-  const { agent = 'test-agent', attributes = {}, toolNames = toolNamesIn(type, fields) } = options;
+  const { agent = 'test-agent', attributes = {}, identity, toolNames = toolNamesIn(type, fields) } = options;
   const { sessionId = randomUUID(), invocationId = randomUUID(), stepId = randomUUID() } = options;
-  return { type, fields, context: { agent, sessionId, invocationId, attributes }, stepId, toolNames, answers: [] };
+  const context = { agent, sessionId, invocationId, attributes, ...(identity && { identity }) };
+  return { type, fields, context, stepId, toolNames, answers: [] };
 }
 
 function toolNamesIn(type: EventType, { toolUse, requestedTool, message, history }: Fields): string[] {

@@ -8,6 +8,8 @@ const optionsSchema = z
     agent: nameSchema,
     /** What the caller passed to `invoke`. */
     attributes: anyObject,
+    /** Who the caller was proved to be. */
+    identity: z.string(),
     /** By the name of an interrupt, what a person answers. Each must be asked for. */
     answers: anyObject,
     /** New for each event, unless given. */

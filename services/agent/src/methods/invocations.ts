@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import { isSpanContextValid, trace } from '@opentelemetry/api';
-import type { Agent } from 'hookbus/agent';
+import type { Agent, InvokeOptions } from 'hookbus/agent';
 import { untilAborted } from 'hookbus/host';
 import type { InvokeRequest, InvokeResponse, ResumeRequest } from 'hookbus/proto/agent';
 import type { Caller } from '../calls/calls.js';
@@ -32,11 +32,7 @@ export class Invocations {
   readonly invoke = async (request: InvokeRequest, caller: Caller<InvokeResponse>): Promise<void> => {
     const sessionId = request.sessionId === '' ? randomUUID() : this.#named(request.sessionId);
     const prompt = readPrompt(request);
-    const options = {
-      attributes: readAttributes(request.attributes),
-      identity: caller.identity,
-      signal: caller.signal,
-    };
+    const options = onBehalfOf(caller.identity, readAttributes(request.attributes), caller.signal);
     await this.#run(sessionId, caller, (agent) => toResponses(agent.stream(prompt, options)));
   };
 
@@ -46,14 +42,14 @@ export class Invocations {
     const { identity, signal } = caller;
     const attributes = readAttributes(request.attributes);
     if (!this.approvers.reserved) {
-      const options = { attributes, identity, signal };
+      const options = onBehalfOf(identity, attributes, signal);
       return this.#run(sessionId, caller, (agent) => toResponses(agent.streamResume(answers, options)));
     }
 
     // The run stays the owner's. Under the approver's identity, whatever the model did next would borrow their rights.
     const owner = await this.#ownerToAnswerFor(sessionId, identity);
     caller.logged.owner = owner;
-    const options = { attributes: { ...attributes, [APPROVER_ATTRIBUTE]: identity }, identity: owner, signal };
+    const options = onBehalfOf(owner, { ...attributes, [APPROVER_ATTRIBUTE]: identity }, signal);
     const start: Start = (agent) => forApprover(toResponses(agent.streamResume(answers, options)));
     await this.#run(sessionId, caller, start).catch((error: unknown) => {
       throw holdsNoContent(error) ? error : new Withheld(error);
@@ -107,4 +103,9 @@ export class Invocations {
       outbox.send(response);
     }
   }
+}
+
+/** The identity is an attribute too, for the guards that count or judge by attributes. No caller can set that one. */
+function onBehalfOf(identity: string | undefined, attributes: object, signal: AbortSignal): InvokeOptions {
+  return { identity, attributes: { ...attributes, 'hookbus.identity': identity }, signal };
 }

@@ -1,4 +1,5 @@
 import type { Answer, Interrupt } from 'hookbus/proto/agent';
+import { forShell } from '../terminal.js';
 import { describeInterrupt, note } from './describe.js';
 import { type ClientFlags, DEFAULT_ADDRESS } from './options.js';
 
@@ -21,7 +22,7 @@ export function showQuestion(interrupt: Interrupt): void {
 }
 
 export function showHowToAnswer(flags: ClientFlags, sessionId: string, interrupts: readonly Interrupt[]): void {
-  const answers = interrupts.map(({ id }) => `--answer ${quote(id)}=ANSWER`);
+  const answers = interrupts.map(({ id }) => `--answer ${forShell(id)}=ANSWER`);
   note('The conversation is paused. Answer with JSON, such as true or false, or with text:', 'reset');
   note(`  ${commandFor('run', flags, sessionId)} ${answers.join(' ')}`, 'reset');
 }
@@ -30,10 +31,6 @@ export function showHowToAnswer(flags: ClientFlags, sessionId: string, interrupt
 export function commandFor(command: string, flags: ClientFlags, sessionId: string): string {
   const { address, tls, ca, cert, key, tokenFile } = flags;
   const values = { address: address === DEFAULT_ADDRESS ? '' : address, ca, cert, key, 'token-file': tokenFile };
-  const options = Object.entries(values).map(([name, value]) => (value ? ` --${name} ${quote(value)}` : ''));
-  return `hookbus ${command}${options.join('')}${tls ? ' --tls' : ''} --session ${quote(sessionId)}`;
-}
-
-function quote(word: string): string {
-  return /^[\w.:/@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+  const options = Object.entries(values).map(([name, value]) => (value ? ` --${name} ${forShell(value)}` : ''));
+  return `hookbus ${command}${options.join('')}${tls ? ' --tls' : ''} --session ${forShell(sessionId)}`;
 }

@@ -1,5 +1,4 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { AgentDefinition } from 'hookbus/server';
 import { type HealthFlags, startHealthServer, withHealthOptions } from '../health-server.js';
 import { examples } from '../help.js';
 import { serveUntilStopped } from '../lifecycle.js';
@@ -61,17 +60,21 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   // gRPC would print its own line before our message about a port in use.
   process.env.GRPC_VERBOSITY ??= 'NONE';
-  const [{ connectBus }, { checkSecurity, serveAgent }, { startTelemetry }, { createLogger }] = await Promise.all([
-    import('hookbus/bus'),
-    import('hookbus/server'),
-    import('hookbus/telemetry/sdk'),
-    import('../logger.js'),
-  ]);
+  const [{ connectBus }, { checkSecurity, serveAgent }, { startTelemetry }, { createLogger }, { loadAgent }] =
+    await Promise.all([
+      import('hookbus/bus'),
+      import('hookbus/server'),
+      import('hookbus/telemetry/sdk'),
+      import('../logger.js'),
+      import('../load-agent.js'),
+    ]);
   const logger = createLogger();
   const host = flags.host || DEFAULT_HOST;
   const security = securityOptionsFrom(flags);
   // Before NATS, whose absence would hide this fault.
   checkSecurity(host, security);
+  // Before the file runs, so that any connection that it makes follows the flags.
+  const connectOptions = await connectOptionsFrom(flags);
   const template = await loadAgent(file, flags.model);
   const connects = flags.bus && !template.bus;
   if (!connects) refuseIgnored(command, template.bus && file);
@@ -79,7 +82,7 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
   const telemetry = await startTelemetry({ serviceName: template.name, prometheus: flags.healthPort !== undefined });
   const health = await startHealthServer(flags, { telemetry, logger });
   const { port, require, allow, drainMs } = flags;
-  const bus = connects ? await connectBus({ ...(await connectOptionsFrom(flags)), require, allow }) : undefined;
+  const bus = connects ? await connectBus({ ...connectOptions, require, allow }) : undefined;
   const sessions = flags.sessions ? undefined : false;
   const server = await serveAgent(template, { host, port, bus, sessions, drainMs, logger, ...security });
   health.started(() => server.ready);
@@ -88,22 +91,6 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
   if (!flags.bus) logger.warn({}, 'Without a bus, no remote hook applies');
   logger.info({ agent: template.name, address: server.address }, 'listening');
   await stopped;
-}
-
-async function loadAgent(file: string, modelSpec: string | undefined) {
-  const [{ openDefinition }, { modelFromSpec }, { loadDefaultExport }, { explainLoadError }] = await Promise.all([
-    import('hookbus/server'),
-    import('hookbus/models'),
-    import('../load-module.js'),
-    import('../load-error.js'),
-  ]);
-  const model = modelSpec ? modelFromSpec(modelSpec) : undefined;
-  const definition = (await loadDefaultExport(file)) as AgentDefinition;
-  return openDefinition(definition, { model }).catch((cause: unknown) => {
-    if (!(cause instanceof Error && cause.name === 'SetupError'))
-      throw new Error(explainLoadError(file, cause), { cause });
-    throw new Error(`Can't serve the default export of ${file}. ${cause.message}`, { cause });
-  });
 }
 
 /** An option that chooses guards must never be dropped in silence. */

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { examples } from '../help.js';
-import { safeLine } from '../terminal.js';
+import { forShell, safeLine } from '../terminal.js';
 
 export function initCommand(): Command {
   return new Command('init')
@@ -17,8 +17,4 @@ async function init(dir: string, flags: { readonly name?: string }): Promise<voi
   const name = await createProject(dir, flags.name);
   console.log(`Made the service ${name}. Its hooks are in src/hooks.ts. Next:\n`);
   console.log(`  cd ${safeLine(forShell(dir))}\n  npm install\n  npm test`);
-}
-
-function forShell(path: string): string {
-  return /^[\w./][\w./-]*$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
 }

@@ -2,6 +2,7 @@ import { Command } from 'commander';
 import { examples } from '../help.js';
 import { type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { plural } from '../table.js';
+import { printJson } from '../terminal.js';
 
 type Flags = NatsFlags & { readonly json?: boolean };
 
@@ -39,7 +40,8 @@ async function show(name: string | undefined, { json, ...flags }: Flags): Promis
     const events = await operator.setAside(service, observer);
     return { data: events, text: formatSetAside(name, events) };
   });
-  console.log(json ? JSON.stringify(report.data, undefined, 2) : report.text);
+  if (json) printJson(JSON.stringify(report.data, undefined, 2));
+  else console.log(report.text);
 }
 
 async function requeue(name: string, { json, ...flags }: Flags): Promise<void> {

@@ -1,10 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
 import { examples } from '../help.js';
 import { exit } from '../lifecycle.js';
 import { wholeNumber } from '../parse-number.js';
 import { repeated } from '../repeated-option.js';
 import { DIFFERENCES, type Difference } from '../replay/findings.js';
-import { safeLine } from '../terminal.js';
+import { printJson, safeLine } from '../terminal.js';
 
 /** Not 1, so that CI can tell a difference from a replay that could not be done. */
 const EXIT_ON_DIFFERENCE = 2;
@@ -57,9 +58,12 @@ async function replay(recording: string, file: string, flags: ReplayFlags): Prom
   const { failOn = DIFFERENCES, json, ...options } = flags;
   // What the candidate logs must not end up in the report.
   globalThis.console = new console.Console(process.stderr);
+  // A rate limit that is replayed must not spend what live callers have left.
+  process.env.HOOKBUS_NAMESPACE = `replay-${randomUUID()}`;
   const report = await replayRecording(recording, await loadProviders([file]), options);
 
-  process.stdout.write(`${json ? JSON.stringify(report, undefined, 2) : formatReport(report)}\n`);
+  if (json) printJson(JSON.stringify(report, undefined, 2));
+  else process.stdout.write(`${formatReport(report)}\n`);
   if (report.cutLine !== undefined) {
     console.error(safeLine(`${recording}:${report.cutLine} is cut short. The events before it were replayed.`));
   }

@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import type { Result, Started } from 'hookbus/proto/agent';
 import { commandFor, showHowToAnswer, showQuestion, showWithheld, toAnswer } from '../client/answers.js';
 import { note } from '../client/describe.js';
-import { interruptAsJson, printJson } from '../client/json-output.js';
+import { interruptAsJson } from '../client/json-output.js';
 import {
   attributeOption,
   type ClientFlags,
@@ -15,7 +15,7 @@ import {
 import { TurnView } from '../client/turn-view.js';
 import { examples } from '../help.js';
 import { exit } from '../lifecycle.js';
-import { safeText } from '../terminal.js';
+import { printJson, safeText } from '../terminal.js';
 
 interface RunFlags extends ClientFlags {
   readonly session?: string;

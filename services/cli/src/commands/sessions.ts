@@ -4,10 +4,10 @@ import type { Interrupt, Session } from 'hookbus/proto/agent';
 import type { AgentClient } from '../client/agent-client.js';
 import { showHowToAnswer, showQuestion } from '../client/answers.js';
 import { note } from '../client/describe.js';
-import { interruptAsJson, printJson } from '../client/json-output.js';
+import { interruptAsJson } from '../client/json-output.js';
 import { type ClientFlags, withClientOptions } from '../client/options.js';
 import { examples } from '../help.js';
-import { safeLine } from '../terminal.js';
+import { printJson, safeLine } from '../terminal.js';
 
 interface SessionsFlags extends ClientFlags {
   readonly json?: boolean;

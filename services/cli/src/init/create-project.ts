@@ -3,7 +3,8 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { SetupError } from 'hookbus';
 import { nameSchema } from 'hookbus/host';
 import { messageOf } from '../failure.js';
-import { PACKAGE_ROOT, packHookbus, readOwnManifest } from './pack-hookbus.js';
+import { manifest } from '../manifest.js';
+import { PACKAGE_ROOT, packHookbus } from './pack-hookbus.js';
 
 const TEMPLATE = join(PACKAGE_ROOT, 'services/cli/templates/hook-service');
 /** Without it, npm would leave .gitignore out of the package, and this repository's tools would take the rest for theirs. */
@@ -15,7 +16,7 @@ export async function createProject(dir: string, name = basename(resolve(dir))):
   if (problem) throw new SetupError(`"${name}" can't name a service: ${problem}. Give another with --name.`);
   await checkEmpty(dir);
 
-  const { version, dependencies, devDependencies } = await readOwnManifest();
+  const { version, dependencies, devDependencies } = manifest;
   const tarball = `vendor/hookbus-${version}.tgz`;
   const values: Record<string, string | undefined> = {
     name,

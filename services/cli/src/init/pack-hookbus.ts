@@ -6,26 +6,15 @@ import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { SetupError } from 'hookbus';
 import { messageOf } from '../failure.js';
+import { manifest } from '../manifest.js';
 
 export const PACKAGE_ROOT = dirname(createRequire(import.meta.url).resolve('hookbus/package.json'));
-
-interface OwnManifest {
-  readonly version: string;
-  readonly files: readonly string[];
-  readonly dependencies: Readonly<Record<string, string>>;
-  readonly devDependencies: Readonly<Record<string, string>>;
-}
-
-export async function readOwnManifest(): Promise<OwnManifest> {
-  return JSON.parse(await readFile(join(PACKAGE_ROOT, 'package.json'), 'utf8')) as OwnManifest;
-}
 
 /**
  * This copy of hookbus as a tarball. It is packed from a copy that has no scripts, because npm 10 runs "prepare" even
  * under --ignore-scripts, and an installed package has no source to build.
  */
 export async function packHookbus(): Promise<Uint8Array> {
-  const manifest = await readOwnManifest();
   const stage = await mkdtemp(join(tmpdir(), 'hookbus-pack-'));
   try {
     const shipped = new Set(manifest.files.map((pattern) => pattern.split('/')[0]));

@@ -30,7 +30,7 @@ export function usersEndpoint(env: NodeJS.ProcessEnv): URL | undefined {
 
 /** The SDK takes one OTLP endpoint, and a waterfall beside the user's collector needs two. This passes each export on to both. */
 export async function startRelay(own: string, users: URL): Promise<Relay> {
-  const forwards: Promise<void>[] = [];
+  const forwards = new Set<Promise<unknown>>();
   let failure: string | undefined;
 
   async function forward(init: RequestInit): Promise<void> {
@@ -51,7 +51,8 @@ export async function startRelay(own: string, users: URL): Promise<Relay> {
       .map(([name, value]) => [name, String(value)]);
     const init = { method: 'POST', headers, body: await text(request) };
     // Not awaited, so that a dead collector costs the waterfall nothing.
-    forwards.push(forward(init));
+    const forwarding: Promise<unknown> = forward(init).then(() => forwards.delete(forwarding));
+    forwards.add(forwarding);
     const response = await fetch(own, init);
     await response.body?.cancel();
     return response.status;

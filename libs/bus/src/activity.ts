@@ -1,12 +1,3 @@
-import { setTimeout as delay } from 'node:timers/promises';
-
-/** Waits for `work` to end either way, but no longer than `ms`. */
-export async function settleWithin(ms: number, work: Promise<unknown>): Promise<void> {
-  const timer = new AbortController();
-  await Promise.race([work, delay(ms, undefined, { signal: timer.signal })]).catch(() => {});
-  timer.abort();
-}
-
 /** Counts work in progress, so that closing can wait for it. */
 export class Activity {
   count = 0;

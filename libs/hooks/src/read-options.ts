@@ -1,5 +1,5 @@
-import { SetupError } from 'hookbus';
 import { z } from 'zod';
+import { SetupError } from './errors.js';
 
 /** A provider's options with their defaults, or a `SetupError`. */
 export function readOptions<Schema extends z.ZodType>(
