@@ -36,9 +36,10 @@ export function summarize(evidence: Evidence, episodes: readonly Episode[]) {
   };
 }
 
-export function renderEpisode({ fault, seconds, invocations, slowestMs, failures }: Episode): string {
+export function renderEpisode({ fault, seconds, invocations, medianMs, slowestMs, failures }: Episode): string {
   const failed = Object.entries(failures).map(([code, count]) => `${count} ${code}`);
-  const load = `${String(invocations).padStart(5)} invocations, slowest ${String(slowestMs).padStart(5)} ms`;
+  const column = (value: number) => String(value).padStart(5);
+  const load = `${column(invocations)} invocations, median ${column(medianMs)} ms, slowest ${column(slowestMs)} ms`;
   return `${fault.padEnd(18)}${seconds.toFixed(0).padStart(3)} s ${load}, failed: ${failed.join(', ') || 'none'}`;
 }
 

@@ -1,6 +1,6 @@
 import { groupBy } from './check/evidence.js';
 import { FAULTS, type FaultName } from './faults/index.js';
-import { durationOf, type Figure, greatest } from './figure.js';
+import { durationOf, type Figure, greatest, medianDuration } from './figure.js';
 import { Random } from './random.js';
 import type { Rig } from './rig/rig.js';
 import { Stall } from './until.js';
@@ -16,6 +16,8 @@ export interface Episode {
   readonly fault: FaultName;
   readonly seconds: number;
   readonly invocations: number;
+  /** If it is long under a mild fault, the machine can't carry the rate, and the times say little. */
+  readonly medianMs: number;
   readonly slowestMs: number;
   /** How many failed, by their code. */
   readonly failures: Record<string, number>;
@@ -50,6 +52,7 @@ async function endure(rig: Rig, fault: FaultName, random: Random): Promise<Episo
     fault,
     seconds: (Date.now() - from) / 1000,
     invocations: receipts.length,
+    medianMs: medianDuration(receipts),
     slowestMs: greatest(receipts.map(durationOf)),
     failures: Object.fromEntries([...groupBy(codes, String)].map(([code, { length }]) => [code, length])),
     figures,
