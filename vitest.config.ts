@@ -12,6 +12,8 @@ export default defineConfig({
   resolve: { alias },
   test: {
     globalSetup: 'test/support/global-setup.ts',
+    // Most tests wait on other processes, so even two cores keep this many busy.
+    maxWorkers: 3,
     testTimeout: 30_000,
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 15_000, interval: 20 } },
@@ -22,6 +24,7 @@ export default defineConfig({
       AWS_REGION: 'us-east-1',
       AWS_ENDPOINT_URL_BEDROCK_RUNTIME: 'http://127.0.0.1:1',
       AWS_EC2_METADATA_DISABLED: 'true',
+      AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     },
     projects: [
       {

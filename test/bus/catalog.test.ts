@@ -128,3 +128,12 @@ describe.concurrent('the catalog', () => {
     expect([await act(await rig.bus()), await act(other)]).toEqual(['policy says no', 'other']);
   });
 });
+
+test('an allow list that looks misspelt gives a warning', async ({ rig, expect }) => {
+  await rig.serve(refusing('sql-policy'));
+  const warning = new Promise((resolve) =>
+    process.on('warning', ({ message }) => message.includes('sql-polcy') && resolve(message)),
+  );
+  await rig.bus({ allow: ['sql-polcy'] });
+  expect(await warning).toContain('leaves out sql-policy');
+});

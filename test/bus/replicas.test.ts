@@ -117,6 +117,16 @@ describe.concurrent('replicas', () => {
     expect(await act(bus)).toBe('ran');
   });
 
+  test('say which hooks they take the place of', async ({ rig, expect }) => {
+    const warnings = [];
+    await rig.serve(refusing('policy'));
+    const unrelated = provider('policy', (registry) =>
+      registry.addGuard(BeforeToolCallEvent, () => {}, { name: 'other' }),
+    );
+    await rig.serve(unrelated, { logger: { info() {}, warn: (fields) => warnings.push(fields) } });
+    expect(warnings).toEqual([{ dropped: ['judge'] }]);
+  });
+
   test('never let another hook answer for a guard that a new version dropped', async ({ rig, expect }) => {
     const version = (...guards) =>
       provider('policy', (registry) => guards.forEach((judge) => registry.addGuard(BeforeToolCallEvent, judge)));

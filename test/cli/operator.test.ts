@@ -87,7 +87,7 @@ it('removes a service, says that a replica still runs, and refuses an unknown na
 it('shows what an observer set aside, and requeues it', async () => {
   const { hookbus, serve, options } = newBus();
   const seen: string[] = [];
-  await serve({
+  const worker = await serve({
     name: 'audit',
     registerHooks(registry) {
       const failOnce = ({ id }: { id: string }) => {
@@ -116,4 +116,10 @@ it('shows what an observer set aside, and requeues it', async () => {
 
   expect((await hookbus('observers', 'requeue', 'audit/record')).stdout).toBe('Requeued 1 event for audit/record.\n');
   await expect.poll(() => seen).toEqual([seen[0], seen[0]]);
+
+  expectShortFailure(await hookbus('observers', 'delete', 'audit/record'), 'is still registered');
+  await worker.close();
+  await operator.remove('audit');
+  expect((await hookbus('observers', 'delete', 'audit/record')).code).toBe(0);
+  expect(await operator.queues()).toEqual([]);
 });

@@ -249,7 +249,7 @@ describe('the input', () => {
 
   test('mistakes in the set-up are named', async () => {
     expect(() => hookbusPlugin({})).toThrow('Pass bus, hooks or both');
-    expect(() => hookbusPlugin({ bus: Promise.resolve() })).toThrow('Is an await missing?');
+    expect(() => hookbusPlugin({ bus: Promise.resolve() })).toThrow('await connectBus()');
     await expect(setUp([], [], { name: 'Data Analyst' }).agent.invoke('hi')).rejects.toThrow("agent's name");
     const invocationState = { hookbus: { attribute: {} } };
     await expect(setUp([]).agent.invoke('hi', { invocationState })).rejects.toThrow('invocationState.hookbus');

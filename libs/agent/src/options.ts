@@ -46,7 +46,7 @@ const optionsSchema = z.strictObject({
   systemPrompt: z.string().optional(),
   tools: z.array(z.object({ spec: z.object({ name: z.string() }, 'expected what tool() returns') })).optional(),
   hooks: z.array(z.unknown()).optional(),
-  bus: withMethod('open', 'what connectBus() resolves with. Is an await missing?').optional(),
+  bus: withMethod('open', 'the result of "await connectBus()"').optional(),
   sessionId: sessionIdSchema.optional(),
   messages: z.array(z.unknown()).optional(),
   maxTurns: z.int().positive().optional(),

@@ -201,7 +201,7 @@ function adviceFor(error: unknown, usesTls: boolean): string {
   // A server that refuses a client's certificate just hangs up, which the client may report as a timeout.
   return /certificate|tls|ssl/i.test(message) || (usesTls && !/refused|getaddrinfo/i.test(message))
     ? "Check the server's TLS settings against NATS_CA, NATS_CERT and NATS_KEY, or the tls option."
-    : 'Start one with "nats-server -js", or set NATS_URL to where it runs.';
+    : 'Start one with "nats-server -js", or set NATS_URL to where it runs. "hookbus dev" starts its own.';
 }
 
 export function hasApiCode(error: unknown, ...codes: number[]): boolean {

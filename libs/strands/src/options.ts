@@ -48,7 +48,7 @@ const optionsSchema = z
     bus: z
       .custom<HookSource>(
         (bus) => typeof (bus as Partial<HookSource> | null)?.open === 'function',
-        'expected what connectBus() resolves with. Is an await missing?',
+        'expected the result of "await connectBus()"',
       )
       .optional(),
     hooks: z.array(z.unknown()).optional(),

@@ -21,6 +21,18 @@ const CANCELS = [
 ];
 
 export const guards: Behaviour[] = [
+  {
+    name: 'a guard that returns its reason, and sets no cancel, fails',
+    providers: () => [guard('a', BeforeToolCallEvent, () => 'Not allowed')],
+    script: ONE_CALL,
+    async check({ agent, ran, expect }) {
+      await expect(agent.invoke('hi')).rejects.toMatchObject({
+        code: 'invalid',
+        message: expect.stringContaining('event.cancel'),
+      });
+      expect(ran).toEqual([]);
+    },
+  },
   ...CANCELS.flatMap(({ type, requests, runs, left }) =>
     (['callback', 'guard'] as const).map(
       (kind): Behaviour => ({

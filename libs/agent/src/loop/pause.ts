@@ -22,7 +22,7 @@ export function resumeBatch({ conversation, context }: Run, answersById: Fields)
   if (!pending) {
     throw new AgentError(
       'unknown_interrupt',
-      'Nothing in this conversation awaits an answer. It may have been answered already.',
+      'Nothing in this conversation awaits an answer. It may have been answered already, or be in a conversation with another id.',
     );
   }
   const answers = Object.entries(answersById).map(([id, value]): Answer => {

@@ -22,7 +22,7 @@ export interface CatalogContents {
 }
 
 /** What a worker needs of the catalog. */
-export type Registrar = Pick<Catalog, 'register' | 'restore' | 'remove'>;
+export type Registrar = Pick<Catalog, 'get' | 'register' | 'restore' | 'remove'>;
 
 const SERVICE_KEY = 'service.';
 const CONTROL_KEY = 'control.';

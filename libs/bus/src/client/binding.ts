@@ -52,6 +52,22 @@ export class Binding {
   }
 }
 
+/** A name in `allow` may be a service that has yet to start. If it is a typo, the service that was meant is left out. */
+export function warnOfMisspeltAllow(
+  allow: readonly string[] | undefined,
+  entries: ReadonlyMap<string, CatalogEntry>,
+): void {
+  const registered = [...entries]
+    .filter(([address, entry]) => entry !== 'removed' && address === serviceAt(address))
+    .map(([name]) => name);
+  const unknown = allow?.filter((name) => !registered.includes(name)) ?? [];
+  const leftOut = registered.filter((name) => !allow?.includes(name));
+  if (unknown.length === 0 || leftOut.length === 0) return;
+  process.emitWarning(
+    `allow names ${unknown.join(', ')}, which is not registered, and leaves out ${leftOut.join(', ')}, whose hooks won't apply.`,
+  );
+}
+
 export function blocked(service: string | undefined, failure: Failure): HookError {
   return new HookError({ service, event: 'BeforeInvocation' }, failure);
 }

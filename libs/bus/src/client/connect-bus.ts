@@ -16,7 +16,7 @@ import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js
 import { Connection } from '../connection.js';
 import { Sessions } from '../sessions/sessions.js';
 import { TailFeed } from '../tail/tail-feed.js';
-import { Binding, blocked } from './binding.js';
+import { Binding, blocked, warnOfMisspeltAllow } from './binding.js';
 import { Service } from './service.js';
 import { ServiceLink } from './service-link.js';
 
@@ -44,7 +44,7 @@ export async function connectBus(options: BusOptions = {}): Promise<Bus> {
   const connection = await Connection.open('hookbus agent', options);
   return connection.starting('read the catalog', async () => {
     const catalog = new CatalogCopy(connection, await Catalog.open(connection));
-    await catalog.current();
+    warnOfMisspeltAllow(options.allow, (await catalog.current()).services);
     return new Bus(connection, catalog, options);
   });
 }

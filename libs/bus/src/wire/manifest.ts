@@ -44,6 +44,12 @@ export function covers(version: ServiceManifest, other: ServiceManifest): boolea
   return version.digest === other.digest || other.specs.every((spec) => spec.shadow || isKept(spec));
 }
 
+/** The names of the hooks that one version has, and the next has not. */
+export function hooksDropped(version: ServiceManifest, next: ServiceManifest): string[] {
+  const kept = new Set(next.specs.map(({ name }) => name));
+  return [...new Set(version.specs.map(({ name }) => name))].filter((name) => !kept.has(name));
+}
+
 export function encodeManifest(version: string | undefined, specs: readonly HookSpec[]): Uint8Array {
   return Manifest.encode({ format: FORMAT, version: version ?? '', hooks: specs.map(toDescriptor) }).finish();
 }

@@ -9,7 +9,7 @@ import { Catalog } from '../catalog/catalog.js';
 import { rollCall } from '../catalog/roll-call.js';
 import type { Connection } from '../connection.js';
 import { consumersFor, type QueueConsumer } from '../observers/queue-consumer.js';
-import type { ServiceManifest } from '../wire/manifest.js';
+import { hooksDropped, type ServiceManifest } from '../wire/manifest.js';
 import { Subjects } from '../wire/subjects.js';
 import { AgentWatch } from './agent-watch.js';
 import { HookRunner } from './hook-runner.js';
@@ -96,7 +96,12 @@ export class Worker {
       throw new SetupError(`NATS won't let "${this.service}" serve. ${connection.denial}. Check its permissions.`);
     const catalog = await Catalog.openForWorker(connection, manifest);
     for (const consumer of this.#consumers) await consumer.prepare();
+    const replaced = await catalog.get(manifest.address);
     await catalog.register(manifest);
+    const dropped = typeof replaced === 'object' && 'specs' in replaced ? hooksDropped(replaced, manifest) : [];
+    // It may be a new version, or another team's file with the same name.
+    if (dropped.length > 0)
+      logger.warn({ dropped }, 'This replaces a service of the same name, and these of its hooks no longer apply');
     for (const consumer of this.#consumers) consumer.start();
 
     if (manifest.address !== manifest.service) {

@@ -28,7 +28,10 @@ export const limitOptionsSchema = serviceOptionsSchema.extend({
   limit: z.int().min(0),
   /** The window: a unit, or milliseconds. */
   per: z
-    .union([z.enum(['second', 'minute', 'hour', 'day']), z.int().min(1000).max(MAX_WINDOW_MS)])
+    .union(
+      [z.enum(['second', 'minute', 'hour', 'day']), z.int().min(1000).max(MAX_WINDOW_MS)],
+      'expected "second", "minute", "hour", "day" or milliseconds',
+    )
     .transform((per) => (typeof per === 'number' ? per : WINDOWS_MS[per])),
   /** Where the counts are kept. */
   nats: natsSchema.default({}),

@@ -16,7 +16,7 @@ const SHORTEST_TOKEN = 16;
 
 /** How a name ends if its value is a secret. Plain "token" is left out, for the sake of page tokens. */
 export const SECRET_NAME =
-  /pass(?:word|wd|phrase)|secret|(?:api|secret|secret[_-]?access|private)[_-]?key|(?:access|refresh|auth|api|session)[_-]?token/;
+  /pass(?:word|wd|phrase)|secret|(?:api|secret|secret[_-]?access|private)[_-]?key|(?:access|refresh|auth|api|session|bot|github|gitlab|slack|npm)[_-]?token/;
 
 const VALUE_FORMS = [
   // In double quotes inside a JSON string, in double quotes, in single quotes, and bare.

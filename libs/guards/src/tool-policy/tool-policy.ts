@@ -24,7 +24,7 @@ export class ToolPolicy extends Provider {
   readonly #answererIsCaller: boolean;
 
   constructor(given: ToolPolicyOptions) {
-    const options = readOptions('ToolPolicy', given && 'file' in given ? fromFileSchema : fromCodeSchema, given);
+    const options = readOptions('ToolPolicy', 'file' in Object(given) ? fromFileSchema : fromCodeSchema, given);
     super('tool-policy', options);
     this.#policy = 'file' in options ? readPolicyFile(options.file) : options;
     this.#answererIsCaller = options.answererIsCaller;

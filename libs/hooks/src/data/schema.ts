@@ -24,7 +24,9 @@ export function assertFits<T>(
   value: unknown,
   path: readonly PropertyKey[] = [],
 ): asserts value is T {
-  const issue = schema.safeParse(value).error?.issues[0];
+  const issues = schema.safeParse(value).error?.issues;
+  // A misspelt key also leaves one missing, and it is the better thing to name.
+  const issue = issues?.find(({ code }) => code === 'unrecognized_keys') ?? issues?.[0];
   if (!issue) return;
   const where = z.core.toDotPath([...path, ...issue.path]);
   throw new InvalidValue(where ? `${where}: ${issue.message}` : issue.message);

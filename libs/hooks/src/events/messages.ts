@@ -18,7 +18,7 @@ const document = media.extend({ name: z.string(), format: z.string().optional() 
 export const toolUseSchema = z.strictObject({ toolUseId: z.string().min(1), name: z.string(), input: anyObject });
 
 export const toolResultSchema = z.strictObject({
-  toolUseId: z.string().min(1),
+  toolUseId: z.string('expected the toolUseId of the call that it answers').min(1),
   status: z.enum(['success', 'error']).optional(),
   content: z.array(
     oneOf({ text: z.string(), json: anyValue, image: media, document, video: media, searchResult: anyObject }),

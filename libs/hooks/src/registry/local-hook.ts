@@ -10,6 +10,8 @@ import type { HookSpec } from './spec.js';
 
 export type HookFunction = (event: never) => unknown;
 
+const VERDICT_KEYS = ['cancel', 'deny', 'block', 'allow', 'allowed', 'decision'];
+
 /** Calls a user's function on a private draft of the event, and reports what it changed. */
 export class LocalHook implements Hook {
   readonly remote = false;
@@ -30,7 +32,7 @@ export class LocalHook implements Hook {
     let thrown: Outcome | undefined;
     try {
       const returned = await run(draft.event as never);
-      if (returned !== draft.event && this.spec.kind !== 'observer' && isVerdict(returned)) {
+      if (returned !== draft.event && this.#isVerdict(returned, draft, call)) {
         draft.misuse ??= "a hook's return value is not read. Set event.cancel instead";
       }
     } catch (cause) {
@@ -43,6 +45,13 @@ export class LocalHook implements Hook {
     if (draft.misuse) return { failure: invalidChange(this.spec.event, draft.misuse) };
     if (draft.interrupt) return { interrupt: draft.interrupt };
     return thrown ?? this.#changesOf(draft, call.context);
+  }
+
+  /** Only what is plainly meant as one, since an arrow function returns its last value by accident. */
+  #isVerdict(returned: unknown, { event }: EventDraft, { answers }: HookCall): boolean {
+    if (isPlainObject(returned)) return this.spec.kind !== 'observer' && VERDICT_KEYS.some((key) => key in returned);
+    const isReason = typeof returned === 'string' && returned !== '';
+    return isReason && this.spec.kind === 'guard' && event.cancel === undefined && !answers;
   }
 
   #changesOf(draft: EventDraft, context: InvocationContext): Outcome {
@@ -59,11 +68,4 @@ export class LocalHook implements Hook {
     this.#listEdits.set(context, edits);
     return edits;
   }
-}
-
-const VERDICT_KEYS = ['cancel', 'deny', 'block', 'allow', 'allowed', 'decision'];
-
-/** Only what is plainly meant as one, since an arrow function returns its last value by accident. */
-function isVerdict(returned: unknown): boolean {
-  return isPlainObject(returned) && VERDICT_KEYS.some((key) => key in returned);
 }

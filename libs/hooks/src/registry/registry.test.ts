@@ -30,6 +30,11 @@ test.for([
     withOptions({ tools: [glob] }),
     /tools\[0\]: expected one name/,
   ]),
+  [
+    "a provider's mistyped default",
+    (registry) => registry.addHook(provider('a', oneHook, { tool: ['x'] })),
+    /"tool".*Use tools/,
+  ],
   ['an async registerHooks', (registry) => registry.addHook(provider('a', async () => {})), /async/],
   ["an event's name in place of the event", (registry) => registry.addCallback('BeforeToolCall', noop), /no event/],
   ['an observer of no events', (registry) => registry.addObserver([], noop), /no event/],

@@ -1,3 +1,4 @@
+import { isPlainObject } from '../data/value.js';
 import { SetupError } from '../errors.js';
 import type { EventType } from '../events/event-type.js';
 import type { HookKind } from '../events/field-names.js';
@@ -32,6 +33,14 @@ type Vetoable = EventType & { writes: { cancel: unknown } };
 /** The service of hooks that are added straight to an agent. */
 const OWN_SERVICE: Service = { name: 'local' };
 
+const NEAR_MISSES = Object.entries({
+  tool: 'tools',
+  agent: 'agents',
+  timeout: 'timeoutMs',
+  shadowed: 'shadow',
+  order: 'priority',
+});
+
 /** Collects hooks. What is added binds the invocations that start afterwards. */
 export class HookRegistry implements HookSource {
   #service = OWN_SERVICE;
@@ -47,6 +56,10 @@ export class HookRegistry implements HookSource {
       throw new SetupError('A hook provider must be an object with a name and a registerHooks(registry) method.');
     }
     checkName('service name', provider.name);
+    // A class may have such fields for its own use. In a literal they can only be meant as settings.
+    const [mistyped, meant] = (isPlainObject(provider) && NEAR_MISSES.find(([key]) => key in provider)) || [];
+    if (mistyped)
+      throw new SetupError(`"${provider.name}" has a property "${mistyped}", which is no setting. Use ${meant}.`);
     if (this.#shared.services.has(provider.name)) {
       throw new SetupError(`Two hook providers are named "${provider.name}". Give each its own name.`);
     }

@@ -35,5 +35,8 @@ export function diagnoseBedrockError(error: unknown): Diagnosis {
     const detail = 'has an endpoint that is not a URL. Check clientConfig and AWS_ENDPOINT_URL_BEDROCK_RUNTIME.';
     return { code: 'rejected', detail };
   }
-  return { code: 'transient', detail: `has no working connection (${said}). Check the network and the region.` };
+  return {
+    code: 'transient',
+    detail: `has no working connection (${said}). Check the network, the region and the endpoint.`,
+  };
 }

@@ -10,7 +10,9 @@ import { TurnView } from './turn-view.js';
 const ANSWER_PROMPT = 'y (true), n (false), or other JSON or text> ';
 const SHORTHANDS = new Map([
   ['y', 'true'],
+  ['yes', 'true'],
   ['n', 'false'],
+  ['no', 'false'],
 ]);
 
 /** One conversation, a line at a time. */

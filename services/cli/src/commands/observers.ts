@@ -25,6 +25,13 @@ export function observersCommand(): Command {
     .configureHelp({ showGlobalOptions: true })
     .addHelpText('after', examples('hookbus observers requeue audit/record'))
     .action((name: string) => requeue(name, command.opts()));
+  command
+    .command('delete')
+    .description('delete the queue of an observer that is no longer registered, with the events in it')
+    .argument('<observer>', 'SERVICE/OBSERVER')
+    .configureHelp({ showGlobalOptions: true })
+    .addHelpText('after', examples('hookbus observers delete old-audit/record'))
+    .action((name: string) => deleteQueue(name, command.opts()));
   return command;
 }
 
@@ -52,4 +59,18 @@ async function requeue(name: string, { json, ...flags }: Flags): Promise<void> {
     return operator.requeue(service, observer);
   });
   console.log(json ? JSON.stringify({ requeued }) : `Requeued ${plural(requeued, 'event')} for ${name}.`);
+}
+
+async function deleteQueue(name: string, flags: Flags): Promise<void> {
+  const { withOperator } = await import('../operator/with-operator.js');
+  const { findQueue } = await import('../operator/queues.js');
+  const deleted = await withOperator(flags, `delete the queue of ${name}`, async (operator) => {
+    const { service, observer } = await findQueue(operator, name);
+    const hooks = (await operator.services()).flatMap((status) => status.hooks);
+    if (hooks.some((hook) => hook.service === service && hook.name === observer)) return false;
+    await operator.deleteQueue(service, observer);
+    return true;
+  });
+  if (!deleted) throw new Error(`${name} is still registered, and is owed its events. Remove its service first.`);
+  console.log(`Deleted the queue of ${name}.`);
 }

@@ -25,6 +25,8 @@ export function removeCommand(): Command {
 }
 
 async function remove(service: string, { shadow: candidate, by, ...flags }: RemoveFlags): Promise<void> {
+  if (service.includes('/'))
+    throw new Error('Only a whole service can be removed. For one hook, use "hookbus disable".');
   const { withOperator } = await import('../operator/with-operator.js');
   const { wasRegistered, replicas } = await withOperator(flags, `remove "${service}"`, (operator) =>
     operator.remove(service, { candidate, by }),

@@ -21,7 +21,7 @@ export function replayCommand(): Command {
   return new Command('replay')
     .summary('show what new hooks would have done to recorded events')
     .description(
-      'Runs callbacks and guards over a recording, without NATS, in place of the live service of the same name. ' +
+      'Runs callbacks and guards over a recording, off the bus, in place of the live service of the same name. ' +
         `Exits with ${EXIT_ON_DIFFERENCE} if anything would differ.`,
     )
     .argument('<recording>', 'a file from "hookbus record"')

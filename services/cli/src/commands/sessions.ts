@@ -50,7 +50,12 @@ async function list({ json, ...flags }: SessionsFlags): Promise<void> {
   else {
     printRow('UPDATED', 'MESSAGES', 'PAUSED', 'SESSION');
     for (const { updatedAt, messageCount, paused, sessionId } of sessions) {
-      printRow(updatedAt.replace(/\.\d+/, ''), String(messageCount), paused ? 'yes' : 'no', sessionId);
+      printRow(
+        updatedAt.replace(/\.\d+/, ''),
+        String(messageCount),
+        paused ? 'yes' : 'no',
+        /^\S+( \S+)*$/.test(sessionId) ? sessionId : JSON.stringify(sessionId),
+      );
     }
   }
   if (unreadable > 0) note(`${unreadable} more can't be read: they are corrupt, or need a newer hookbus.`, 'yellow');

@@ -7,6 +7,7 @@ export function warningsAbout({ services, events, ties }: Listing): string[] {
   const hooks = events.flatMap((chain) => chain.hooks);
   return [
     ...services.flatMap((service) => outageOf(service, hooks) ?? []).map((line) => paint('red', safeLine(line))),
+    ...services.flatMap((service) => standInFor(service) ?? []).map((line) => paint('yellow', safeLine(line))),
     ...ties.map((tie) => paint('yellow', safeLine(describeTie(tie)))),
   ];
 }
@@ -28,6 +29,11 @@ function outageOf({ name, candidate, unreadable }: ListedService, all: readonly 
   const harmless = onlyObserves ? 'its events wait in their queue' : 'its hooks are skipped';
   const effect = blocking.length > 0 ? `${plural(blocking.length, 'hook')} will fail closed` : harmless;
   return `${name} has no running worker, so ${effect}. ${advice}`;
+}
+
+function standInFor({ name, replicas, unreadable }: ListedService): string | undefined {
+  if (unreadable || replicas.length === 0 || replicas.some(({ current }) => current)) return undefined;
+  return `No replica of ${name} runs the version that is listed here, so another version's hooks apply. Restart one to list those.`;
 }
 
 function describeTie({ event, priority, hooks }: Tie): string {

@@ -5,9 +5,9 @@ import { fire, freePort, startNats, startSpanCollector } from 'hookbus/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { bridgeProvider } from '../../services/cli/src/bridge/bridge-provider.js';
 import { Endpoint } from '../../services/cli/src/bridge/endpoint.js';
+import { analyst, endpoint, newBus } from '../authoring/support.js';
 import { project } from '../cli/support.js';
 import { startProcess } from '../support/processes.js';
-import { analyst, endpoint, newBus } from './support.js';
 
 const bridged = (url, settings = {}) =>
   bridgeProvider(new Endpoint(url, undefined), {
