@@ -30,9 +30,9 @@ export class Rig {
     this.journals = new Journals(options.folder);
   }
 
-  /** The invocations that have ended since then. */
+  /** The invocations that ended later. The straggler that the last fault waited for ends in that very millisecond. */
   receiptsSince(time: number): Receipt[] {
-    return this.load.receipts.filter(({ endedAt }) => endedAt >= time);
+    return this.load.receipts.filter(({ endedAt }) => endedAt > time);
   }
 
   /** Brings back what is missing, and waits until all is well, so that one fault isn't charged with another's harm. */
