@@ -16,7 +16,6 @@ function strikeReplicas(signal: 'SIGKILL' | 'SIGSTOP', atMost: number): Fault {
   return {
     harmless: true,
     async inflict(rig, random) {
-      const usual = medianDuration(rig.load.receipts.slice(-10));
       const from = Date.now();
       for (const service of random.shuffle(SERVICES)) {
         const victim = random.pick(rig.fleet.running(service));
@@ -25,7 +24,9 @@ function strikeReplicas(signal: 'SIGKILL' | 'SIGSTOP', atMost: number): Fault {
         victim.signal('SIGCONT');
       }
       await rig.load.landed();
-      const value = greatest(rig.receiptsSince(from).map(durationOf)) - usual;
+      const receipts = rig.receiptsSince(from);
+      // Few invocations meet the victim, so the median is what the others took.
+      const value = greatest(receipts.map(durationOf)) - medianDuration(receipts);
       return [{ what: 'longest delay', value, unit: 'ms', atMost }];
     },
   };
