@@ -5,8 +5,10 @@ import { fiveGuards, replicas, tracing, unmatchedHooks } from './scenarios/featu
 import { idleWorker, longRun, tenTimes } from './scenarios/growth.js';
 import { hundredMessages, manyAtOnce, redaction, thousandMessages, toolCall, wholeRun } from './scenarios/rivals.js';
 
-// The figures are for services that have been up a while. The first scenario warms every way up for the rest.
+// The figures are for services that have been up a while. Node needs thousands of events to warm up, and the
+// first two scenarios give every way those.
 const SCENARIOS = {
+  longRun,
   manyAtOnce,
   toolCall,
   unmatchedHooks,
@@ -18,7 +20,6 @@ const SCENARIOS = {
   fiveGuards,
   replicas,
   tenTimes,
-  longRun,
   idleWorker,
 };
 

@@ -12,16 +12,19 @@ export function startHosts(count: number, env?: Record<string, string>): Promise
   return Promise.all(Array.from({ length: count }, () => startChild<HookHost>('./hook-host.js', env)));
 }
 
-/** A real nats-server, and four hook processes. The first three also serve the rivals' hooks. */
+/**
+ * A real nats-server, four processes for hookbus's workers, and three for the rivals' servers. Apart, so that
+ * neither is timed while it collects the other's garbage.
+ */
 export class Rig {
   readonly #opened: Way[] = [];
   #namespaces = 0;
 
   static async start(): Promise<Rig> {
     const nats = await startNats();
-    const hosts = await startHosts(4);
+    const [hosts, rivalHosts] = await Promise.all([startHosts(4), startHosts(3)]);
     const endpoints = await Promise.all(
-      hosts.slice(0, 3).map((host, position) => host.call('serveWebhooks', nats.url, position)),
+      rivalHosts.map((host, position) => host.call('serveWebhooks', nats.url, position)),
     );
     const rivals = {
       ...(await natsWays(nats.url)),
@@ -29,12 +32,13 @@ export class Rig {
       fetch: fetchWay(endpoints),
       grpc: grpcWay(endpoints),
     };
-    return new Rig(nats, hosts, rivals);
+    return new Rig(nats, hosts, rivalHosts, rivals);
   }
 
   private constructor(
     readonly nats: LocalNats,
     readonly hosts: readonly Host[],
+    private readonly rivalHosts: readonly Host[],
     readonly rivals: Record<'floor' | 'json' | 'undici' | 'fetch' | 'grpc', Way>,
   ) {}
 
@@ -61,11 +65,11 @@ export class Rig {
 
   /** All that the hook processes have read and written on their sockets. */
   socketBytes(): Promise<number> {
-    return this.#sum('socketBytes');
+    return sumOver([...this.hosts, ...this.rivalHosts], 'socketBytes');
   }
 
   async heaps(): Promise<{ agent: number; workers: number }> {
-    return { workers: await this.#sum('heapBytes'), agent: heapBytes() };
+    return { workers: await sumOver(this.hosts, 'heapBytes'), agent: heapBytes() };
   }
 
   /** Takes one scenario's buses away before the next. */
@@ -76,11 +80,11 @@ export class Rig {
 
   async stop(): Promise<void> {
     await Promise.all([...this.#opened, ...Object.values(this.rivals)].map((way) => way.close()));
-    await Promise.all(this.hosts.map((host) => host.stop()));
+    await Promise.all([...this.hosts, ...this.rivalHosts].map((host) => host.stop()));
     await this.nats.stop();
   }
+}
 
-  async #sum(command: 'socketBytes' | 'heapBytes'): Promise<number> {
-    return (await Promise.all(this.hosts.map((host) => host.call(command)))).reduce((a, b) => a + b);
-  }
+async function sumOver(hosts: readonly Host[], command: 'socketBytes' | 'heapBytes'): Promise<number> {
+  return (await Promise.all(hosts.map((host) => host.call(command)))).reduce((a, b) => a + b);
 }

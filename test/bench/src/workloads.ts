@@ -4,6 +4,8 @@ import type { BenchEvent, ChainName } from './hook-bodies.js';
 /** One invocation: what the model says and the tool returns, and so which events the hooks get. */
 export interface Workload {
   readonly chain: ChainName;
+  /** What the times of hookbus cover. A test of throughput needs none. */
+  readonly clock: 'callbacks' | 'guards' | undefined;
   readonly history: readonly Message[];
   /** The model's tool calls, turn by turn. After the last, it answers. */
   readonly turns: readonly (readonly ToolUse[])[];
@@ -55,7 +57,7 @@ export function toolCalls({ turns, perTurn = 1 }: { turns: number; perTurn?: num
     Array.from({ length: perTurn }, (_, index) => call(turn * perTurn + index, 400)),
   );
   const events = batches.flat().map((toolUse) => ({ toolUse }));
-  return { chain: 'tool', history: [], turns: batches, toolOutputs: new Map(), events };
+  return { chain: 'tool', clock: 'callbacks', history: [], turns: batches, toolOutputs: new Map(), events };
 }
 
 /** Model calls, each with two more messages than the last. A tool result is 4 KB, so a message averages 2 KB. */
@@ -76,5 +78,5 @@ export function modelCalls(chain: ChainName, { before, turns }: { before: number
     systemPrompt: SYSTEM_PROMPT,
   }));
   const toolOutputs = new Map(coming.map(({ toolUse, text }) => [toolUse.toolUseId, text]));
-  return { chain, history, turns: coming.map(({ toolUse }) => [toolUse]), toolOutputs, events };
+  return { chain, clock: 'callbacks', history, turns: coming.map(({ toolUse }) => [toolUse]), toolOutputs, events };
 }

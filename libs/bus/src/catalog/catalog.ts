@@ -5,6 +5,7 @@ import { InvalidValue } from 'hookbus/host';
 import { Controls } from 'hookbus/proto/bus';
 import { catalogApiPrefix, catalogBucket } from '../confinement/layout.js';
 import { type Connection, hasApiCode } from '../connection.js';
+import { throughElection } from '../store/election.js';
 import { candidateOf, readManifest, type ServiceManifest, serviceAt } from '../wire/manifest.js';
 import { readControls } from './controls.js';
 import { wasRolledBack } from './rollback.js';
@@ -35,7 +36,7 @@ export class Catalog {
     const bucket = catalogBucket(connection.namespace);
     // Without direct gets, every read goes to the stream's leader and is current.
     const catalog = new Catalog(connection, bucket, await new Kvm(connection.js).open(bucket, { allow_direct: false }));
-    await catalog.#info();
+    await throughElection(connection, () => catalog.#info());
     return catalog;
   }
 
@@ -89,7 +90,7 @@ export class Catalog {
   }
 
   async register({ address, bytes }: ServiceManifest): Promise<void> {
-    await this.kv.put(SERVICE_KEY + address, bytes);
+    await throughElection(this.connection, () => this.kv.put(SERVICE_KEY + address, bytes));
   }
 
   /** Registers again if the catalog has lost the service, or lists a version that was rolled back. It never undoes a removal. */

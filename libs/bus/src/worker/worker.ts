@@ -9,6 +9,7 @@ import { Catalog } from '../catalog/catalog.js';
 import { rollCall } from '../catalog/roll-call.js';
 import type { Connection } from '../connection.js';
 import { consumersFor, type QueueConsumer } from '../observers/queue-consumer.js';
+import { throughElection } from '../store/election.js';
 import { hooksDropped, type ServiceManifest } from '../wire/manifest.js';
 import { Subjects } from '../wire/subjects.js';
 import { AgentWatch } from './agent-watch.js';
@@ -95,8 +96,8 @@ export class Worker {
     if (connection.denial)
       throw new SetupError(`NATS won't let "${this.service}" serve. ${connection.denial}. Check its permissions.`);
     const catalog = await Catalog.openForWorker(connection, manifest);
-    for (const consumer of this.#consumers) await consumer.prepare();
-    const replaced = await catalog.get(manifest.address);
+    for (const consumer of this.#consumers) await throughElection(connection, () => consumer.prepare());
+    const replaced = await throughElection(connection, () => catalog.get(manifest.address));
     await catalog.register(manifest);
     const dropped = typeof replaced === 'object' && 'specs' in replaced ? hooksDropped(replaced, manifest) : [];
     // It may be a new version, or another team's file with the same name.

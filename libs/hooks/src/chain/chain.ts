@@ -1,7 +1,6 @@
 import type { Fields } from '../data/value.js';
 import type { HookError } from '../errors.js';
 import type { EventType, FieldsOf } from '../events/event-type.js';
-import type { EventName } from '../events/table.js';
 import type { InvocationContext } from '../events/views.js';
 import { Halt } from '../halt.js';
 import type { Hook, HookCall, HookSource, OpenHooks, Tap } from '../hook.js';
@@ -9,7 +8,8 @@ import { remove } from '../short-list.js';
 import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
 import { hop, type Verdict } from './hop.js';
 import { Observations } from './observations.js';
-import { type Lineup, lineUp, matches } from './order.js';
+import type { Lineup } from './order.js';
+import { Roster } from './roster.js';
 
 /** Wraps the chain's work, to trace or count it. */
 export interface Instruments {
@@ -30,7 +30,7 @@ export class Chain {
   /** The first failure that ends the invocation. An observer's can arrive at any time. */
   failure: HookError | undefined;
 
-  readonly #lineups: Map<EventName, Lineup<Hook>>;
+  readonly #roster: Roster;
   readonly #observations: Observations;
   readonly #shadows: Promise<void>[] = [];
   readonly #taps: readonly Tap[];
@@ -57,8 +57,10 @@ export class Chain {
   ) {
     options.signal.addEventListener('abort', this.#onAbort);
     this.#taps = opened.flatMap(({ tap }) => tap ?? []);
-    const agent = [options.context.agent];
-    this.#lineups = lineUp(opened.flatMap(({ hooks }) => hooks).filter(({ spec }) => matches(spec.agents, agent)));
+    this.#roster = new Roster(
+      opened.flatMap(({ hooks }) => hooks),
+      options.context.agent,
+    );
     this.#observations = new Observations(
       (hook, call) => this.#hop(hook, call),
       (error) => {
@@ -69,22 +71,20 @@ export class Chain {
 
   /** Whether model text must wait for AfterModelCall before the caller sees it. */
   get holdsStream(): boolean {
-    const { callback = [], guard = [] } = this.#lineups.get('AfterModelCall') ?? {};
+    const { callback = [], guard = [] } = this.#roster.on('AfterModelCall') ?? {};
     return [...callback, ...guard].some(({ spec }) => spec.holdStream && !spec.shadow);
   }
 
   /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
   async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
-    const lineup = this.#lineups.get(type.name as EventName);
-    if (!lineup) {
+    if (!this.#roster.on(type.name, options?.step.toolNames)) {
       this.#observations.pass();
       return { fields, writers: {} };
     }
     const firing = new Firing(type, fields, this.options.context, options ?? { step: new Step() });
-    const run = () => this.#run(firing, lineup);
+    const run = () => this.#run(firing);
     const { instruments } = this.options;
-    const hasWork = () => Object.values(lineup).some((hooks: Hook[]) => hooks.some(firing.appliesTo));
-    return (await (instruments?.event && hasWork() ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
+    return (await (instruments?.event ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
   }
 
   /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
@@ -102,28 +102,38 @@ export class Chain {
       .then(() => closeAll(this.opened));
   }
 
-  async #run(firing: Firing, { callback, guard, observer }: Lineup<Hook>): Promise<Fired> {
+  async #run(firing: Firing): Promise<Fired> {
     const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
     // Callback chains take turns, so that each sees the invocationState that the last one left.
-    const callbacksDone = this.#callbacksDone.then(() => this.#runCallbacks(firing, callback, abort));
+    const callbacksDone = this.#callbacksDone.then(() => this.#runCallbacks(firing, abort));
     this.#callbacksDone = callbacksDone;
     await callbacksDone;
-    if (guard.length > 0) await this.#runGuards(firing, guard.filter(firing.appliesTo), abort);
-    this.#observations.add(firing, observer.filter(firing.appliesTo));
+    const { guard, observer } = this.#lineupFor(firing);
+    if (guard.length > 0) await this.#runGuards(firing, guard, abort);
+    this.#observations.add(firing, observer);
     return firing.end();
   }
 
-  async #runCallbacks(firing: Firing, callbacks: readonly Hook[], abort?: AbortSignal): Promise<void> {
+  /** It can only grow while an event is fired, as a call that is rerouted keeps its earlier names. */
+  #lineupFor({ type, step }: Firing): Lineup<Hook> {
+    return this.#roster.on(type.name, step.toolNames) as Lineup<Hook>;
+  }
+
+  async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
     firing.begin(this.#invocationState);
-    for (const hook of callbacks) {
-      // Matched one by one, as an earlier callback may have rerouted the call.
-      if (!firing.appliesTo(hook)) continue;
+    let callbacks = this.#lineupFor(firing).callback;
+    for (let index = 0; index < callbacks.length; index++) {
+      const hook = callbacks[index] as Hook;
       const stopped = firing.interrupt || abort?.aborted || (firing.failure && firing.type.phase !== 'after');
       if (stopped) firing.skip(hook);
       else if (hook.spec.shadow) this.#runShadow(firing, hook);
       else {
         const call = firing.callFor(hook.spec);
-        firing.record(hook.spec, call, await this.#hop(hook, call, abort));
+        const verdict = await this.#hop(hook, call, abort);
+        firing.record(hook.spec, call, verdict);
+        if (!verdict.changes?.selectedTool) continue;
+        callbacks = this.#lineupFor(firing).callback;
+        index = callbacks.indexOf(hook);
       }
     }
     firing.step.notes = firing.fields.notes as Fields;

@@ -10,7 +10,6 @@ import type { HookSpec } from '../registry/spec.js';
 import { toInterrupt, withAnswers } from './approvals.js';
 import { type Decision, decisionOf, isSet } from './decision.js';
 import type { Verdict } from './hop.js';
-import { matches } from './order.js';
 
 /** What a Before event hands on to its After event. */
 export class Step {
@@ -93,8 +92,6 @@ export class Firing {
     const by = isSet(cancel) ? this.#writers.cancel : emptied ? this.#writers[list] : undefined;
     return by && { reason: reasonOf(cancel), by, veto: false };
   }
-
-  readonly appliesTo = ({ spec }: Hook): boolean => matches(spec.tools, this.step.toolNames);
 
   /** Adds the blackboards, once it is this event's turn. */
   begin(invocationState: unknown): void {

@@ -8,7 +8,7 @@ import { CHAINS, type ChainName } from '../hook-bodies.js';
 import { heapBytes, obey } from './protocol.js';
 import { serveWebhooks } from './webhook-servers.js';
 
-/** A process that serves hooks in every way at once, so that no way has a process of its own to its advantage. */
+/** A process that serves hooks, in whichever ways it is told to. */
 
 export type Hooks =
   { chain: ChainName; position: number; copies?: number } | { guardsOf20Ms: number } | { unmatched: number };

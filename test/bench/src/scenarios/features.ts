@@ -46,7 +46,7 @@ export async function tracing(rig: Rig): Promise<Section> {
   try {
     const workload = toolCalls({ turns: 50 });
     await checkAgreement(ways, workload);
-    const [off, on] = (await latencies(ways, workload, { rounds: 30, warmUp: 50 })) as [Latency, Latency];
+    const [off, on] = (await latencies(ways, workload, { rounds: 30, warmUp: 60 })) as [Latency, Latency];
     if (exports === 0) throw new Error('No spans were exported.');
     return {
       title: 'Tracing every span to OTLP',
@@ -63,9 +63,11 @@ export async function fiveGuards(rig: Rig): Promise<Section> {
   const bus = rig.newBus();
   for (const [index, guardsOf20Ms] of [2, 2, 1].entries())
     await rig.hosts[index]?.call('serve', `guards-${index}`, { guardsOf20Ms }, bus);
-  const [row] = (await latencies([await rig.hookbusOn(bus)], toolCalls({ turns: 20 }), { rounds: 4, warmUp: 1 })) as [
-    Latency,
-  ];
+  const [row] = (await latencies(
+    [await rig.hookbusOn(bus)],
+    { ...toolCalls({ turns: 20 }), clock: 'guards' },
+    { rounds: 4, warmUp: 1 },
+  )) as [Latency];
   return { title: 'Five guards of 20 ms each', rows: [row], targets: [atMost(25, 'p50', row.p50Ms, ' ms')] };
 }
 
@@ -78,7 +80,7 @@ export async function replicas(rig: Rig): Promise<Section> {
     ways.push(await rig.hookbusOn(bus, `${count} of 8 at a time`));
   }
   const workload = toolCalls({ turns: 1 });
-  const rates = await interleave(ways, { rounds: 2, warmUp: 1 }, (way) =>
+  const rates = await interleave(ways, { rounds: 3, warmUp: 0 }, (way) =>
     throughput(way, workload, { atOnce: 128, total: way === ways[0] ? 500 : 2000 }),
   );
   const [one, four] = rates.map((own) => quantile(own, 0.5)) as [number, number];

@@ -4,6 +4,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout as delay } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { interleave, quantile, throughput } from '../measure.js';
 import { atMost, type Section } from '../report.js';
@@ -26,6 +27,8 @@ interface Load {
 /** What the agent and the workers hold while every invocation of a load stands at its last event. */
 async function heldBytes(rig: Rig, { way, workload, atOnce }: Load): Promise<number> {
   const total = async () => Object.values(await rig.heaps()).reduce((a, b) => a + b);
+  // Something of the last load stays reachable until the next, and it may have been the large one.
+  await way.run({ ...workload, history: [] });
   const idle = await total();
   let waiting = 0;
   let measure = () => {};
@@ -53,7 +56,7 @@ export async function tenTimes(rig: Rig): Promise<Section> {
       atOnce: 4,
     })),
     'hooks, 3 to 30': [threeHooks, thirtyHooks].map((way) => ({ way, workload: calls, atOnce: 64 })),
-    'invocations at once, 64 to 640': [64, 640].map((atOnce) => ({ way: threeHooks, workload: calls, atOnce })),
+    'invocations at once, 100 to 1,000': [100, 1000].map((atOnce) => ({ way: threeHooks, workload: calls, atOnce })),
   };
 
   const rows = [];
@@ -115,6 +118,8 @@ export async function idleWorker(rig: Rig): Promise<Section> {
     });
     for await (const line of createInterface(worker.stderr)) if (line.includes('ready')) break;
     const readyMs = performance.now() - started;
+    // Until the compiler's thread has ended, it is not idle.
+    await delay(1000);
     const residentMB = (Number(execFileSync('ps', ['-o', 'rss=', '-p', String(worker.pid)])) * 1024) / MB;
     starts.push({ start, readyMs, residentMB });
     worker.kill();

@@ -31,7 +31,7 @@ export async function toolCall(rig: Rig): Promise<Section> {
   const { floor, json, undici, fetch, grpc } = rig.rivals;
   const { rows, lead } = await race(rig, [floor, json, undici, fetch, grpc], toolCalls({ turns: 50 }), {
     rounds: 30,
-    warmUp: 30,
+    warmUp: 10,
   });
   const targets = [
     atMost(1.5, "p50 over the floor's", 1 / lead(floor)),
@@ -64,7 +64,7 @@ function modelCall(title: string, chain: ChainName, messages: number, wanted: nu
   return async (rig: Rig): Promise<Section> => {
     const { undici, fetch, grpc } = rig.rivals;
     const workload = modelCalls(chain, { before: messages - 12, turns: 10 });
-    const plan = messages > 100 ? { rounds: 4, warmUp: 1 } : { rounds: 20, warmUp: 10 };
+    const plan = messages > 100 ? { rounds: 3, warmUp: 1 } : { rounds: 20, warmUp: 10 };
     const { rows, lead } = await race(rig, [undici, fetch, grpc], workload, plan);
     return { title, rows, targets: [atLeast(wanted, 'faster than undici', lead(undici))] };
   };
@@ -89,7 +89,7 @@ export async function wholeRun(rig: Rig): Promise<Section> {
   const runOf = (turns: number) => modelCalls('model', { before: 0, turns: turns - 1 });
   const workload = runOf(50);
   await checkAgreement(ways, workload);
-  const totals = await interleave(ways, { rounds: 15, warmUp: 30 }, async (way) => {
+  const totals = await interleave(ways, { rounds: 15, warmUp: 50 }, async (way) => {
     const { openMs, ms } = await way.run(workload);
     return openMs + sum(ms);
   });

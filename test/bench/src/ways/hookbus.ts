@@ -26,17 +26,20 @@ async function invoke(bus: Bus, workload: Workload, between?: (index: number) =>
   const ms: number[] = [];
   const finals: BenchEvent[] = [];
 
-  // The clock starts in a local callback ahead of all others. It stops in the model or the tool, past the guards.
+  const ends: number[] = [];
+
+  // Local callbacks ahead of and behind all others hold the clock. Guards come later still, and are timed up to the tool.
+  const event = aboutTools ? BeforeToolCallEvent : BeforeModelCallEvent;
   const stopwatch: HookProvider = {
     name: 'stopwatch',
-    priority: -1e9,
-    registerHooks: (registry) =>
-      registry.addCallback(aboutTools ? BeforeToolCallEvent : BeforeModelCallEvent, () =>
-        starts.push(performance.now()),
-      ),
+    registerHooks(registry) {
+      registry.addCallback(event, () => starts.push(performance.now()), { priority: -1e9 });
+      if (workload.clock === 'callbacks')
+        registry.addCallback(event, () => ends.push(performance.now()), { priority: 1e9 });
+    },
   };
   const reached = async (final: BenchEvent) => {
-    ms.push(performance.now() - (starts[ms.length] as number));
+    ms.push((ends[ms.length] ?? performance.now()) - (starts[ms.length] as number));
     finals.push(final);
     if (between) await between(ms.length - 1);
   };
@@ -59,7 +62,7 @@ async function invoke(bus: Bus, workload: Workload, between?: (index: number) =>
     tools,
     systemPrompt: SYSTEM_PROMPT,
     messages: workload.history,
-    hooks: [stopwatch],
+    hooks: workload.clock ? [stopwatch] : [],
     conversationManager: false,
     maxTurns: workload.turns.length + 1,
   });
