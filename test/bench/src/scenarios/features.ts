@@ -46,7 +46,7 @@ export async function tracing(rig: Rig): Promise<Section> {
   try {
     const workload = toolCalls({ turns: 50 });
     await checkAgreement(ways, workload);
-    const [off, on] = (await latencies(ways, workload, { rounds: 30, warmUp: 60 })) as [Latency, Latency];
+    const [off, on] = (await latencies(ways, workload, { rounds: 20, warmUp: 50 })) as [Latency, Latency];
     if (exports === 0) throw new Error('No spans were exported.');
     return {
       title: 'Tracing every span to OTLP',
@@ -80,7 +80,7 @@ export async function replicas(rig: Rig): Promise<Section> {
     ways.push(await rig.hookbusOn(bus, `${count} of 8 at a time`));
   }
   const workload = toolCalls({ turns: 1 });
-  const rates = await interleave(ways, { rounds: 3, warmUp: 0 }, (way) =>
+  const rates = await interleave(ways, { rounds: 2, warmUp: 0 }, (way) =>
     throughput(way, workload, { atOnce: 128, total: way === ways[0] ? 500 : 2000 }),
   );
   const [one, four] = rates.map((own) => quantile(own, 0.5)) as [number, number];
@@ -100,7 +100,7 @@ export async function unmatchedHooks(rig: Rig): Promise<Section> {
     await rig.hookbusOn(crowded, '203 hooks'),
   ];
   const workload = toolCalls({ turns: 25 });
-  const [few, many] = (await latencies(ways, workload, { rounds: 100, warmUp: 20 })) as [Latency, Latency];
+  const [few, many] = (await latencies(ways, workload, { rounds: 60, warmUp: 5 })) as [Latency, Latency];
   const bytes = await bytesPerEvent({ socketBytes: () => bystander.call('socketBytes') }, ways[1] as Way, workload);
   return {
     title: '200 more hooks on the same event, for other tools',

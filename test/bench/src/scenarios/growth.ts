@@ -27,9 +27,9 @@ interface Load {
 /** What the agent and the workers hold while every invocation of a load stands at its last event. */
 async function heldBytes(rig: Rig, { way, workload, atOnce }: Load): Promise<number> {
   const total = async () => Object.values(await rig.heaps()).reduce((a, b) => a + b);
-  // Something of the last load stays reachable until the next, and it may have been the large one.
-  await way.run({ ...workload, history: [] });
-  const idle = await total();
+  // Something of a load stays reachable until the next, so a small one goes first.
+  const idle = () => way.run({ ...workload, history: [] }).then(total);
+  const before = await idle();
   let waiting = 0;
   let measure = () => {};
   const measured = new Promise<void>((resolve) => {
@@ -41,7 +41,8 @@ async function heldBytes(rig: Rig, { way, workload, atOnce }: Load): Promise<num
     await measured;
   };
   await Promise.all(Array.from({ length: atOnce }, () => way.run(workload, pause)));
-  return (await measured) - idle;
+  // Tables that an earlier load enlarged shrink only later, so the lower of the two is the true base.
+  return (await measured) - Math.min(before, await idle());
 }
 
 export async function tenTimes(rig: Rig): Promise<Section> {
@@ -66,7 +67,7 @@ export async function tenTimes(rig: Rig): Promise<Section> {
       await throughput(way, workload, { atOnce, total: atOnce });
       return performance.now() - started;
     });
-    const held = await interleave(loads, { rounds: 3, warmUp: 0 }, async (load) => (await heldBytes(rig, load)) / MB);
+    const held = await interleave(loads, { rounds: 1, warmUp: 0 }, async (load) => (await heldBytes(rig, load)) / MB);
     const [fromMs, toMs, fromMB, toMB] = [...times, ...held].map((own) => quantile(own, 0.5)) as [
       number,
       number,

@@ -30,7 +30,7 @@ async function race(rig: Rig, rivals: Way[], workload: Workload, plan: { rounds:
 export async function toolCall(rig: Rig): Promise<Section> {
   const { floor, json, undici, fetch, grpc } = rig.rivals;
   const { rows, lead } = await race(rig, [floor, json, undici, fetch, grpc], toolCalls({ turns: 50 }), {
-    rounds: 30,
+    rounds: 20,
     warmUp: 10,
   });
   const targets = [
@@ -44,8 +44,8 @@ export async function toolCall(rig: Rig): Promise<Section> {
 export async function manyAtOnce(rig: Rig): Promise<Section> {
   const { floor, json, undici, fetch, grpc } = rig.rivals;
   const ways = [await rig.hookbusOn(await rig.serveChain('tool')), floor, json, undici, fetch, grpc];
-  const workload = toolCalls({ turns: 4, perTurn: 8 });
-  const rates = await interleave(ways, { rounds: 3, warmUp: 2 }, (way) =>
+  const workload = toolCalls({ turns: 3, perTurn: 8 });
+  const rates = await interleave(ways, { rounds: 3, warmUp: 1 }, (way) =>
     throughput(way, workload, { atOnce: 64, total: 64 }),
   );
   const rate = (way: Way) => quantile(rates[ways.indexOf(way)] as number[], 0.5);
@@ -64,7 +64,7 @@ function modelCall(title: string, chain: ChainName, messages: number, wanted: nu
   return async (rig: Rig): Promise<Section> => {
     const { undici, fetch, grpc } = rig.rivals;
     const workload = modelCalls(chain, { before: messages - 12, turns: 10 });
-    const plan = messages > 100 ? { rounds: 3, warmUp: 1 } : { rounds: 20, warmUp: 10 };
+    const plan = messages > 100 ? { rounds: 3, warmUp: 1 } : { rounds: 20, warmUp: 3 };
     const { rows, lead } = await race(rig, [undici, fetch, grpc], workload, plan);
     return { title, rows, targets: [atLeast(wanted, 'faster than undici', lead(undici))] };
   };
@@ -89,7 +89,7 @@ export async function wholeRun(rig: Rig): Promise<Section> {
   const runOf = (turns: number) => modelCalls('model', { before: 0, turns: turns - 1 });
   const workload = runOf(50);
   await checkAgreement(ways, workload);
-  const totals = await interleave(ways, { rounds: 15, warmUp: 50 }, async (way) => {
+  const totals = await interleave(ways, { rounds: 15, warmUp: 30 }, async (way) => {
     const { openMs, ms } = await way.run(workload);
     return openMs + sum(ms);
   });

@@ -1,21 +1,21 @@
-// The files in format-1/ are what the first release stored, message for message. Users have such data,
+// The files in these folders are what releases stored, message for message. Users have such data,
 // so they must never be regenerated or edited: if a test here fails, mend the code. A new format gets a new folder.
 import { readFile } from 'node:fs/promises';
 import { headers } from '@nats-io/transport-node';
 import { BeforeToolCallEvent, MessageAddedEvent } from 'hookbus';
 import { SessionManager } from 'hookbus/agent';
 import { describe } from 'vitest';
-import { guard, patterned, pdf, provider, toolAgent } from '../bus/support/agents.js';
+import { chatAgent, guard, patterned, pdf, provider, texts, toolAgent } from '../bus/support/agents.js';
 import { test } from '../bus/support/rig.js';
 
 const user = (...content) => ({ role: 'user', content });
 const assistant = (...content) => ({ role: 'assistant', content });
 
-async function load(rig, fixture: string) {
+async function load(rig, fixture: string, format = 1) {
   rig.namespace = 'default';
   await rig.ownServer();
   const { js, streams } = await rig.client();
-  const file = await readFile(new URL(`format-1/${fixture}.json`, import.meta.url), 'utf8');
+  const file = await readFile(new URL(`format-${format}/${fixture}.json`, import.meta.url), 'utf8');
   for (const { config, messages } of JSON.parse(file)) {
     await streams.add(config);
     for (const message of messages) {
@@ -26,7 +26,26 @@ async function load(rig, fixture: string) {
   }
 }
 
+test.concurrent("format 2: a conversation is still its owner's alone", async ({ rig, expect }) => {
+  await load(rig, 'owned-conversation', 2);
+  const { sessions } = await rig.bus();
+  const agent = chatAgent({ sessionId: 'owned', hooks: [new SessionManager({ store: sessions })] });
+  await expect(agent.invoke('Mine now', { identity: 'eve' })).rejects.toMatchObject({ service: 'session-manager' });
+  await agent.invoke('Again', { identity: 'ada' });
+  expect(texts(agent.messages)).toEqual(['Hello', 'Hello, Ada', 'Again', 'ok']);
+});
+
 describe.concurrent('format 1', () => {
+  test("an operator's orders are still in force", async ({ rig, expect }) => {
+    await load(rig, 'orders');
+    const [{ hooks }] = await (await rig.operator()).services();
+    expect(hooks.map(({ name, order }) => [name, order?.mode, order?.by])).toEqual([
+      ['kept', undefined, undefined],
+      ['off', 'disabled', 'ops'],
+      ['tried', 'shadowed', 'ops'],
+    ]);
+  });
+
   test('a catalog still lists its hooks, which still bind', async ({ rig, expect }) => {
     await load(rig, 'catalog');
     const plain = {
