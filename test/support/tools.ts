@@ -2,7 +2,8 @@ import { fileURLToPath } from 'node:url';
 import { findExecutable } from '../../libs/testing/src/executable.js';
 
 const TOOLS_DIR = fileURLToPath(new URL('../../.cache/tools/bin', import.meta.url));
-const INSTALL = 'micromamba create -y -p "$PWD/.cache/tools" -c conda-forge jaeger-all-in-one grpcurl docker-compose kustomize';
+const INSTALL =
+  'micromamba create -y -p "$PWD/.cache/tools" -c conda-forge jaeger-all-in-one grpcurl docker-compose kustomize';
 
 /** The path of a program that the system tests need: from the PATH, else from the repository's own tools. */
 export function findTool(name: string): string {
