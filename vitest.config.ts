@@ -35,7 +35,17 @@ export default defineConfig({
           exclude: ['test/system/**'],
         },
       },
-      { extends: true, test: { name: 'system', include: ['test/system/**/*.test.ts'], testTimeout: 300_000 } },
+      {
+        extends: true,
+        test: {
+          name: 'system',
+          include: ['test/system/**/*.test.ts'],
+          testTimeout: 300_000,
+          // Each file starts many processes of its own.
+          maxWorkers: 1,
+          sequence: { groupOrder: 1 },
+        },
+      },
     ],
   },
 });
