@@ -117,6 +117,22 @@ describe.concurrent('replicas', () => {
     expect(await act(bus)).toBe('ran');
   });
 
+  test('of an old version never stand in for a new one that is only silent', async ({ rig, expect }) => {
+    await rig.serve(guard('policy', () => {}));
+    const stricter = await rig.serve(
+      provider('policy', (registry) => {
+        registry.addGuard(BeforeToolCallEvent, () => {}, { name: 'judge' });
+        registry.addGuard(BeforeToolCallEvent, (event) => (event.cancel = 'no'), { name: 'added' });
+      }),
+    );
+    await stricter.close();
+    // To an agent, this is a frozen replica of that version: subscribed, and never answering.
+    const { nats } = await rig.client();
+    nats.subscribe(rig.subject('policy', 'replica.*'));
+    await nats.flush();
+    await expect(act(await rig.bus())).rejects.toMatchObject({ code: 'unavailable', hook: 'added' });
+  });
+
   test('say which hooks they take the place of', async ({ rig, expect }) => {
     const warnings = [];
     await rig.serve(refusing('policy'));

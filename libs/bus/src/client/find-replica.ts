@@ -16,6 +16,8 @@ const MAX_REFUSALS = 8;
 /** More than the rest of an open takes up. */
 const OPEN_OVERHEAD_BYTES = 256;
 
+const SILENT: Failure = { code: 'timeout', detail: 'has no replica that answered in time. Check its workers.' };
+
 export interface Search {
   readonly contextJson: string;
   readonly known: ServiceManifest;
@@ -92,7 +94,8 @@ export function findReplica(service: Service, search: Search): Promise<Lease | F
 
     function hedge(): void {
       const hopeless = service.connection.closed || service.inbox.denied;
-      if (hopeless || performance.now() - started >= timeoutMs) return giveUp();
+      if (hopeless) return giveUp();
+      if (performance.now() - started >= timeoutMs) return finish(SILENT);
       for (let count = 0; count < HEDGE_WIDTH; count++) ask();
       if (unanswered.size > HEDGE_WIDTH) hedgeMs = Math.min(hedgeMs * 1.3, MAX_HEDGE_MS);
       timer = setTimeout(hedge, hedgeMs);

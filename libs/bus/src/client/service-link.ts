@@ -47,7 +47,7 @@ export class ServiceLink {
     if (this.#lease && !covers(this.#lease.manifest, this.manifest)) {
       // An old replica would skip a new hook, so it serves only once the registered version has no replica left.
       const current = await findReplica(this.service, { ...search, ...this.#terms, exact: true });
-      if (current instanceof Lease || current.code === 'overloaded') {
+      if (current instanceof Lease || current.code !== 'unavailable') {
         this.#lease.close();
         this.#lease = current instanceof Lease ? current : undefined;
       }
