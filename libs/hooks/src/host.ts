@@ -2,11 +2,10 @@
 
 export { asCaller } from './chain/approvals.js';
 export { Chain, type Instruments } from './chain/chain.js';
-export { withDeadline } from './chain/deadline.js';
 export { decide, isSet } from './chain/decision.js';
 export { type Cancellation, type Fired, Step } from './chain/firing.js';
 export type { Verdict } from './chain/hop.js';
-export { type Lineup, lineUp, matches } from './chain/order.js';
+export { lineUp, matches } from './chain/order.js';
 export { type Attachments, decodeJson, encodeJson, isPlainJson } from './data/json-text.js';
 export { reconcile } from './data/reconcile.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
@@ -22,6 +21,7 @@ export { EVENTS_BY_NAME } from './events/table.js';
 export { Halt, outOfTime } from './halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap } from './hook.js';
 export {
+  addUsage,
   CANCELLED,
   DEFAULT_MAX_ATTEMPTS,
   describeError,
@@ -30,7 +30,7 @@ export {
   NO_RESULT,
   waitToRetry,
 } from './loop-rules.js';
-export { checkName, checkSetup, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
+export { checkName, checkSetup, DEFAULT_SETTINGS, type HookSpec, nameSchema, specSchema } from './registry/spec.js';
 export { settleWithin } from './settle-within.js';
 export { remove } from './short-list.js';
 export { untilAborted } from './until-aborted.js';

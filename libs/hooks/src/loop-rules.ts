@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Chain } from './chain/chain.js';
 import type { Fired } from './chain/firing.js';
 import { HookError } from './errors.js';
-import { type ErrorInfo, toErrorInfo } from './events/results.js';
+import { type ErrorInfo, toErrorInfo, type Usage } from './events/results.js';
 
 /** What every loop that fires the events must do alike, so that a hook has the same effect in each. */
 
@@ -61,4 +61,8 @@ export async function judgeInTurn(
     await chain.callbacksDone();
   }
   await Promise.all(judging);
+}
+
+export function addUsage(total: Usage, usage: Usage): void {
+  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
 }

@@ -1,6 +1,16 @@
 import * as strands from '@strands-agents/sdk';
 import { AfterModelCallEvent, BeforeModelCallEvent, type Message, type StepOutcome, type Usage } from 'hookbus';
-import { admit, checkReply, estimateTokens, InvalidValue, isSet, messageSchema, Step, waitToRetry } from 'hookbus/host';
+import {
+  addUsage,
+  admit,
+  checkReply,
+  estimateTokens,
+  InvalidValue,
+  isSet,
+  messageSchema,
+  Step,
+  waitToRetry,
+} from 'hookbus/host';
 import { traceModelCall } from 'hookbus/telemetry';
 import { fromStrandsMessage, said, toolUseBlocksOf, toStrandsMessage } from './content.js';
 import { readRequest, writeRequest } from './model-request.js';
@@ -102,9 +112,7 @@ export class ModelCall {
     const { run } = this;
     const { transcript } = run;
     const usage = reply && usageOf(reply);
-    for (const [kind, count] of Object.entries(usage ?? {}) as [keyof Usage, number][]) {
-      run.usage[kind] = (run.usage[kind] ?? 0) + count;
-    }
+    if (usage) addUsage(run.usage, usage);
 
     const history = transcript.read();
     const failed = outcome === 'error';

@@ -1,13 +1,6 @@
+import { AfterModelCallEvent, BeforeModelCallEvent, type Message, type StepOutcome, textOf, toolUsesOf } from 'hookbus';
 import {
-  AfterModelCallEvent,
-  BeforeModelCallEvent,
-  type Message,
-  type StepOutcome,
-  textOf,
-  toolUsesOf,
-  type Usage,
-} from 'hookbus';
-import {
+  addUsage,
   admit,
   type Cancellation,
   checkReply,
@@ -149,8 +142,4 @@ function readResponse(given: unknown): ModelResponse {
   } catch (error) {
     throw error instanceof InvalidValue ? new TypeError(`The model's reply can't be used: ${error.message}.`) : error;
   }
-}
-
-function addUsage(total: Usage, usage: Usage): void {
-  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
 }

@@ -1,5 +1,13 @@
 import type { HookProvider } from 'hookbus';
-import { decodeJson, encodeJson, type Hook, type HookCall, type HookSpec, type Outcome } from 'hookbus/host';
+import {
+  DEFAULT_SETTINGS,
+  decodeJson,
+  encodeJson,
+  type Hook,
+  type HookCall,
+  type HookSpec,
+  type Outcome,
+} from 'hookbus/host';
 import { Content } from 'hookbus/proto/bus';
 import { describeProvider } from './describe-provider.js';
 import { decodeReply, encodeReply } from './envelopes.js';
@@ -62,16 +70,8 @@ export function builtInHook(
   identity: Pick<HookSpec, 'service' | 'name' | 'kind' | 'event'> & Partial<HookSpec>,
   answer: (call: HookCall) => Outcome,
 ): Hook {
-  const settings = {
-    priority: 0,
-    timeoutMs: 3_600_000,
-    shadow: false,
-    history: false,
-    holdStream: true,
-    ordered: true,
-  };
   return {
-    spec: { ...settings, onFailure: 'continue', ...identity },
+    spec: { ...DEFAULT_SETTINGS, timeoutMs: 3_600_000, onFailure: 'continue', ...identity },
     remote: false,
     run: async (call) => answer(call),
   };
