@@ -16,6 +16,8 @@ export interface HookCall {
   readonly fields: Readonly<Fields>;
   /** By name, the answers that `interrupt()` returns to this hook. */
   readonly answers?: Readonly<Fields>;
+  /** By the same names, the attributes of whoever gave each answer. */
+  readonly answeredBy?: Readonly<Record<string, Fields>>;
   /** Tells a worker that an operator has shadowed a hook that its spec says is enforced. */
   readonly shadow?: boolean;
 }

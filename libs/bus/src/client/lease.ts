@@ -1,6 +1,7 @@
-import { encodeJson, type Halt, type HookCall, type HookSpec, InvalidValue, type Outcome, remove } from 'hookbus/host';
+import { type Halt, type HookCall, type HookSpec, InvalidValue, type Outcome, remove } from 'hookbus/host';
 import { Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
+import { encodeApproval } from '../wire/approval.js';
 import { encodeRequest, MAX_ENVELOPE_BYTES, type RequestKind } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import { envelopeTooLarge, fromReply, overloaded, unreadableReply } from '../wire/outcomes.js';
@@ -113,7 +114,6 @@ export class Lease {
   }
 
   #encode(id: number, { spec, call, deadline, trace }: RemoteCall): Uint8Array {
-    const { answers, context } = call;
     return encodeRequest(this.terms.id, {
       $case: 'call',
       value: {
@@ -125,9 +125,7 @@ export class Lease {
         fields: this.#epoch.shared.encode(call.fields),
         epoch: this.#epoch.number,
         trace,
-        approvalJson: answers
-          ? encodeJson({ answers, attributes: context.attributes, identity: context.identity })
-          : '',
+        approvalJson: encodeApproval(call),
         shadow: spec.shadow,
       },
     });

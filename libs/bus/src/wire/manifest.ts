@@ -82,7 +82,15 @@ export function digestOf(bytes: Uint8Array): string {
   return createHash('sha256').update(bytes).digest('base64url').slice(0, 16);
 }
 
-function toDescriptor({ tools = [], agents = [], onFailure, holdStream, ordered, ...spec }: HookSpec): HookDescriptor {
+function toDescriptor({
+  tools = [],
+  agents = [],
+  onFailure,
+  holdStream,
+  ordered,
+  content,
+  ...spec
+}: HookSpec): HookDescriptor {
   return {
     ...spec,
     tools: [...tools],
@@ -90,10 +98,19 @@ function toDescriptor({ tools = [], agents = [], onFailure, holdStream, ordered,
     continueOnFailure: onFailure === 'continue',
     releaseStream: !holdStream,
     unordered: !ordered,
+    withoutContent: !content,
   };
 }
 
-function fromDescriptor({ tools, agents, continueOnFailure, releaseStream, unordered, ...hook }: HookDescriptor) {
+function fromDescriptor({
+  tools,
+  agents,
+  continueOnFailure,
+  releaseStream,
+  unordered,
+  withoutContent,
+  ...hook
+}: HookDescriptor) {
   return {
     ...hook,
     tools: tools.length > 0 ? tools : undefined,
@@ -101,5 +118,6 @@ function fromDescriptor({ tools, agents, continueOnFailure, releaseStream, unord
     onFailure: continueOnFailure ? 'continue' : 'abort',
     holdStream: !releaseStream,
     ordered: !unordered,
+    content: !withoutContent,
   };
 }

@@ -1,7 +1,5 @@
 import type { InvocationContext } from 'hookbus';
 import {
-  anyObject,
-  asCaller,
   assertFits,
   decodeJson,
   type Fields,
@@ -12,13 +10,11 @@ import {
 } from 'hookbus/host';
 import type { Call, Open } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
-import { z } from 'zod';
+import { decodeApproval } from '../wire/approval.js';
 import { contextSchema } from '../wire/context.js';
 import { SharedValues } from '../wire/shared-values.js';
 import { isToken } from '../wire/subjects.js';
 import { type TransferBudget, Transfers } from './transfers.js';
-
-const approvalSchema = z.object({ answers: anyObject, attributes: anyObject, identity: z.string().optional() });
 
 /** What a replica keeps for one invocation, from its `open` to its `close`. */
 export class OpenInvocation {
@@ -59,10 +55,7 @@ export class OpenInvocation {
     if (!fields) throw new InvalidValue('it has no fields');
     this.lastTrace = trace;
     const call = { id: eventId, stepId, context: this.context, fields: this.shared.decode(fields), shadow };
-    if (!approvalJson) return call;
-    const approval = decodeJson(approvalJson);
-    assertFits(approvalSchema, approval);
-    return { ...call, answers: approval.answers, context: asCaller(this.context, approval) };
+    return approvalJson ? { ...call, ...decodeApproval(approvalJson) } : call;
   }
 
   remember({ name, event }: HookSpec, { shadow }: HookCall, { notes, invocationState, history }: Fields): void {

@@ -41,8 +41,7 @@ function ask({ name, reason, approver }: Ruling, event: Call, caller: Attributes
   });
   const isYes = answer === true || (typeof answer === 'string' && answer.trim().toLowerCase() === 'yes');
   if (!isYes) return `This call to ${tool} was not approved.`;
-  // With an answer in hand, the context holds the attributes of whoever gave it.
-  const facts = Object.assign(factsOf(event, caller), { approver: event.context.attributes });
+  const facts = Object.assign(factsOf(event, caller), { approver: event.answeredBy(name) ?? {} });
   return holds(name, approver, facts)
     ? undefined
     : `This call to ${tool} was answered by someone who may not approve it.`;

@@ -1,9 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { encodeJson } from '../data/json-text.js';
+import type { Fields } from '../data/value.js';
 import type { ToolUse } from '../events/messages.js';
 import type { Answer, Interrupt, InterruptRequest } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
-import type { InvocationContext } from '../events/views.js';
 import type { HookCall } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
 
@@ -27,27 +27,19 @@ export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRe
   };
 }
 
-/**
- * The call, with the answers that hold for it. The hook sees the attributes and identity of whoever answered it
- * last. Otherwise an answer given at an earlier pause would borrow the rights of a later person.
- */
+/** The call, with the answers that hold for it and who gave each. Its context stays the caller's. */
 export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly Answer[]): HookCall {
   if (answers.length === 0 || !EVENTS_BY_NAME[spec.event].approves) return call;
   const fingerprint = fingerprintOf(spec, call);
   const own = answers.filter((answer) => answer.fingerprint === fingerprint);
-  const latest = own.at(-1);
-  if (!latest) return call;
+  if (own.length === 0) return call;
   return {
     ...call,
-    context: asCaller(call.context, latest),
     answers: Object.fromEntries(own.map(({ name, value }) => [name, value])),
+    answeredBy: Object.fromEntries(own.map((answer) => [answer.name, approverOf(answer)])),
   };
 }
 
-/** The context as it would be if someone else had made the call. */
-export function asCaller(
-  { agent, sessionId, invocationId }: InvocationContext,
-  { attributes, identity }: Pick<InvocationContext, 'attributes' | 'identity'>,
-): InvocationContext {
-  return { agent, sessionId, invocationId, attributes, ...(identity !== undefined && { identity }) };
+function approverOf({ attributes, identity }: Answer): Fields {
+  return identity === undefined ? attributes : { ...attributes, 'hookbus.identity': identity };
 }

@@ -45,6 +45,8 @@ type Approvals<T extends EventType> = T['name'] extends 'BeforeTools' | 'BeforeT
   ? {
       /** Pauses the run for a person. Once it is resumed, the hook runs again and this returns their answer. */
       interrupt(request: InterruptRequest): unknown;
+      /** The attributes of whoever answered this hook's question of that name, or nothing while it is unanswered. */
+      answeredBy(name: string): Readonly<Fields> | undefined;
     }
   : unknown;
 

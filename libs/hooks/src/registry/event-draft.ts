@@ -52,6 +52,7 @@ export class EventDraft implements ProxyHandler<Fields> {
     if (Object.hasOwn(values, field)) return this.#read(field);
     if (field === 'signal') return this.halt.signal;
     if (field === 'interrupt') return (request: unknown) => this.#ask(request);
+    if (field === 'answeredBy') return (name: string) => this.#approverOf(name);
     if (this.#closed) return values[field];
     if (!hasField(this.#type, field)) {
       // A guard that reads a misspelt field would find nothing to object to.
@@ -143,6 +144,11 @@ export class EventDraft implements ProxyHandler<Fields> {
     if (this.#closed) return this.#warnOfLateWrite('interrupt');
     this.interrupt ??= request;
     throw new Error(`The run pauses here until "${request.name}" is answered.`);
+  }
+
+  #approverOf(name: string): Fields | undefined {
+    const { answeredBy = {} } = this.call;
+    return Object.hasOwn(answeredBy, name) ? copy(answeredBy[name]) : undefined;
   }
 
   #refuse(problem: string): never {

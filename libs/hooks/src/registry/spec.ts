@@ -41,6 +41,8 @@ const settingsSchema = z.strictObject({
   holdStream: z.boolean(),
   /** For observers: one event at a time and in order, which is the default, or many at once. */
   ordered: z.boolean(),
+  /** For observers: whether they get an event's content, which is the default, or only what happened to it. */
+  content: z.boolean(),
 });
 
 export const DEFAULT_SETTINGS = {
@@ -51,6 +53,7 @@ export const DEFAULT_SETTINGS = {
   history: false,
   holdStream: true,
   ordered: true,
+  content: true,
 } as const;
 
 export const SETTING_NAMES = Object.keys(settingsSchema.shape) as (keyof HookSettings)[];

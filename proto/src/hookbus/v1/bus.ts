@@ -59,6 +59,7 @@ export interface HookDescriptor {
   history: boolean;
   releaseStream: boolean;
   unordered: boolean;
+  withoutContent: boolean;
 }
 
 /** From an agent to a worker. */
@@ -144,7 +145,7 @@ export interface Call {
   epoch: number;
   /** W3C trace context. */
   trace: { [key: string]: string };
-  /** After a pause: {"answers": {name: answer}, "attributes" and "identity": those of whoever answered}. */
+  /** After a pause: {"answers": {name: answer}, "answeredBy": {name: the attributes of whoever answered}}. */
   approvalJson: string;
   /** Nothing that the hook writes will take effect. */
   shadow: boolean;
@@ -386,6 +387,7 @@ function createBaseHookDescriptor(): HookDescriptor {
     history: false,
     releaseStream: false,
     unordered: false,
+    withoutContent: false,
   };
 }
 
@@ -426,6 +428,9 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
     }
     if (message.unordered !== false) {
       writer.uint32(96).bool(message.unordered);
+    }
+    if (message.withoutContent !== false) {
+      writer.uint32(104).bool(message.withoutContent);
     }
     return writer;
   },
@@ -537,6 +542,14 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
             }
 
             message.unordered = reader.bool();
+            continue;
+          }
+          case 13: {
+            if (tag !== 104) {
+              break;
+            }
+
+            message.withoutContent = reader.bool();
             continue;
           }
         }
