@@ -17,9 +17,11 @@ function fingerprintOf({ service, name, event }: HookSpec, { fields }: HookCall)
 
 export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRequest): Interrupt {
   const toolUse = call.fields.toolUse as ToolUse | undefined;
+  const { expiresInMs, ...question } = request;
   return {
     id: randomUUID(),
-    ...request,
+    ...question,
+    ...(expiresInMs !== undefined && { expiresAt: Date.now() + Math.ceil(expiresInMs) }),
     service: spec.service,
     hook: spec.name,
     ...(toolUse && { toolUseId: toolUse.toolUseId }),

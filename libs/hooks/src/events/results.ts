@@ -17,10 +17,21 @@ export const usageSchema = z.strictObject({
 
 const hookRefSchema = z.strictObject({ service: z.string(), hook: z.string() });
 
-export const interruptRequestSchema = z.strictObject({ name: z.string().min(1), reason: anyValue.optional() });
+/** Ten years, which keeps every expiry a valid date. */
+const MAX_EXPIRY_MS = 10 * 366 * 24 * 3_600_000;
+
+const questionShape = { name: z.string().min(1), reason: anyValue.optional() };
+
+export const interruptRequestSchema = z.strictObject({
+  ...questionShape,
+  /** How long the question can be answered. After that it counts as declined. The default is no limit. */
+  expiresInMs: z.number().positive().max(MAX_EXPIRY_MS).optional(),
+});
 
 const interruptSchema = z.strictObject({
-  ...interruptRequestSchema.shape,
+  ...questionShape,
+  /** When the question stops being answerable, in milliseconds since 1970. */
+  expiresAt: z.number().optional(),
   ...hookRefSchema.shape,
   id: z.string(),
   /** The call in question. A question about a whole batch has none. */
