@@ -2,7 +2,8 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, it } from 'vitest';
 import { project } from '../cli/support.js';
-import { HOOKBUS_BIN, startProcess } from '../support/processes.js';
+import { installedAwsPackages, lockedAwsPackages } from '../support/aws-packages.js';
+import { HOOKBUS_BIN, ROOT, startProcess } from '../support/processes.js';
 
 // What "npm test" and vitest add would let the checkout's own packages stand in for missing ones.
 const env = {
@@ -40,6 +41,7 @@ it('makes a service whose test passes, from a checkout and then from an installe
   await expectPrintedStepsToPass(dir, made);
 
   const second = join(dir, "team's hooks/second");
+  expect(installedAwsPackages(second)).toEqual(lockedAwsPackages(ROOT));
   const hooks = join(second, 'src/hooks.ts');
   writeFileSync(hooks, readFileSync(hooks, 'utf8').replace("['run_sql']", "['runsql']"));
   expect(await run(second, 'npm', 'test')).toMatchObject({ code: 1, stdout: expect.stringContaining('unmatched') });

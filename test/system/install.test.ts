@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { installedAwsPackages, lockedAwsPackages } from '../support/aws-packages.js';
 import { ROOT, startProcess } from '../support/processes.js';
 
 const EXAMPLES = ['sql-policy.ts', 'analyst.ts'];
@@ -57,6 +58,7 @@ it.each([
   writeFileSync(join(app, 'package.json'), JSON.stringify({ private: true, type: 'module' }));
   for (const file of EXAMPLES) writeFileSync(join(app, file), fromReadme(file));
   await run(app, 'npm', 'install', await source(), 'zod', ...QUIETLY);
+  expect(installedAwsPackages(app)).toEqual(lockedAwsPackages(clone));
 
   // It fails to compile if the types have decayed to "any".
   writeFileSync(
