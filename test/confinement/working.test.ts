@@ -92,7 +92,7 @@ describe.concurrent('on a confined server', () => {
     );
     const candidate = await site.serve(
       'team-blue',
-      guard('policy', ({ shadow }) => shadows.push(shadow)),
+      guard('policy', ({ shadow }) => void shadows.push(shadow)),
       { shadow: true },
     );
 

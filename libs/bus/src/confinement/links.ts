@@ -14,12 +14,8 @@ export interface Link {
  * the reply subject. Otherwise a team could have an agent or JetStream write its answer to any key or subject.
  */
 export function linksToTeam(namespace: string, service: string): Link[] {
-  const bucket = catalogBucket(namespace);
-  return [service, candidateOf(service)].flatMap((address): Link[] => {
+  const calls = [service, candidateOf(service)].flatMap((address): Link[] => {
     const subjects = new Subjects(namespace, address);
-    const key = `$KV.${bucket}.service.${address}`;
-    // Unlike other reads, a direct get has its key in the subject.
-    const get = `DIRECT.GET.KV_${bucket}.${key}`;
     return [
       // A stream carries interest across, so an agent still hears at once that no replica is subscribed.
       { kind: 'stream', subject: subjects.open },
@@ -27,10 +23,22 @@ export function linksToTeam(namespace: string, service: string): Link[] {
       { kind: 'stream', subject: subjects.replica('*') },
       { kind: 'service', subject: subjects.replies('*.*') },
       { kind: 'service', subject: subjects.agent('*') },
-      { kind: 'service', subject: key, to: `${catalogApiPrefix(namespace)}.${key}` },
-      { kind: 'service', subject: `$JS.API.${get}`, to: `${catalogApiPrefix(namespace)}.${get}` },
     ];
   });
+  const keys = [`service.${service}`, `service.${candidateOf(service)}`, `release.${service}`];
+  return [...calls, ...keys.flatMap((key) => linksToCatalogKey(namespace, key))];
+}
+
+/** The means to write and read one key of the catalog. */
+function linksToCatalogKey(namespace: string, key: string): Link[] {
+  const bucket = catalogBucket(namespace);
+  const put = `$KV.${bucket}.${key}`;
+  // Unlike other reads, a direct get has its key in the subject.
+  const get = `DIRECT.GET.KV_${bucket}.${put}`;
+  return [
+    { kind: 'service', subject: put, to: `${catalogApiPrefix(namespace)}.${put}` },
+    { kind: 'service', subject: `$JS.API.${get}`, to: `${catalogApiPrefix(namespace)}.${get}` },
+  ];
 }
 
 /** What a team exports to the bus's account: the way into a service's queues, and the means to create and inspect them. */
