@@ -5,16 +5,16 @@ import { runProgram } from './run-program.js';
 
 /** The distribution's package, which apt checks against its signed index. Private lists and caches need no root. */
 export const debianPackage: ServerSource = {
-  name: 'apt',
+  name: "the distribution's package",
   async download(dir) {
     const lists = join(dir, 'lists');
     await mkdir(join(lists, 'partial'), { recursive: true });
     const privately = ['-o', `Dir::State::Lists=${lists}`, '-o', `Dir::Cache=${dir}`];
-    await runProgram('apt-get', [...privately, 'update'], dir);
-    await runProgram('apt-get', [...privately, 'download', 'nats-server'], dir);
+    await runProgram('apt-get', [...privately, 'update'], { cwd: dir });
+    await runProgram('apt-get', [...privately, 'download', 'nats-server'], { cwd: dir });
 
     const packages = (await readdir(dir)).filter((file) => file.endsWith('.deb'));
-    await runProgram('dpkg-deb', ['-x', ...packages, 'root'], dir);
+    await runProgram('dpkg-deb', ['-x', ...packages, 'root'], { cwd: dir });
     return join(dir, 'root/usr/sbin/nats-server');
   },
 };

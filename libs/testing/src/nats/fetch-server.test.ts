@@ -5,7 +5,6 @@ import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promis
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { SetupError } from 'hookbus';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { executableName, isExecutable } from '../executable.js';
 import { freePort } from '../free-port.js';
@@ -44,7 +43,7 @@ test('it unpacks a release that matches its checksum, and says so in one line', 
   await fetchServer(target, [release]);
   expect(await readFile(target, 'utf8')).toBe('the program');
   expect(isExecutable(target)).toBe(true);
-  expect(stderr.mock.calls).toEqual([[expect.stringMatching(/^nats-server .*fetched.*\n$/)]]);
+  expect(stderr.mock.calls).toEqual([[expect.stringMatching(/^Fetching nats-server .*release.*\n$/)]]);
 });
 
 test('fetches at the same time leave one whole file', async () => {
@@ -65,12 +64,10 @@ test.each([
   ['no checksum', { SHA256SUMS: '\n' }, 'SHA256SUMS does not list'],
   ['no archive', { [archive]: undefined }, `${archive} (HTTP 404)`],
   ['no list of checksums', { SHA256SUMS: undefined }, 'SHA256SUMS (HTTP 404)'],
-])('with %s it keeps nothing, and says how to install the server', async (_case, changes, reason) => {
+])('with %s it keeps nothing, and says why', async (_case, changes, reason) => {
   Object.assign(files, changes);
   const error = await fetchServer(target, [release]).catch((thrown) => thrown);
-  expect(error).toBeInstanceOf(SetupError);
   expect(error.message).toContain(reason);
-  expect(error.message).toContain('brew install nats-server');
   expect(await readdir(dirname(target))).toEqual([]);
 });
 

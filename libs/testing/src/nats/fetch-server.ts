@@ -1,6 +1,5 @@
 import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { SetupError } from 'hookbus';
 import { isExecutable } from '../executable.js';
 
 export interface ServerSource {
@@ -9,11 +8,14 @@ export interface ServerSource {
   download(dir: string): Promise<string>;
 }
 
-/** Puts nats-server at `target`, from the first source that works. Several processes may do so at once. */
+/**
+ * Puts nats-server at `target`, from the first source that works. Several processes may do so at once.
+ * If none works, the error has a line for each source.
+ */
 export async function fetchServer(target: string, sources: readonly ServerSource[]): Promise<void> {
-  process.stderr.write(`nats-server is not installed, so it is being fetched, once, to ${target}\n`);
   const problems: string[] = [];
   for (const source of sources) {
+    process.stderr.write(`Fetching nats-server to ${target}, once, from ${source.name}…\n`);
     try {
       return await fetchFrom(source, target);
     } catch (error) {
@@ -22,14 +24,7 @@ export async function fetchServer(target: string, sources: readonly ServerSource
       problems.push(`  ${source.name}: ${(error as Error).message}`);
     }
   }
-  throw new SetupError(
-    [
-      'nats-server is not installed, and fetching it failed.',
-      ...problems,
-      'Install it ("brew install nats-server", "sudo apt-get install nats-server", or from https://nats.io/download),',
-      'and put it on your PATH or set HOOKBUS_NATS_SERVER to its path.',
-    ].join('\n'),
-  );
+  throw new Error(problems.join('\n'));
 }
 
 async function fetchFrom(source: ServerSource, target: string): Promise<void> {

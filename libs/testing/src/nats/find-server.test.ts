@@ -1,29 +1,28 @@
-import { existsSync } from 'node:fs';
-import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { executableName } from '../executable.js';
-import { fetchServer } from './fetch-server.js';
+import { chooseServer } from './choose-server.js';
+import { debianPackage } from './debian-package.js';
 import { findNatsServer } from './find-server.js';
+import { goInstall } from './go-install.js';
 
-vi.mock('./fetch-server.js', () => ({ fetchServer: vi.fn(async () => {}) }));
+// The real sources would reach out to the internet.
+vi.mock('./choose-server.js', () => ({ chooseServer: vi.fn(async () => 'chosen') }));
 
-const installedByDebian = existsSync('/usr/sbin/nats-server');
-const cacheFolder = `hookbus/${process.platform}-${process.arch}`;
 let dir;
 
-async function place(folder, program = 'nats-server') {
-  const path = join(dir, folder, executableName(program));
-  await mkdir(join(dir, folder), { recursive: true });
+async function place(program) {
+  const path = join(dir, executableName(program));
   await writeFile(path, '', { mode: 0o755 });
   return path;
 }
 
 beforeEach(async () => {
   dir = await mkdtemp(join(tmpdir(), 'hookbus-test-'));
-  vi.stubEnv('HOOKBUS_NATS_SERVER', '').stubEnv('PATH', join(dir, 'bin')).stubEnv('XDG_CACHE_HOME', dir);
-  fetchServer.mockClear();
+  vi.stubEnv('HOOKBUS_NATS_SERVER', '').stubEnv('PATH', dir);
+  chooseServer.mockClear();
 });
 
 afterEach(async () => {
@@ -31,30 +30,26 @@ afterEach(async () => {
   await rm(dir, { recursive: true });
 });
 
-test('HOOKBUS_NATS_SERVER beats the PATH, which beats the cache', async () => {
-  const [chosen, installed] = await Promise.all([place('chosen'), place('bin'), place(cacheFolder)]);
-  expect(await findNatsServer()).toBe(installed);
-  vi.stubEnv('HOOKBUS_NATS_SERVER', chosen);
-  expect(await findNatsServer()).toBe(chosen);
+test('HOOKBUS_NATS_SERVER beats every other server', async () => {
+  const [own] = await Promise.all([place('own'), place('nats-server')]);
+  vi.stubEnv('HOOKBUS_NATS_SERVER', own);
+  expect(await findNatsServer()).toBe(own);
 });
 
 test('a wrong HOOKBUS_NATS_SERVER is an error, even with another server at hand', async () => {
-  await place('bin');
+  await place('nats-server');
   vi.stubEnv('HOOKBUS_NATS_SERVER', dir);
   await expect(findNatsServer()).rejects.toThrow(/HOOKBUS_NATS_SERVER .* not an executable file/);
 });
 
-test.skipIf(installedByDebian)('a cached server is not fetched again', async () => {
-  const cached = await place(cacheFolder);
-  expect(await findNatsServer()).toBe(cached);
-  expect(fetchServer).not.toHaveBeenCalled();
-});
-
-test.skipIf(installedByDebian)('callers share one fetch, which tries apt first where there is apt', async () => {
+test("callers share one search: the project's release, then Go, and apt last, where the machine has them", async () => {
   await Promise.all([findNatsServer(), findNatsServer()]);
-  await place('bin', 'apt-get');
+  const [installed] = await Promise.all(['nats-server', 'go', 'apt-get'].map(place));
   await findNatsServer();
-  const release = expect.stringContaining('release');
-  const tried = fetchServer.mock.calls.map(([, sources]) => sources.map(({ name }) => name));
-  expect(tried).toEqual([[release], ['apt', release]]);
+
+  const release = { name: expect.stringContaining('release') };
+  expect(chooseServer.mock.calls).toMatchObject([
+    [{ sources: [release], lastResort: undefined }],
+    [{ installed, sources: [release, goInstall], lastResort: debianPackage }],
+  ]);
 });

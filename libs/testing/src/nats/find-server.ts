@@ -1,14 +1,17 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { resolve } from 'node:path';
 import { SetupError } from 'hookbus';
-import { executableName, findExecutable, isExecutable } from '../executable.js';
+import { findExecutable, isExecutable } from '../executable.js';
+import { chooseServer } from './choose-server.js';
 import { debianPackage } from './debian-package.js';
-import { fetchServer } from './fetch-server.js';
+import { goInstall } from './go-install.js';
 import { officialRelease } from './official-release.js';
 
-let fetching: Promise<void> | undefined;
+let choosing: Promise<string> | undefined;
 
-/** The path of a nats-server: `HOOKBUS_NATS_SERVER`, else an installed one, else a cached one, fetched if need be. */
+/**
+ * The path of a nats-server: `HOOKBUS_NATS_SERVER`, else a current one, which is fetched if need be.
+ * An older one is used only while no current one can be had.
+ */
 export async function findNatsServer(): Promise<string> {
   const chosen = process.env.HOOKBUS_NATS_SERVER;
   if (chosen) {
@@ -18,24 +21,13 @@ export async function findNatsServer(): Promise<string> {
     );
   }
 
-  // Debian installs to /usr/sbin, which is on root's PATH only.
-  const installed = findExecutable('nats-server', ['/usr/sbin']);
-  if (installed) return installed;
-
-  const cached = resolve(cacheDir(), 'hookbus', `${process.platform}-${process.arch}`, executableName('nats-server'));
-  if (!isExecutable(cached)) {
-    const sources = findExecutable('apt-get') ? [debianPackage, officialRelease()] : [officialRelease()];
-    fetching ??= fetchServer(cached, sources).finally(() => {
-      fetching = undefined;
-    });
-    await fetching;
-  }
-  return cached;
-}
-
-function cacheDir(): string {
-  const { XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  if (XDG_CACHE_HOME) return XDG_CACHE_HOME;
-  if (process.platform === 'win32' && LOCALAPPDATA) return LOCALAPPDATA;
-  return join(homedir(), process.platform === 'darwin' ? 'Library/Caches' : '.cache');
+  choosing ??= chooseServer({
+    // Debian installs to /usr/sbin, which is on root's PATH only.
+    installed: findExecutable('nats-server', ['/usr/sbin']),
+    sources: findExecutable('go') ? [officialRelease(), goInstall] : [officialRelease()],
+    lastResort: findExecutable('apt-get') ? debianPackage : undefined,
+  }).finally(() => {
+    choosing = undefined;
+  });
+  return choosing;
 }

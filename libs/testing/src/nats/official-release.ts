@@ -4,10 +4,13 @@ import { join } from 'node:path';
 import { executableName } from '../executable.js';
 import type { ServerSource } from './fetch-server.js';
 import { runProgram } from './run-program.js';
+import { CURRENT_VERSION } from './server-version.js';
 
-const VERSION = 'v2.12.4';
+const VERSION = `v${CURRENT_VERSION}`;
 const RELEASES_URL = 'https://github.com/nats-io/nats-server/releases/download';
-const TIMEOUT_MS = 120_000;
+/** The checksums are small and come first, so a network that drops everything soon gives way to the next source. */
+const CHECKSUMS_TIMEOUT_MS = 15_000;
+const ARCHIVE_TIMEOUT_MS = 300_000;
 
 /** Where Go's name for a system or processor is not Node's. */
 const GO_NAMES: Record<string, string> = { win32: 'windows', x64: 'amd64', ia32: '386', arm: 'arm7', ppc64: 'ppc64le' };
@@ -23,14 +26,14 @@ export function officialRelease(releasesUrl = RELEASES_URL): ServerSource {
     name: `the NATS release ${VERSION}`,
     async download(dir) {
       const { folder, archive } = releaseAsset();
-      const expected = checksumOf(archive, await get(`${releasesUrl}/${VERSION}/SHA256SUMS`));
-      const bytes = await get(`${releasesUrl}/${VERSION}/${archive}`);
+      const expected = checksumOf(archive, await get(`${releasesUrl}/${VERSION}/SHA256SUMS`, CHECKSUMS_TIMEOUT_MS));
+      const bytes = await get(`${releasesUrl}/${VERSION}/${archive}`, ARCHIVE_TIMEOUT_MS);
       if (createHash('sha256').update(bytes).digest('hex') !== expected) {
         throw new Error(`${archive} does not match its published checksum`);
       }
       await writeFile(join(dir, archive), bytes);
       // The tar that comes with Windows reads zip files too.
-      await runProgram('tar', ['-xf', archive], dir);
+      await runProgram('tar', ['-xf', archive], { cwd: dir });
       return join(dir, folder, executableName('nats-server'));
     },
   };
@@ -44,9 +47,9 @@ function checksumOf(archive: string, sums: Buffer): string {
   throw new Error(`SHA256SUMS does not list ${archive}`);
 }
 
-async function get(url: string): Promise<Buffer> {
+async function get(url: string, timeoutMs: number): Promise<Buffer> {
   try {
-    const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetch(url, { signal: AbortSignal.timeout(timeoutMs) });
     const body = await response.arrayBuffer();
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     return Buffer.from(body);

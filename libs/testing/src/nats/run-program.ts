@@ -1,14 +1,23 @@
 import { execFile } from 'node:child_process';
 
-const TIMEOUT_MS = 120_000;
+interface RunOptions {
+  readonly cwd?: string;
+  /** Added to this process's variables. */
+  readonly env?: Readonly<Record<string, string>>;
+  readonly timeoutMs?: number;
+}
 
-/** Runs a program to its end. A failure's message is one line: the last thing that the program said. */
-export function runProgram(program: string, args: readonly string[], cwd: string): Promise<void> {
+/** Resolves with a program's output. A failure's message is one line: the last thing that the program said. */
+export function runProgram(
+  program: string,
+  args: readonly string[],
+  { cwd, env, timeoutMs = 120_000 }: RunOptions,
+): Promise<string> {
   return new Promise((resolve, reject) => {
-    execFile(program, args, { cwd, timeout: TIMEOUT_MS }, (error, _stdout, stderr) => {
-      if (!error) return resolve();
-      const lastLine = stderr.trim().split('\n').at(-1);
-      const reason = error.killed ? `no result after ${TIMEOUT_MS / 1000} s` : lastLine || error.code;
+    execFile(program, args, { cwd, env: { ...process.env, ...env }, timeout: timeoutMs }, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      const lastLine = stderr.trim().split('\n').at(-1)?.trim();
+      const reason = error.killed ? `no result after ${timeoutMs / 1000} s` : lastLine || error.code;
       reject(new Error(`${program} failed (${reason})`));
     });
   });
