@@ -12,6 +12,7 @@ const passedOn = z.unknown().optional();
 const natsSchema = z.strictObject({
   servers: passedOn,
   namespace: passedOn,
+  storeLimits: passedOn,
   storeReplicas: passedOn,
   role: passedOn,
   authenticator: passedOn,
@@ -20,7 +21,7 @@ const natsSchema = z.strictObject({
   token: passedOn,
   tls: passedOn,
   inboxPrefix: passedOn,
-} satisfies Record<keyof ConnectOptions, unknown>) as z.ZodType<ConnectOptions, ConnectOptions>;
+} satisfies Record<keyof ConnectOptions | 'storeLimits', unknown>) as z.ZodType<ConnectOptions, ConnectOptions>;
 
 export const limitOptionsSchema = serviceOptionsSchema.extend({
   /** The attribute that tells callers apart, such as `tenant`. */
