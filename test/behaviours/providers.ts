@@ -30,7 +30,7 @@ export function callback<T extends EventType>(
 export function guard<T extends EventType & { writes: { cancel: unknown } }>(
   name: string,
   type: T,
-  run: (event: GuardEvent<T>) => unknown,
+  run: (event: GuardEvent<T>) => void | Promise<void>,
   options?: HookOptions,
 ): HookProvider {
   return service(name, (registry) => registry.addGuard(type, run, { name: 'hook', ...options }));

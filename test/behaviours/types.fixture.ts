@@ -123,6 +123,21 @@ export function guardsAndObservers(registry: HookRegistry): void {
   });
 }
 
+export function returnedVerdicts(registry: HookRegistry): void {
+  // @ts-expect-error
+  registry.addGuard(BeforeToolCallEvent, () => false);
+  // @ts-expect-error
+  registry.addGuard(BeforeToolCallEvent, async () => true);
+  // @ts-expect-error
+  registry.addGuard(BeforeToolCallEvent, () => ({ blocked: true }));
+  // @ts-expect-error
+  registry.addGuard(BeforeToolCallEvent, (event) => (event.toolUse.name === 'erase' ? 'No' : undefined));
+  registry.addGuard(BeforeToolCallEvent, async (event) => {
+    if (event.toolUse.name !== 'erase') return;
+    event.cancel = 'No';
+  });
+}
+
 export const typedInput = tool({
   name: 'add',
   description: 'Adds one',

@@ -111,9 +111,14 @@ export const failures: Behaviour[] = [
   {
     name: 'a hook that blocks its thread past the deadline has timed out',
     providers: () => [
-      guard('busy', BeforeInvocationEvent, () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60), {
-        timeoutMs: 20,
-      }),
+      guard(
+        'busy',
+        BeforeInvocationEvent,
+        () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 60),
+        {
+          timeoutMs: 20,
+        },
+      ),
     ],
     script: ['done'],
     async check({ agent, expect }) {

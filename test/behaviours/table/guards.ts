@@ -5,6 +5,7 @@ import {
   BeforeModelCallEvent,
   BeforeToolCallEvent,
   BeforeToolsEvent,
+  type HookProvider,
 } from 'hookbus';
 import type { Behaviour } from '../behaviour.js';
 import { calls, ONE_CALL, results, TWO_CALLS, transcript } from '../conversation.js';
@@ -20,10 +21,10 @@ const CANCELS = [
   { type: AfterToolCallEvent, requests: 2, runs: 1, left: REFUSED_CALL },
 ];
 
-export const guards: Behaviour[] = [
-  {
-    name: 'a guard that returns its reason, and sets no cancel, fails',
-    providers: () => [guard('a', BeforeToolCallEvent, () => 'Not allowed')],
+function failsClosed(what: string, provider: HookProvider): Behaviour {
+  return {
+    name: `${what}, and sets no cancel, fails`,
+    providers: () => [provider],
     script: ONE_CALL,
     async check({ agent, ran, expect }) {
       await expect(agent.invoke('hi')).rejects.toMatchObject({
@@ -31,6 +32,43 @@ export const guards: Behaviour[] = [
         message: expect.stringContaining('event.cancel'),
       });
       expect(ran).toEqual([]);
+    },
+  };
+}
+
+export const guards: Behaviour[] = [
+  ...[false, true, 0, 'Not allowed', { blocked: true }].map((verdict) =>
+    failsClosed(
+      `a guard that returns ${JSON.stringify(verdict)}`,
+      guard('a', BeforeToolCallEvent, () => verdict as never),
+    ),
+  ),
+  ...[false, 'block'].map((verdict) =>
+    failsClosed(
+      `a callback that returns ${verdict}`,
+      callback('a', BeforeToolCallEvent, () => verdict),
+    ),
+  ),
+  {
+    name: 'a guard that has set cancel after a forgotten await fails from then on',
+    providers: ({ note, until }) => [
+      guard('a', BeforeToolCallEvent, (event) => {
+        void until('first ended').then(() => {
+          event.cancel = 'No';
+          return note('wrote');
+        });
+      }),
+    ],
+    script: [...ONE_CALL, ...ONE_CALL],
+    async check({ agent, ran, note, until, expect }) {
+      await agent.invoke('hi');
+      await note('first ended');
+      await until('wrote');
+      await expect(agent.invoke('again')).rejects.toMatchObject({
+        code: 'invalid',
+        message: expect.stringMatching(/set cancel after it had returned.*await/),
+      });
+      expect(ran).toHaveLength(1);
     },
   },
   ...CANCELS.flatMap(({ type, requests, runs, left }) =>
@@ -141,7 +179,7 @@ export const guards: Behaviour[] = [
   {
     name: "a guard's cancel beats another's interrupt",
     providers: () => [
-      guard('a', BeforeToolCallEvent, (event) => event.interrupt({ name: 'ask' })),
+      guard('a', BeforeToolCallEvent, (event) => void event.interrupt({ name: 'ask' })),
       guard('b', BeforeToolCallEvent, cancelWith('No')),
     ],
     script: ONE_CALL,

@@ -33,6 +33,24 @@ export const matching: Behaviour[] = [
     },
   },
   {
+    name: 'globs ignore letter case',
+    providers: () => [guard('a', BeforeToolCallEvent, cancelWith('No'), { tools: ['Ech?'], agents: ['BILLING-*'] })],
+    script: ONE_CALL,
+    async check({ newAgent, ran, expect }) {
+      await newAgent({ name: 'billing-eu' }).invoke('hi');
+      expect(ran).toEqual([]);
+    },
+  },
+  {
+    name: 'a name of any length is matched at once',
+    providers: ({ note }) => [callback('a', BeforeToolCallEvent, () => note('matched'), { tools: ['*a*a*b'] })],
+    script: [{ toolUses: ['a'.repeat(100_000), `${'a'.repeat(100_000)}b`].map((name) => ({ name })) }, 'done'],
+    async check({ agent, seen, expect }) {
+      await agent.invoke('hi');
+      expect(seen).toEqual(['matched']);
+    },
+  },
+  {
     name: 'agent globs choose the agents that a hook binds',
     providers: () => [guard('a', BeforeInvocationEvent, cancelWith('No'), { agents: ['billing-*'] })],
     script: ['done'],

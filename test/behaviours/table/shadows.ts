@@ -12,7 +12,7 @@ export const shadows: Behaviour[] = [
       callback('a', BeforeToolCallEvent, (event) => Object.assign(event.toolUse.input, { n: 2 }), SHADOW),
       callback('b', BeforeToolCallEvent, fail, SHADOW),
       guard('c', BeforeToolCallEvent, cancelWith('No'), SHADOW),
-      guard('d', BeforeToolCallEvent, (event) => event.interrupt({ name: 'ask' }), SHADOW),
+      guard('d', BeforeToolCallEvent, (event) => void event.interrupt({ name: 'ask' }), SHADOW),
       observer('audit', BeforeToolCallEvent, (event) => note({ ...event })),
     ],
     script: ONE_CALL,

@@ -21,9 +21,13 @@ const rules = [
 const otherQuestion = {
   name: 'confirm',
   registerHooks: (registry) =>
-    registry.addGuard(BeforeToolCallEvent, (event) => event.interrupt({ name: 'sure', reason: event.toolUse.input }), {
-      tools: ['read_file'],
-    }),
+    registry.addGuard(
+      BeforeToolCallEvent,
+      (event) => void event.interrupt({ name: 'sure', reason: event.toolUse.input }),
+      {
+        tools: ['read_file'],
+      },
+    ),
 };
 
 async function answer({ agent }, value, who) {

@@ -8,11 +8,6 @@ const SHARED_FIELDS = ['type', 'id', 'stepId', 'context', 'signal', 'shadow'];
 
 /** Names from other hook systems, and likely guesses, in lower case without underscores. */
 const ALIASES = new Map([
-  ['canceltool', 'cancel'],
-  ['cancelled', 'cancel'],
-  ['canceled', 'cancel'],
-  ['deny', 'cancel'],
-  ['block', 'cancel'],
   ['toolname', 'toolUse.name'],
   ['tool', 'toolUse.name'],
   ['input', 'toolUse.input'],
@@ -26,6 +21,9 @@ const ALIASES = new Map([
   ['identity', 'context.identity'],
   ['sessionid', 'context.sessionId'],
 ]);
+
+/** Guesses at where a refusal or its reason is kept, in the same spelling. */
+const ABOUT_REFUSAL = /cancel|^(?:is|was)?(?:den[iy]|block(?!s$)|reject|refus|veto|allow|approved)|^reason$/;
 
 interface Writer {
   readonly kind: HookKind;
@@ -67,5 +65,13 @@ export function misspelling(type: EventType, field: string): string | undefined 
   const fields = [...Object.keys(type.writes), ...Object.keys(type.reads), ...SHARED_FIELDS];
   const meant = fields.find((known) => known.toLowerCase() === plain) ?? ALIASES.get(plain);
   const exists = meant !== undefined && fields.includes(meant.split('.')[0] as string);
-  return exists ? `${type.name} has no field "${field}". Use ${meant}` : undefined;
+  const advice = exists ? `Use ${meant}` : ABOUT_REFUSAL.test(plain) ? whereRefusalsAre(type) : undefined;
+  return advice && `${type.name} has no field "${field}". ${advice}`;
+}
+
+function whereRefusalsAre(type: EventType): string {
+  const passOn = 'To pass on more about a refusal, such as its reason to an After event, a callback can write notes';
+  return type.writes.cancel
+    ? `Use cancel, which is true or the reason. ${passOn}`
+    : `It has no cancel either. ${passOn} or invocationState`;
 }

@@ -7,6 +7,7 @@ import { copyMessage, isSameMessage } from '../events/message-copies.js';
 import type { Message } from '../events/messages.js';
 import { type InterruptRequest, interruptRequestSchema, toErrorInfo } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
+import type { InvocationContext } from '../events/views.js';
 import type { Halt } from '../halt.js';
 import type { HookCall } from '../hook.js';
 import type { ListEdits } from './list-edits.js';
@@ -37,6 +38,7 @@ export class EventDraft implements ProxyHandler<Fields> {
     private readonly spec: HookSpec,
     private readonly call: HookCall,
     private readonly halt: Halt,
+    private readonly onLateUse: (use: string, context: InvocationContext) => void,
   ) {
     const { id, stepId, context, fields, shadow } = call;
     this.#type = EVENTS_BY_NAME[spec.event];
@@ -67,7 +69,7 @@ export class EventDraft implements ProxyHandler<Fields> {
   set(values: Fields, field: string | symbol, value: unknown): boolean {
     const name = String(field);
     if (this.#closed) {
-      this.#warnOfLateWrite(name);
+      this.#reportLateUse(`set ${name}`);
       return true;
     }
     const problem = whyNotWritable(this.#type, this.spec, name);
@@ -92,6 +94,16 @@ export class EventDraft implements ProxyHandler<Fields> {
 
   close(): void {
     this.#closed = true;
+  }
+
+  /** Whether a value is the event, a field that the hook may write, or an object directly under such a field. */
+  holds(value: unknown): boolean {
+    if (value === this.event) return true;
+    return [...this.#touched.keys()].some((field) => {
+      if (whyNotWritable(this.#type, this.spec, field)) return false;
+      const own = this.#values[field];
+      return own === value || (typeof value === 'object' && Object.values(own ?? {}).includes(value));
+    });
   }
 
   /** The new value of each field that differs. Throws `InvalidValue`. */
@@ -140,8 +152,8 @@ export class EventDraft implements ProxyHandler<Fields> {
       this.#refuse(`interrupt() takes { name, reason }: ${toErrorInfo(error).message}`);
     }
     const { answers = {} } = this.call;
+    if (this.#closed) return this.#reportLateUse('called interrupt()');
     if (Object.hasOwn(answers, request.name)) return copy(answers[request.name]);
-    if (this.#closed) return this.#warnOfLateWrite('interrupt');
     this.interrupt ??= request;
     throw new Error(`The run pauses here until "${request.name}" is answered.`);
   }
@@ -156,10 +168,9 @@ export class EventDraft implements ProxyHandler<Fields> {
     throw new TypeError(problem);
   }
 
-  #warnOfLateWrite(field: string): void {
-    if (this.halt.halted) return;
-    const { service, name } = this.spec;
-    process.emitWarning(`${service}/${name} used ${field} after it had returned, to no effect. Is an await missing?`);
+  #reportLateUse(use: string): void {
+    // A hook that was told to stop has decided nothing, so its stragglers do no harm.
+    if (!this.halt.halted) this.onLateUse(use, this.call.context);
   }
 }
 

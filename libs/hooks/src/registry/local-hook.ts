@@ -1,66 +1,89 @@
-import { InvalidValue, isPlainObject } from '../data/value.js';
+import { channel } from 'node:diagnostics_channel';
+import { type Fields, InvalidValue } from '../data/value.js';
 import { invalidChange } from '../errors.js';
 import { toErrorInfo } from '../events/results.js';
 import type { InvocationContext } from '../events/views.js';
 import type { Halt } from '../halt.js';
 import type { Hook, HookCall, Outcome } from '../hook.js';
+import { type ArrowForm, arrowFormOf } from './arrow-form.js';
 import { EventDraft } from './event-draft.js';
 import { ListEdits } from './list-edits.js';
+import { returnedVerdict } from './returned-verdict.js';
 import type { HookSpec } from './spec.js';
 
 export type HookFunction = (event: never) => unknown;
 
-const VERDICT_KEYS = ['cancel', 'deny', 'block', 'allow', 'allowed', 'decision'];
+/** Publishes the id of each invocation in which a hook wrote too late, so that the test kit can report it at once. */
+const lateWrites = channel('hookbus:late-write');
 
 /** Calls a user's function on a private draft of the event, and reports what it changed. */
 export class LocalHook implements Hook {
   readonly remote = false;
   readonly #function: HookFunction;
+  readonly #form: ArrowForm | undefined;
   /** By invocation, each of which has one context. */
   readonly #listEdits = new WeakMap<InvocationContext, ListEdits>();
+  /** Set for good once the function has written too late, as its silence can no longer be taken for a pass. */
+  #defect: string | undefined;
 
   constructor(
     readonly spec: HookSpec,
     run: HookFunction,
   ) {
     this.#function = run;
+    this.#form = arrowFormOf(run);
   }
 
   async run(call: HookCall, halt: Halt): Promise<Outcome> {
-    const draft = new EventDraft(this.spec, call, halt);
+    if (this.#defect) return this.#invalid(this.#defect);
+    const draft = new EventDraft(this.spec, call, halt, this.#onLateUse);
     const run = this.#function;
+    let returned: unknown;
     let thrown: Outcome | undefined;
     try {
-      const returned = await run(draft.event as never);
-      if (returned !== draft.event && this.#isVerdict(returned, draft, call)) {
-        draft.misuse ??= "a hook's return value is not read. Set event.cancel instead";
-      }
+      returned = await run(draft.event as never);
     } catch (cause) {
       const message = toErrorInfo(cause).message.replace(/\.$/, '');
       const detail = `threw on ${this.spec.event}: ${message}. Fix the hook, or what it depends on.`;
       thrown = { failure: { code: 'threw', detail, cause } };
     }
     draft.close();
-    // Both stand even if the hook caught what they threw.
-    if (draft.misuse) return { failure: invalidChange(this.spec.event, draft.misuse) };
+    // These stand even if the hook caught what they threw.
+    const problem = draft.misuse ?? this.#defect;
+    if (problem) return this.#invalid(problem);
     if (draft.interrupt) return { interrupt: draft.interrupt };
-    return thrown ?? this.#changesOf(draft, call.context);
+    return thrown ?? this.#outcomeOf(draft, returned, call.context);
   }
 
-  /** Only what is plainly meant as one, since an arrow function returns its last value by accident. */
-  #isVerdict(returned: unknown, { event }: EventDraft, { answers }: HookCall): boolean {
-    if (isPlainObject(returned)) return this.spec.kind !== 'observer' && VERDICT_KEYS.some((key) => key in returned);
-    const isReason = typeof returned === 'string' && returned !== '';
-    return isReason && this.spec.kind === 'guard' && event.cancel === undefined && !answers;
-  }
-
-  #changesOf(draft: EventDraft, context: InvocationContext): Outcome {
+  #outcomeOf(draft: EventDraft, returned: unknown, context: InvocationContext): Outcome {
+    let changes: Fields;
     try {
-      return { changes: draft.changes(() => this.#listEditsIn(context)) };
+      changes = draft.changes(() => this.#listEditsIn(context));
     } catch (error) {
-      const problem = error instanceof InvalidValue ? error.message : 'a value that it wrote could not be read';
-      return { failure: invalidChange(this.spec.event, problem) };
+      return this.#invalid(error instanceof InvalidValue ? error.message : 'a value that it wrote could not be read');
     }
+    if (returned === undefined || returned === null) return { changes };
+    const problem = returnedVerdict(this.spec, {
+      returned,
+      form: this.#form,
+      changes,
+      isOfEvent: draft.holds(returned),
+    });
+    return problem ? this.#invalid(problem) : { changes };
+  }
+
+  readonly #onLateUse = (use: string, { invocationId }: InvocationContext): void => {
+    if (this.#defect) return;
+    const { service, name, kind } = this.spec;
+    const problem = `${use} after it had returned, which is too late to have an effect`;
+    if (kind === 'observer') return process.emitWarning(`${service}/${name} ${problem}.`);
+    this.#defect = `it ${problem}, so it now fails every time. Add the missing await, and start it again`;
+    process.emitWarning(`${service}/${name}: ${this.#defect}.`);
+    lateWrites.publish(invocationId);
+  };
+
+  #invalid(problem: string): Outcome {
+    return { failure: invalidChange(this.spec.event, problem) };
   }
 
   #listEditsIn(context: InvocationContext): ListEdits {

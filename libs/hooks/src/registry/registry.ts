@@ -92,8 +92,15 @@ export class HookRegistry implements HookSource {
     this.#add('callback', [type], callback, options);
   }
 
-  /** Guards run together after the last callback. They can only veto, and nothing lifts a veto. */
-  addGuard<T extends Vetoable>(type: T, guard: (event: GuardEvent<T>) => unknown, options?: HookOptions): void {
+  /**
+   * Guards run together after the last callback. They can only veto, and nothing lifts a veto.
+   * A guard vetoes by setting `event.cancel`, and returns nothing.
+   */
+  addGuard<T extends Vetoable>(
+    type: T,
+    guard: (event: GuardEvent<T>) => void | Promise<void>,
+    options?: HookOptions,
+  ): void {
     this.#add('guard', [type], guard, options);
   }
 
