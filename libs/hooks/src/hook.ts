@@ -13,6 +13,8 @@ export interface HookCall {
   readonly id: string;
   readonly stepId: string;
   readonly context: InvocationContext;
+  /** Tells a transport that `context` is no longer the one with which this hook's source was opened. */
+  readonly contextChanged?: true;
   readonly fields: Readonly<Fields>;
   /** By name, the answers that `interrupt()` returns to this hook. */
   readonly answers?: Readonly<Fields>;

@@ -1,5 +1,6 @@
 /** `hookbus/host`: what an agent loop or a transport needs. It is internal, and changes freely. */
 
+export { isYes, openQuestions } from './approvals/answers.js';
 export { Chain, type Instruments } from './chain/chain.js';
 export { decide, isSet } from './chain/decision.js';
 export { type Cancellation, type Fired, Step } from './chain/firing.js';
