@@ -1,5 +1,8 @@
-import { scanNesting } from './nesting-scan.js';
 import { checkDepth, type Fields, InvalidValue, MAX_DEPTH, put } from './value.js';
+import { countJsonValues, MAX_BUS_VALUES } from './value-count.js';
+
+/** Shorter text can't hold enough values or levels to matter, and is spared the count. */
+const COUNT_FROM_LENGTH = 256 * 1024;
 
 /** Keeps bytes out of the text, which then holds `{"$attachment": id}` in their place. */
 export interface Attachments {
@@ -16,9 +19,9 @@ export function encodeJson(value: unknown, attachments?: Attachments): string {
   return JSON.stringify(isPlainJson(value) ? value : toTagged(value, attachments));
 }
 
-/** Throws `InvalidValue` for text that `encodeJson` could not have written. */
-export function decodeJson(text: string, attachments?: Attachments): unknown {
-  scanNesting(text);
+/** Throws `InvalidValue` for text that `encodeJson` could not have written, and `TooManyValues` past `maxValues`. */
+export function decodeJson(text: string, attachments?: Attachments, maxValues = MAX_BUS_VALUES): unknown {
+  if (text.length >= COUNT_FROM_LENGTH) countJsonValues(text, maxValues);
   const value = parseJson(text);
   return isPlainJson(value) ? value : fromTagged(value, attachments, 0);
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { copy, type Fields, InvalidValue, isPlainObject } from './value.js';
+import { countValues } from './value-count.js';
 
 /** How deep the free-form parts of an event may nest. It leaves room for the message around them. */
 export const MAX_NESTING = 64;
@@ -34,6 +35,8 @@ export function assertFits<T>(
 
 /** A checked copy of a value from outside: a caller, a model or a tool. Throws `InvalidValue`. */
 export function admit<T>(schema: z.ZodType<T>, value: unknown): T {
+  // A list is a whole conversation, whose messages were each counted when they came.
+  if (!Array.isArray(value)) countValues(value);
   const own = copy(value);
   assertFits(schema, own);
   return own;
