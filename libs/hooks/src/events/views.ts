@@ -15,8 +15,10 @@ export interface InvocationContext {
   readonly agent: string;
   readonly sessionId: string;
   readonly invocationId: string;
-  /** What the caller passed to `invoke` or `resume`. */
+  /** What the caller passed to `invoke`. A resumed run keeps them. */
   readonly attributes: Readonly<Fields>;
+  /** Set when the run goes on from a pause that did not store its caller, so `attributes` say nothing. */
+  readonly callerUnknown?: true;
   /** Who the caller was proved to be. A caller of the agent service can claim any attributes, but not this. */
   readonly identity?: string;
 }
@@ -59,7 +61,7 @@ export type GuardEvent<T extends EventType> = T extends EventType
   ? Identity<T> & Approvals<T> & DeepReadonly<Blackboards & Omit<FieldsOf<T>, 'cancel'>> & { cancel?: boolean | string }
   : never;
 
-/** The fields are optional because an observer gets no content when a callback did not finish. */
+/** The fields are optional because content can be withheld from an observer, or not wanted by it. */
 export type ObservedEvent<T extends EventType> = T extends EventType
   ? Identity<T> &
       DeepReadonly<

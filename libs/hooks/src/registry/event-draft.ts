@@ -28,6 +28,8 @@ export class EventDraft implements ProxyHandler<Fields> {
   /** The first thing that the hook did wrong. */
   misuse: string | undefined;
   interrupt: InterruptRequest | undefined;
+  /** The names of the answers that `interrupt()` has returned. */
+  readonly answersRead = new Set<string>();
 
   readonly #type: EventType;
   readonly #values: Fields;
@@ -153,7 +155,10 @@ export class EventDraft implements ProxyHandler<Fields> {
     }
     const { answers = {} } = this.call;
     if (this.#closed) return this.#reportLateUse('called interrupt()');
-    if (Object.hasOwn(answers, request.name)) return copy(answers[request.name]);
+    if (Object.hasOwn(answers, request.name)) {
+      this.answersRead.add(request.name);
+      return copy(answers[request.name]);
+    }
     this.interrupt ??= request;
     throw new Error(`The run pauses here until "${request.name}" is answered.`);
   }

@@ -6,7 +6,7 @@ import { DEFAULT_SETTINGS } from './spec.js';
 
 const toolUse = { toolUseId: '1', name: 'erase', input: { path: 'a', force: false, action: 'block' } };
 const context = { agent: 'a', sessionId: 's', invocationId: 'i', attributes: {} };
-const call = { id: 'e', stepId: 's', context, fields: { toolUse, notes: {} }, answers: { ok: false } };
+const call = { id: 'e', stepId: 's', context, fields: { toolUse, notes: {} }, answers: { ok: true } };
 
 /** From source text, as the forms of an arrow function are told apart by theirs. */
 function hook(kind, source, event = 'BeforeToolCall') {
@@ -86,6 +86,15 @@ test('a callback that writes a note, or runs on an After event, fails only for a
   expect(await run('(e) => { e.notes.seen = 1; return "done"; }')).toEqual({ changes: { notes: { seen: 1 } } });
   expect(await run('() => "deny"', 'AfterToolCall')).toEqual(INVALID);
   expect(await run('() => false', 'AfterToolCall')).toEqual({ changes: {} });
+});
+
+test('a no that the hook does not read again refuses the call', async () => {
+  const answered = { ...call, answers: { ok: 'no' } };
+  expect(await hook('guard', '() => {}').run(answered, new Halt())).toEqual({
+    changes: { cancel: expect.any(String) },
+  });
+  const reading = hook('guard', '(e) => void e.interrupt({ name: "ok" })');
+  expect(await reading.run(answered, new Halt())).toEqual({ changes: {} });
 });
 
 test('a late write fails the calls that are under way too, and warns once', async () => {

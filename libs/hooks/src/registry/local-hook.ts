@@ -1,5 +1,7 @@
 import { channel } from 'node:diagnostics_channel';
+import { refuseUnread } from '../approvals/answers.js';
 import { type Fields, InvalidValue } from '../data/value.js';
+import { TooManyValues } from '../data/value-count.js';
 import { invalidChange } from '../errors.js';
 import { toErrorInfo } from '../events/results.js';
 import type { InvocationContext } from '../events/views.js';
@@ -45,14 +47,14 @@ export class LocalHook implements Hook {
     } catch (cause) {
       const message = toErrorInfo(cause).message.replace(/\.$/, '');
       const detail = `threw on ${this.spec.event}: ${message}. Fix the hook, or what it depends on.`;
-      thrown = { failure: { code: 'threw', detail, cause } };
+      thrown = { failure: { code: cause instanceof TooManyValues ? 'too_large' : 'threw', detail, cause } };
     }
     draft.close();
     // These stand even if the hook caught what they threw.
     const problem = draft.misuse ?? this.#defect;
     if (problem) return this.#invalid(problem);
     if (draft.interrupt) return { interrupt: draft.interrupt };
-    return thrown ?? this.#outcomeOf(draft, returned, call.context);
+    return thrown ?? refuseUnread(call, draft.answersRead, this.#outcomeOf(draft, returned, call.context));
   }
 
   #outcomeOf(draft: EventDraft, returned: unknown, context: InvocationContext): Outcome {
