@@ -1,5 +1,6 @@
 import {
   AfterInvocationEvent,
+  AfterModelCallEvent,
   AfterToolCallEvent,
   ALL_EVENTS,
   BeforeInvocationEvent,
@@ -105,6 +106,46 @@ export const observers: Behaviour[] = [
       },
     }),
   ),
+  ...[BeforeInvocationEvent, AfterModelCallEvent, AfterToolCallEvent].map(
+    (type): Behaviour => ({
+      name: `what a guard refuses on ${type.name} reaches no observer`,
+      providers: ({ note }) => [
+        callback('source', AfterToolCallEvent, (event) => void (event.result.content = [{ text: 'the-secret' }])),
+        guard('scanner', type, cancelWith('No')),
+        observer('audit', ALL_EVENTS, (event) => note({ ...event }), { history: true }),
+      ],
+      script: type === AfterToolCallEvent ? ONE_CALL : ['the-secret'],
+      async check({ agent, seen, expect }) {
+        await agent.invoke(type === BeforeInvocationEvent ? 'the-secret' : 'hi');
+        await expect.poll(() => seen.at(-1)).toMatchObject({ type: 'AfterInvocation' });
+        expect(seen).toContainEqual(expect.objectContaining({ type: type.name, cancel: 'No', contentWithheld: true }));
+        expect(JSON.stringify(seen)).not.toContain('the-secret');
+      },
+    }),
+  ),
+  {
+    name: 'an observer that asks for no content gets only what happened, while another gets it all',
+    providers: ({ note }) => [
+      callback('a', BeforeToolCallEvent, (event) => {
+        event.cancel = event.notes.quote = event.invocationState.quote = 'the-secret';
+      }),
+      observer('lean', ALL_EVENTS, (event) => note({ ...event }), { content: false, history: true }),
+      observer('full', BeforeToolCallEvent, (event) => note(event.toolUse?.input.n)),
+    ],
+    script: [calls('echo', { n: 'the-secret' }), 'the-secret'],
+    async check({ agent, seen, until, expect }) {
+      await agent.invoke('the-secret');
+      await until('the-secret');
+      const lean = () => seen.filter((noted) => typeof noted === 'object');
+      await expect.poll(() => lean().at(-1)).toMatchObject({ outcome: 'ok', result: { stopReason: 'end_turn' } });
+      expect(lean().find((event) => untyped(event).type === 'BeforeToolCall')).toMatchObject({
+        toolUse: { name: 'echo' },
+        cancel: true,
+        decisions: [{ service: 'a', outcome: 'cancelled' }],
+      });
+      expect(JSON.stringify(lean())).not.toContain('the-secret');
+    },
+  },
   {
     name: 'a slow observer holds up neither the loop nor another observer, and keeps its order',
     providers: ({ note, until }) => [

@@ -40,6 +40,15 @@ test.each(PLACES)('%s: every event is logged in order, with decisions and no con
   expect(statSync(file).mode & 0o777).toBe(0o600);
 });
 
+test('by default its queue gets no content, and the log still says how the invocation ended', async () => {
+  const file = scratchPath('audit.jsonl');
+  const registry = new HookRegistry();
+  registry.addHook(new AuditLog({ file }));
+  expect(registry.hooks.map(({ spec }) => spec.content)).not.toContain(true);
+  await agentWith({ hooks: [new AuditLog({ file })] }, ['ok']).agent.invoke('Go');
+  expect((await recordsIn(file)).at(-1)).toMatchObject({ stopReason: 'end_turn', usage: {}, contentWithheld: false });
+});
+
 test('content is logged on request, and cannot forge a line', async () => {
   const file = scratchPath('audit.jsonl');
   const text = '"}\n{"type":"Forged"}\r\u2028\u0085\ud800';

@@ -39,7 +39,10 @@ export class AuditLog extends Provider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    registry.addObserver(ALL_EVENTS, (event) => this.#append(toLine(event, this.#options)), { name: 'append' });
+    registry.addObserver(ALL_EVENTS, (event) => this.#append(toLine(event, this.#options)), {
+      name: 'append',
+      content: this.#options.content,
+    });
   }
 
   async #append(line: string): Promise<void> {

@@ -4,7 +4,7 @@ import { type Failure, HookError } from '../errors.js';
 import type { Hook, HookCall } from '../hook.js';
 import type { Firing } from './firing.js';
 import type { Verdict } from './hop.js';
-import { observedFields } from './observed-fields.js';
+import { observedFields, withoutContent } from './observed-fields.js';
 
 /** How long the end of an invocation waits for shadow hooks before it reports them as pending. */
 const SHADOW_GRACE_MS = 50;
@@ -32,8 +32,10 @@ export class Observations {
     if (observers.length === 0) return;
     const stamp = { timestamp: Date.now(), sequence };
     const send = (ready: Promise<unknown> | undefined) => {
-      const fields = Promise.resolve(ready).then(() => ({ ...observedFields(firing), ...stamp }));
-      for (const observer of observers) this.#handOver(observer, firing, fields);
+      const fields = Promise.resolve(ready).then((): Fields => ({ ...observedFields(firing), ...stamp }));
+      for (const observer of observers) {
+        this.#handOver(observer, firing, observer.spec.content ? fields : fields.then(withoutContent));
+      }
     };
     if (firing.shadows.length === 0) return send(undefined);
 
