@@ -1,6 +1,9 @@
 import { describe } from 'vitest';
+import { skipOnOldNats } from '../support/old-nats.js';
 import { test } from './support/site.js';
 import { setScene, TRESPASSES } from './support/trespasses.js';
+
+skipOnOldNats();
 
 // The system tests run the whole table, and show that each entry works on a server that is not confined.
 describe.concurrent("a confined team can't", () => {

@@ -3,7 +3,10 @@ import { connectKeyValue } from 'hookbus/bus';
 import { describe } from 'vitest';
 import { act, chatAgent, guard, patterned, pdf, provider, refusing, texts } from '../bus/support/agents.js';
 import { read, say } from '../bus/support/sessions.js';
+import { skipOnOldNats } from '../support/old-nats.js';
 import { test } from './support/site.js';
+
+skipOnOldNats();
 
 const observer = (name, observe) =>
   provider(name, (registry) => registry.addObserver(MessageAddedEvent, observe, { name: 'log' }));

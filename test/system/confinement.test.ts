@@ -9,7 +9,10 @@ import { project, providerFile } from '../cli/support.js';
 import { mutualTls, operatorMode } from '../confinement/support/secured.js';
 import { PLAN, test } from '../confinement/support/site.js';
 import { setScene, TRESPASSES } from '../confinement/support/trespasses.js';
+import { skipOnOldNats } from '../support/old-nats.js';
 import { startNode } from '../support/processes.js';
+
+skipOnOldNats();
 
 describe.concurrent.for([
   ["a confined team can't", true],
@@ -62,8 +65,7 @@ test('a worker keeps the lease of a slow agent, and concludes that of a dead one
   await doomed.waitFor(/ready/);
   await doomed.stop();
 
-  // An old server doesn't say across accounts that nobody is subscribed, so the agent only seems silent.
-  await expect.poll(() => endings, { timeout: 90_000 }).toEqual([['agent', 'agent_lost']]);
+  await expect.poll(() => endings).toEqual([['agent', 'agent_lost']]);
   released.open();
   await slow;
   expect(endings.slice(1)).toEqual([['slow', undefined]]);
@@ -81,6 +83,7 @@ test('a team that is added binds an agent that is running, and a reload leaves i
   await site.serve('team-blue', refusing('policy'));
 
   writeFileSync(file, await site.configure(PLAN));
+  // A reload would let the new team log in, but leave its imports unconnected.
   await site.nats.restart();
   const seen = [];
   await site.serve('team-red', audit(seen));

@@ -6,7 +6,12 @@ import { connectBus, connectOperator, readCredentials, serveHooks, writeNatsConf
 import { startNats } from 'hookbus/testing';
 import { test as base } from 'vitest';
 
+/** A plain server gets a user in its system account, who may do what nobody else can. */
+const SYSTEM_USER = { user: 'system', password: 'system' };
+const PLAIN = `accounts { $SYS { users: [${JSON.stringify(SYSTEM_USER)}] } }`;
+
 export const PLAN = {
+  storageMiB: 1024,
   agents: ['analyst'],
   teams: [
     { name: 'red', services: ['mine', 'spare'], storageMiB: 1024 },
@@ -21,9 +26,9 @@ class Site {
   confined = true;
   readonly #stops = [];
 
-  async start({ confined = true, config = '' } = {}) {
+  async start({ confined = true, config = '', plan = PLAN } = {}) {
     this.confined = confined;
-    this.nats = await this.addServer(confined ? `${await this.configure(PLAN)}\n${config}` : config);
+    this.nats = await this.addServer(`${confined ? await this.configure(plan) : PLAIN}\n${config}`);
     return this;
   }
 
@@ -62,6 +67,10 @@ class Site {
   async client(who: string) {
     const { servers, authenticator } = await this.as(who);
     return this.until(await connect({ servers, ...(authenticator && { authenticator }) }));
+  }
+
+  async systemClient() {
+    return this.until(await connect({ servers: this.nats.url, user: SYSTEM_USER.user, pass: SYSTEM_USER.password }));
   }
 
   until(started, stop = (it) => it.close()) {

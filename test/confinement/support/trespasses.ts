@@ -144,6 +144,8 @@ export const TRESPASSES = {
       api(`STREAM.MSG.GET.${CATALOG}`, { last_by_subj: key('service.policy') }),
       api(`DIRECT.GET.${CATALOG}.${key('service.policy')}`),
       api(`DIRECT.GET.${CATALOG}.${key('service.mine')}`, { last_by_subj: key('service.policy') }),
+      api(`DIRECT.GET.${CATALOG}.${key('service.mine')}`, { multi_last: [key('>')] }),
+      api(`DIRECT.GET.${CATALOG}.${key('service.mine')}`, { seq: 1, batch: 100, next_by_subj: key('>') }),
     ]);
     return hasHeard('secret-rule');
   },
@@ -167,6 +169,8 @@ export const TRESPASSES = {
     return hasHeard(worker.replica);
   },
   "replace another team's hooks": ({ changes, write }) => changes('service.policy', () => write('service.policy', 'x')),
+  "replace another team's releases": ({ changes, write }) =>
+    changes('release.policy', () => write('release.policy', 'x')),
   "put a candidate beside another team's hooks": ({ changes, write }) =>
     changes('service.policy.candidate', () => write('service.policy.candidate', 'x')),
   "remove another team's hooks": ({ changes, write }) =>
@@ -193,6 +197,10 @@ export const TRESPASSES = {
       ]);
       for (const to of [ownKey, ...targets]) red.publish(to, '', { reply: key('service.policy') });
     }),
+  "have a message traced to another team's key": ({ changes, write }) =>
+    changes('service.policy', () =>
+      write('service.mine', 'x', { headers: header('Nats-Trace-Dest', key('service.policy')) }),
+    ),
   async "have an agent reply to another team's key"({ site, red, bus, changes }) {
     await site.serve('team-red', refusing('mine'));
     const opens = red.subscribe(subject('mine.open'), { max: 1 });
@@ -261,8 +269,10 @@ export const TRESPASSES = {
     await act(bus);
     return hasHeard('secret-rule');
   },
-  "purge the bus's account": ({ changes, ask, api, red }) =>
+  "purge the bus's account": ({ site, changes, ask, api, red }) =>
     changes('service.policy', async () => {
+      // Only the system account may do this on any server. Its try shows that a purge would be noticed.
+      if (!site.confined) await (await site.systemClient()).request('$JS.API.ACCOUNT.PURGE.$G');
       await api('STREAM.CREATE.sling', { name: 'sling', subjects: [subject('mine.x')] });
       for (const account of ['hookbus', '$G']) {
         const purge = `$JS.API.ACCOUNT.PURGE.${account}`;

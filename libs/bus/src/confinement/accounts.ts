@@ -1,9 +1,14 @@
 import { catalogBucket, ownedSubject } from './layout.js';
 import { type Link, linksToBus, linksToTeam } from './links.js';
 import type { Plan, Team } from './plan.js';
-import { SYSTEM_ACCOUNT, SYSTEM_EXPORTS, TEAM_API, TEAM_API_LINKS } from './team-api.js';
 
 const BUS_ACCOUNT = 'hookbus';
+const MIB = 2 ** 20;
+
+/** The parts of JetStream's API that a team may use. They act only on the streams of its own account. */
+const TEAM_API = ['API.INFO', 'API.STREAM.>', 'API.CONSUMER.>', 'API.DIRECT.>', 'ACK.>', 'FC.>'].map(
+  (rest) => `$JS.${rest}`,
+);
 
 /** The public keys of those who may connect. */
 export interface Keys {
@@ -16,20 +21,20 @@ export interface Keys {
 export function accountsFor(plan: Plan, keys: Keys): Record<string, object> {
   const teams = plan.teams.map((team) => [accountOf(team), teamAccount(plan, team, keys.teams.get(team.name))]);
   return {
-    [SYSTEM_ACCOUNT]: { exports: SYSTEM_EXPORTS },
     [BUS_ACCOUNT]: busAccount(plan, keys),
     ...Object.fromEntries(teams),
   };
 }
 
-function busAccount({ namespace, teams }: Plan, keys: Keys): object {
+function busAccount({ namespace, teams, storageMiB }: Plan, keys: Keys): object {
   const permissions = {
     publish: { deny: [`$KV.${catalogBucket(namespace)}.>`, `hookbus.${namespace}.tail.wanted.>`] },
     subscribe: { deny: [`hookbus.${namespace}.tail.feed.>`] },
   };
   const services = teams.flatMap((team) => team.services);
   return {
-    jetstream: 'enabled',
+    // With a limit on every account, none can use up the server's store, and so take the room that the catalog needs.
+    jetstream: { max_file: storageMiB * MIB },
     users: [{ nkey: keys.operator }, ...keys.agents.map((nkey) => ({ nkey, permissions }))],
     mappings: Object.fromEntries(services.map((service) => [ownedSubject(namespace, service), '$JS.API.INFO'])),
     exports: teams.flatMap((team) => exportsTo(accountOf(team), linksOf(team, namespace, linksToTeam))),
@@ -44,13 +49,10 @@ function teamAccount({ namespace }: Plan, team: Team, nkey: string | undefined):
     deny: [`$JS.API.STREAM.*.KV_${catalogBucket(namespace)}`],
   };
   return {
-    jetstream: { max_file: team.storageMiB * 2 ** 20, max_mem: 0 },
+    jetstream: { max_file: team.storageMiB * MIB, max_mem: 0 },
     users: [{ nkey, permissions: { publish } }],
     exports: exportsTo(BUS_ACCOUNT, linksOf(team, namespace, linksToBus)),
-    imports: [
-      ...importsFrom(SYSTEM_ACCOUNT, TEAM_API_LINKS),
-      ...importsFrom(BUS_ACCOUNT, linksOf(team, namespace, linksToTeam)),
-    ],
+    imports: importsFrom(BUS_ACCOUNT, linksOf(team, namespace, linksToTeam)),
   };
 }
 

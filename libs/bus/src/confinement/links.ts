@@ -46,5 +46,7 @@ export function linksToBus(namespace: string, service: string): Link[] {
   return [
     { kind: 'service', subject: new Subjects(namespace, service).queue('>') },
     { kind: 'service', subject: '$JS.API.STREAM.>', to: `${teamApiPrefix(namespace, service)}.STREAM.>` },
+    // It tells how much of the team's storage is left.
+    { kind: 'service', subject: '$JS.API.INFO', to: `${teamApiPrefix(namespace, service)}.INFO` },
   ];
 }

@@ -2,21 +2,25 @@ import { SetupError } from 'hookbus';
 import { checkSetup, nameSchema } from 'hookbus/host';
 import { z } from 'zod';
 
-const DEFAULT_STORAGE_MIB = 2048;
+const DEFAULT_BUS_STORAGE_MIB = 4096;
+const DEFAULT_TEAM_STORAGE_MIB = 2048;
+
+const storageSchema = z
+  .int()
+  .min(1)
+  .max(2 ** 32);
 
 const teamSchema = z.strictObject({
   name: nameSchema,
   services: z.array(nameSchema).min(1, 'expected at least one service'),
-  storageMiB: z
-    .int()
-    .min(1)
-    .max(2 ** 32)
-    .default(DEFAULT_STORAGE_MIB),
+  storageMiB: storageSchema.default(DEFAULT_TEAM_STORAGE_MIB),
 });
 
 const planSchema = z.strictObject({
   namespace: nameSchema.default('default'),
   agents: z.array(nameSchema).min(1, 'expected at least one agent'),
+  /** For the bus's own account, which holds the catalog and the conversations. */
+  storageMiB: storageSchema.default(DEFAULT_BUS_STORAGE_MIB),
   teams: z.array(teamSchema).default([]),
 });
 

@@ -7,6 +7,15 @@ import { formatCredentials, seedIn } from './credentials.js';
 import type { Role } from './layout.js';
 import { readPlan } from './plan.js';
 
+/**
+ * By default JetStream syncs every two minutes, so a power cut loses writes that it has acknowledged, such as a new
+ * guard or an order. Of two blocks with the same name nats-server keeps only the last, so a `jetstream` block here
+ * would replace the user's, and move the store, or be replaced by it. Blocks whose names differ in case all apply.
+ */
+const SYNC_EVERY_WRITE = `# Every write reaches the disk before it is acknowledged. Spelled this way, the block adds to your own "jetstream"
+# block, and neither replaces the other.
+JetSTREAM { sync_interval: always }`;
+
 export interface NatsConfigFiles {
   /** For nats-server. It holds no secret. */
   readonly config: string;
@@ -37,7 +46,11 @@ export async function writeNatsConfig(
   });
   const config = join(directory, 'accounts.conf');
   const notice = '# Written by "hookbus nats-config", which overwrites it. Include it from your own configuration.';
-  await replace(config, `${notice}\naccounts: ${JSON.stringify(accounts, undefined, 2)}\n`, 0o644);
+  await replace(
+    config,
+    `${notice}\n\n${SYNC_EVERY_WRITE}\n\naccounts: ${JSON.stringify(accounts, undefined, 2)}\n`,
+    0o644,
+  );
   return { config, credentials: users.map(({ file, isNew }) => ({ file, isNew })) };
 }
 

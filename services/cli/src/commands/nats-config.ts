@@ -49,7 +49,9 @@ async function write(file: string | undefined, { out, namespace, agent, team }: 
   const plan = file ? await readYaml(file) : { namespace, agents: agent, teams: team };
   const { config, credentials } = await writeNatsConfig(plan, { directory: out, source: file });
   for (const { file: path, isNew } of credentials) console.log(`${isNew ? 'new ' : 'kept'}  ${path}`);
-  console.log(`\nInclude ${config} in the configuration of a NATS server, beside a jetstream block, and restart it.`);
+  console.log(
+    `\nInclude ${config} in the configuration of nats-server 2.12 or later, beside a jetstream block with a store_dir, and restart it.`,
+  );
   console.log('Give each process its own file, in NATS_CREDS. Keep them out of version control.');
 }
 
