@@ -11,6 +11,7 @@ export { reconcile } from './data/reconcile.js';
 export { admit, anyObject, anyValue, assertFits, MAX_NESTING } from './data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from './data/size.js';
 export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from './data/value.js';
+export * from './data/value-count.js';
 export { FAILURE_CODES, type Failure } from './errors.js';
 export { checkReply, checkToolPairs } from './events/conversation.js';
 export type { FieldsOf } from './events/event-type.js';
