@@ -60,6 +60,23 @@ describe.concurrent('the catalog', () => {
     await expect(act(bus)).rejects.toThrow('required but not registered');
   });
 
+  test('blocks on a required service that has no hook for this agent', async ({ rig, expect }) => {
+    await rig.serve(refusing('policy', { agents: ['analist'] }));
+    await expect(act(await rig.bus({ require: ['policy'] }))).rejects.toMatchObject({
+      code: 'unavailable',
+      message: expect.stringContaining('policy is required, but has no hook for the agent "agent"'),
+    });
+  });
+
+  test('blocks on releases that it cannot read, until they are removed', async ({ rig, expect }) => {
+    const bus = await rig.bus();
+    await (await rig.client()).js.publish(`$KV.hookbus-${rig.namespace}.release.policy`, Buffer.from('garbage'));
+    await expect(act(bus)).rejects.toMatchObject({ code: 'invalid', service: 'policy' });
+    await expect(rig.serve(refusing('policy'))).rejects.toThrow('hookbus remove policy');
+    await (await rig.operator()).remove('policy');
+    expect(await act(bus)).toBe('ran');
+  });
+
   test('lets nothing through after the store is lost', async ({ rig, expect }) => {
     const nats = await rig.ownServer();
     const worker = await rig.serve(refusing('policy'));
@@ -100,7 +117,7 @@ describe.concurrent('the catalog', () => {
   test.for([
     ['garbage', Buffer.from('not a manifest'), 'it is not a manifest'],
     ['empty', new Uint8Array(), 'it is not a manifest'],
-    ['in a newer format', Manifest.encode({ format: 2, version: '', hooks: [] }).finish(), 'needs a newer hookbus'],
+    ['in a newer format', Manifest.encode({ format: 3, version: '', hooks: [] }).finish(), 'needs a newer hookbus'],
   ])('blocks on an entry that is %s, until it is removed', async ([, entry, reason], { rig, expect }) => {
     const bus = await rig.bus();
     await (await rig.client()).js.publish(`$KV.hookbus-${rig.namespace}.service.policy`, entry);

@@ -17,6 +17,7 @@ const BLANK = {
   approvalJson: '',
   manifestDigest: '',
   trace: {},
+  shadowed: [],
 };
 const request = (lease, $case, value) =>
   Request.encode({ lease, kind: { $case, value: { ...BLANK, ...value } } }).finish();
@@ -38,7 +39,7 @@ async function impersonate(rig, answers) {
     const answer = answers[Request.decode(message.data).kind.$case];
     if (answer) message.respond(answer);
   };
-  for (const rest of ['open', 'replica.fake']) nats.subscribe(rig.subject('policy', rest), { callback });
+  nats.subscribe(rig.subject('policy', 'replica.*'), { callback });
   await nats.flush();
   return rig.bus();
 }

@@ -1,7 +1,14 @@
-import { AfterInvocationEvent, BeforeInvocationEvent, BeforeModelCallEvent, MessageAddedEvent, textOf } from 'hookbus';
+import {
+  AfterInvocationEvent,
+  BeforeInvocationEvent,
+  BeforeModelCallEvent,
+  BeforeToolCallEvent,
+  MessageAddedEvent,
+  textOf,
+} from 'hookbus';
 import { SessionManager } from 'hookbus/agent';
 import { describe, vi } from 'vitest';
-import { act, chatAgent, gate, provider, refusing, texts, toolAgent } from './support/agents.js';
+import { act, chatAgent, gate, provider, texts, toolAgent } from './support/agents.js';
 import { test } from './support/rig.js';
 
 // These wait for seconds of real time, so they share a file and run together.
@@ -132,23 +139,82 @@ describe.concurrent('when processes die, freeze or leave', () => {
       ]);
   });
 
-  test('the catalog takes back a guard when the version that shadowed it is rolled back, and never drops one', async ({
+  test('a guard that blocks its thread passes with several replicas, and two of them get it', async ({
     rig,
     expect,
   }) => {
-    const bus = await rig.bus({ allow: ['policy'] });
-    // Started first, so that its check of the catalog comes first too.
-    await rig.serve(refusing('crashed', { version: '1', shadow: true }));
-    await (await rig.serve(refusing('crashed', { version: '2' }))).close();
-    await rig.serve(refusing('policy', { version: '1' }));
-    const shadowed = await rig.serve(refusing('policy', { version: '2', shadow: true }));
-    expect(await act(bus)).toBe('ran');
-    await shadowed.close();
+    const replicas = await Promise.all(Array.from({ length: 3 }, () => rig.spawn('replica')));
+    const verdict = await act(await rig.bus(), { label: 'blocking', blockMs: 4000 });
+    const reached = replicas.filter((replica) => judged(replica, 'blocking').length > 0);
+    expect(reached.map((replica) => judged(replica, 'blocking').length)).toEqual([1, 1]);
+    expect(reached.map(({ child }) => `judged by ${child.pid}`)).toContain(verdict);
+  });
 
-    await expect.poll(() => act(bus), { interval: 250 }).toBe('policy says no');
-    expect(await (await rig.operator()).services()).toMatchObject([
-      { name: 'crashed', version: '2', replicas: [{ version: '1', current: false }] },
-      { name: 'policy', version: '1', replicas: [{ version: '1', current: true }] },
-    ]);
+  test('an input that crashes a guard takes down two of its four replicas', async ({ rig, expect }) => {
+    const replicas = await Promise.all(Array.from({ length: 4 }, () => rig.spawn('replica')));
+    const bus = await rig.bus();
+    await expect(act(bus, { label: 'poison', crash: true })).rejects.toMatchObject({
+      code: 'unavailable',
+      message: expect.stringContaining('lost 2 replicas'),
+    });
+    expect(await act(bus)).toMatch(/^judged by/);
+    expect(replicas.filter(({ child }) => child.signalCode === null)).toHaveLength(2);
+  });
+
+  test('a replica that had died before the call does not count as taken down', async ({ rig, expect }) => {
+    const first = await rig.spawn('replica');
+    const agent = toolAgent({ bus: await rig.bus() });
+    const replace = async () => {
+      await Promise.all([rig.spawn('replica'), rig.spawn('replica'), rig.spawn('replica'), first.stop()]);
+    };
+    agent.hooks.addCallback(BeforeToolCallEvent, replace, { timeoutMs: 50_000 });
+    await expect(agent.invoke('go', { attributes: { crash: true } })).rejects.toThrow('lost 2 replicas');
+    const [{ replicas }] = await (await rig.operator()).services();
+    expect(replicas).toHaveLength(1);
+  });
+
+  test('a frozen optional service is sent nothing more until it answers', async ({ rig, expect }) => {
+    const replica = await rig.spawn('replica');
+    const bus = await rig.bus();
+    const ask = async () => (await toolAgent({ bus, name: 'relaxed' }).invoke('go')).text;
+    replica.child.kill('SIGSTOP');
+    expect(await ask()).toBe('ran');
+
+    const { nats } = await rig.client();
+    const requests = [];
+    nats.subscribe(rig.subject('policy', 'replica.*'), { callback: (_, { subject }) => void requests.push(subject) });
+    await nats.flush();
+    expect([await ask(), await ask()]).toEqual(['ran', 'ran']);
+    await nats.flush();
+    expect(requests).toEqual([]);
+
+    replica.child.kill('SIGCONT');
+    await expect.poll(ask).toBe(`judged by ${replica.child.pid}`);
+  });
+
+  test('an optional guard that is only busy is waited for, by other invocations too', async ({ rig, expect }) => {
+    const replica = await rig.spawn('replica');
+    const bus = await rig.bus();
+    const ask = async (attributes) => (await toolAgent({ bus, name: 'patient' }).invoke('go', { attributes })).text;
+    const blocking = ask({ label: 'blocking', blockMs: 2500 });
+    await replica.waitFor(/judging blocking/);
+    const verdict = `judged by ${replica.child.pid}`;
+    expect(await Promise.all([blocking, ask({})])).toEqual([verdict, verdict]);
+  });
+
+  test('shadow hooks know that they are, when their worker concludes an invocation', async ({ rig, expect }) => {
+    const seen = {};
+    const concluding = (name, label) =>
+      provider(name, (registry) => {
+        registry.addCallback(BeforeInvocationEvent, () => {}, { name: 'open' });
+        registry.addCallback(AfterInvocationEvent, ({ shadow }) => void (seen[label] = shadow), { name: 'close' });
+      });
+    await rig.serve(concluding('live', 'live'));
+    await rig.serve(concluding('live', 'candidate'), { shadow: true });
+    await rig.serve(concluding('ordered', 'ordered'));
+    await (await rig.operator()).order('shadowed', { service: 'ordered', hook: 'close', by: 'test' });
+
+    await (await rig.spawn('agent')).stop();
+    await expect.poll(() => seen, { timeout: 30_000 }).toEqual({ live: false, candidate: true, ordered: true });
   });
 });

@@ -76,73 +76,6 @@ describe.concurrent('replicas', () => {
     await expect.poll(() => signal.aborted).toBe(true);
   });
 
-  test('of two versions each apply their own hooks during a rolling deploy', async ({ rig, expect }) => {
-    const version = (name) =>
-      provider('policy', (registry) =>
-        registry.addGuard(BeforeToolCallEvent, (event) => (event.cancel = name), { name }),
-      );
-    const old = await rig.serve(version('old'), { drainMs: 20_000 });
-    const bus = await rig.bus();
-    const verdicts = new Set();
-    let deploying = true;
-    const traffic = Promise.all(
-      times(4, async () => {
-        while (deploying) verdicts.add(await act(bus).catch(({ message }) => message));
-      }),
-    );
-    await expect.poll(() => verdicts.has('old')).toBe(true);
-    await rig.serve(version('new'));
-    await expect.poll(() => verdicts.has('new')).toBe(true);
-    await old.close();
-    deploying = false;
-    await traffic;
-    expect(verdicts).toEqual(new Set(['old', 'new']));
-    expect(await act(bus)).toBe('new');
-  });
-
-  test('of an old version serve no invocation while one with a new guard runs, and do again after a rollback', async ({
-    rig,
-    expect,
-  }) => {
-    for (let count = 0; count < 3; count++) await rig.serve(guard('policy', () => {}));
-    const bus = await rig.bus();
-    const stricter = await rig.serve(
-      provider('policy', (registry) => {
-        registry.addGuard(BeforeToolCallEvent, () => {}, { name: 'judge' });
-        registry.addGuard(BeforeToolCallEvent, (event) => (event.cancel = 'no'), { name: 'added' });
-      }),
-    );
-    expect(new Set(await Promise.all(times(30, () => act(bus))))).toEqual(new Set(['no']));
-    await stricter.close();
-    expect(await act(bus)).toBe('ran');
-  });
-
-  test('of an old version never stand in for a new one that is only silent', async ({ rig, expect }) => {
-    await rig.serve(guard('policy', () => {}));
-    const stricter = await rig.serve(
-      provider('policy', (registry) => {
-        registry.addGuard(BeforeToolCallEvent, () => {}, { name: 'judge' });
-        registry.addGuard(BeforeToolCallEvent, (event) => (event.cancel = 'no'), { name: 'added' });
-      }),
-    );
-    await stricter.close();
-    // To an agent, this is a frozen replica of that version: subscribed, and never answering.
-    const { nats } = await rig.client();
-    nats.subscribe(rig.subject('policy', 'replica.*'));
-    await nats.flush();
-    await expect(act(await rig.bus())).rejects.toMatchObject({ code: 'unavailable', hook: 'added' });
-  });
-
-  test('say which hooks they take the place of', async ({ rig, expect }) => {
-    const warnings = [];
-    await rig.serve(refusing('policy'));
-    const unrelated = provider('policy', (registry) =>
-      registry.addGuard(BeforeToolCallEvent, () => {}, { name: 'other' }),
-    );
-    await rig.serve(unrelated, { logger: { info() {}, warn: (fields) => warnings.push(fields) } });
-    expect(warnings).toEqual([{ dropped: ['judge'] }]);
-  });
-
   test('never let another hook answer for a guard that a new version dropped', async ({ rig, expect }) => {
     const version = (...guards) =>
       provider('policy', (registry) => guards.forEach((judge) => registry.addGuard(BeforeToolCallEvent, judge)));
@@ -154,7 +87,10 @@ describe.concurrent('replicas', () => {
     );
     const agent = toolAgent({ bus: await rig.bus() });
     agent.hooks.addCallback(BeforeInvocationEvent, async () => {
-      await rig.serve(version(() => {}));
+      await rig.serve(
+        version(() => {}),
+        { promote: true },
+      );
       await old.close();
     });
     await expect(agent.invoke('go')).rejects.toMatchObject({

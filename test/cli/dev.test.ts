@@ -40,7 +40,7 @@ describe('hookbus dev', () => {
     const dev = project(FILES).start([...DEV, 'policy.ts']);
     await dev.waitFor(/Running/);
     const children = childrenOf(dev.child.pid);
-    const [, workerPid] = await dev.waitFor(/replica=\S+-(\d+)-\w+\n/);
+    const [, workerPid] = await dev.waitFor(/replica=\S+-(\d+)-\w+ release/);
     process.kill(Number(workerPid), 'SIGKILL');
     await dev.waitFor(/The worker has ended.*SIGKILL/);
     expect(stillRunning(children)).toHaveLength(children.length - 1);

@@ -103,6 +103,8 @@ it('takes orders from the command line, and lists who gave them and when', async
   expect(stdout).toContain('guard (shadowed)');
   expect(stdout).toMatch(new RegExp(String.raw`IN FORCE.*\npolicy/veto +shadowed +bo \\u001b\[2J +${time}\n\n`));
   expect(stdout).toMatch(
-    new RegExp(String.raw`LOG.*\npolicy +disabled +\S+@${hostname()} +${time}\npolicy +enabled +ada `),
+    new RegExp(
+      String.raw`LOG.*\npolicy +registered .*\npolicy +disabled +\S+@${hostname()} +${time}\npolicy +enabled +ada `,
+    ),
   );
 });

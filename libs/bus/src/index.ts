@@ -1,7 +1,9 @@
 /** `hookbus/bus`: hooks in other processes, over NATS. */
 
+export type { ChangeRecord } from './catalog/change-log.js';
 export type { Mode } from './catalog/controls.js';
-export type { HookStatus, OrderRecord, ReplicaStatus, ServiceStatus } from './catalog/service-status.js';
+export type { Promotion } from './catalog/promotion.js';
+export type { HookStatus, OrderRecord, ReleaseStatus, ReplicaStatus, ServiceStatus } from './catalog/service-status.js';
 export { type Bus, type BusOptions, connectBus } from './client/connect-bus.js';
 export { type Credentials, readCredentials } from './confinement/credentials.js';
 export type { Role } from './confinement/layout.js';
@@ -16,5 +18,5 @@ export { type ConnectKeyValueOptions, connectKeyValue, type KeyValue } from './s
 export type { LiveDecision } from './tail/tail.js';
 export type { Logger } from './worker/log.js';
 export type { WorkerOptions } from './worker/options.js';
-export { serveHooks } from './worker/serve-hooks.js';
+export { type Build, serveBuilds, serveHooks } from './worker/serve-hooks.js';
 export type { Worker } from './worker/worker.js';

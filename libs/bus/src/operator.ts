@@ -2,8 +2,11 @@ import { setImmediate } from 'node:timers/promises';
 import { SetupError } from 'hookbus';
 import { checkName, checkSetup } from 'hookbus/host';
 import { z } from 'zod';
-import { Catalog } from './catalog/catalog.js';
+import { bindingEntries, bindingEntry, Catalog, isManifest } from './catalog/catalog.js';
+import { type ChangeRecord, changeLog } from './catalog/change-log.js';
 import { type Mode, withOrder } from './catalog/controls.js';
+import { type Promotion, promote } from './catalog/promotion.js';
+import { noReleases, withRemoval } from './catalog/releases.js';
 import { rollCall } from './catalog/roll-call.js';
 import { type ReplicaStatus, replicaStatuses, type ServiceStatus, serviceStatus } from './catalog/service-status.js';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
@@ -20,7 +23,8 @@ import { StoredQueue } from './observers/stored-queue.js';
 import { type LiveDecision, listenToTail } from './tail/tail.js';
 import { candidateOf, isPositional, serviceAt } from './wire/manifest.js';
 
-const orderSchema = z.object({ mode: z.enum(['enabled', 'shadowed', 'disabled']), by: z.string().min(1).max(256) });
+const bySchema = z.string().min(1).max(256);
+const orderSchema = z.object({ mode: z.enum(['enabled', 'shadowed', 'disabled']), by: bySchema });
 
 export async function connectOperator(options: ConnectOptions = {}): Promise<Operator> {
   checkSetup("The bus's configuration", connectOptionsSchema, options as unknown);
@@ -37,48 +41,67 @@ export class Operator {
 
   /** The registered services and their candidates, by name. */
   async services(): Promise<ServiceStatus[]> {
-    const { services, controls } = await this.catalog.read();
-    const statuses = [...services]
+    const contents = await this.catalog.read();
+    const statuses = [...bindingEntries(contents)]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(async ([address, entry]) => {
         if (entry === 'removed') return [];
-        const present = await rollCall(this.connection, address);
-        return serviceStatus(address, entry, { present, controls: controls.get(serviceAt(address)) });
+        return serviceStatus(address, entry, { contents, present: await rollCall(this.connection, address) });
       });
     return (await Promise.all(statuses)).flat();
   }
 
+  /** The latest registrations, promotions, orders and removals of every service, oldest first. */
+  async log(): Promise<ChangeRecord[]> {
+    return changeLog(await this.catalog.read());
+  }
+
+  /**
+   * Makes a running release current, from the next invocation on, and with it the other services of its process.
+   * `release` is an id, a label or a version. It may be left out when only one stands by.
+   */
+  async promote(service: string, { release, by }: { release?: string; by: string }): Promise<Promotion[]> {
+    checkName('service name', service);
+    checkSetup('The promotion', z.object({ release: z.string().optional(), by: bySchema }), { release, by });
+    return promote({ connection: this.connection, catalog: this.catalog }, { service, release, by });
+  }
+
   /**
    * Takes a service and its candidate, or the candidate alone, out of every invocation that starts later.
-   * A worker that starts afterwards puts it back, and then no earlier order weakens it.
+   * A worker that starts afterwards puts it back, and then no earlier release or order has a say.
    */
   async remove(
     service: string,
     { candidate = false, by = 'unknown' } = {},
   ): Promise<{ wasRegistered: boolean; replicas: readonly ReplicaStatus[] }> {
     checkName('service name', service);
-    const address = candidate ? candidateOf(service) : service;
     checkSetup('The order', orderSchema, { mode: 'enabled', by });
-    const hadCandidate = await this.#isRegistered(candidateOf(service));
-    const wasRegistered = hadCandidate || (await this.#isRegistered(address));
-    // Marked even if it is unknown, as agents remember a service that was lost with the store.
-    await this.catalog.remove(address);
+    const { catalog } = this;
+    const contents = await catalog.read();
+    const hadCandidate = bindingEntry(contents, candidateOf(service)) !== 'removed';
+    const hadRelease = !candidate && bindingEntry(contents, service) !== 'removed';
     if (!candidate) {
-      if (hadCandidate) await this.catalog.remove(candidateOf(service));
+      // Marked even if it is unknown, as agents remember a service that was lost with the store.
+      const forget = (stored = noReleases()) => withRemoval(stored, by);
+      await catalog.changeReleases(service, forget, { overwriteUnreadable: true });
+      await catalog.removeManifest(service);
       const lifting = { hook: '', mode: 'enabled', by, atMs: Date.now(), manifestDigest: '' };
-      await this.catalog.changeControls(service, (controls) =>
+      await catalog.changeControls(service, (controls) =>
         controls.inForce.length > 0 ? withOrder(controls, lifting) : undefined,
       );
     }
-    return { wasRegistered, replicas: replicaStatuses(await rollCall(this.connection, address)) };
+    if (candidate || hadCandidate) await catalog.removeManifest(candidateOf(service));
+    if (hadCandidate) await catalog.logCandidate(service, { action: 'removed', by });
+    const present = await rollCall(this.connection, candidate ? candidateOf(service) : service);
+    return { wasRegistered: hadRelease || hadCandidate, replicas: replicaStatuses(present) };
   }
 
   /** Disables, shadows or enables a service or one hook, from the next invocation on. It outlasts restarts of the workers. */
   async order(mode: Mode, { service, hook, by }: { service: string; hook?: string; by: string }): Promise<void> {
     checkName('service name', service);
     checkSetup('The order', orderSchema, { mode, by });
-    const manifest = await this.catalog.get(service);
-    if (typeof manifest !== 'object' || 'unreadable' in manifest) {
+    const manifest = bindingEntry(await this.catalog.read(), service);
+    if (!isManifest(manifest)) {
       throw new SetupError(
         `No service named "${service}" is registered and readable. "hookbus ls" lists those that are.`,
       );
@@ -104,7 +127,7 @@ export class Operator {
   }
 
   async queues(): Promise<QueueStatus[]> {
-    return listQueues(this.connection, [...(await this.catalog.read()).services.keys()].map(serviceAt));
+    return listQueues(this.connection, [...bindingEntries(await this.catalog.read()).keys()].map(serviceAt));
   }
 
   /** The events that an observer kept failing on. */
@@ -130,9 +153,5 @@ export class Operator {
     checkName('service name', service);
     checkName('observer name', observer);
     return new StoredQueue(this.connection, service, observer);
-  }
-
-  async #isRegistered(address: string): Promise<boolean> {
-    return ((await this.catalog.get(address)) ?? 'removed') !== 'removed';
   }
 }

@@ -15,11 +15,11 @@ export interface HealthFlags {
 }
 
 export interface Health {
-  /** Ends start-up. From here until SIGTERM or SIGINT, the process is ready whenever it is connected to NATS. */
-  started(isConnected: () => boolean): void;
+  /** Ends start-up. From here until SIGTERM or SIGINT, the process is ready whenever it is serving. */
+  started(isServing: () => boolean, isStandingBy?: () => boolean): void;
 }
 
-type Readiness = 'starting' | 'ready' | 'NATS is not reachable' | 'draining';
+type Readiness = 'starting' | 'ready' | 'standing by' | 'NATS is not reachable' | 'draining';
 
 export function withHealthOptions(command: Command): Command {
   return command
@@ -68,8 +68,8 @@ export async function startHealthServer(
   logger.info({ url }, 'health port open');
 
   return {
-    started(isConnected) {
-      readiness = () => (isConnected() ? 'ready' : 'NATS is not reachable');
+    started(isServing, isStandingBy) {
+      readiness = () => (isServing() ? 'ready' : isStandingBy?.() ? 'standing by' : 'NATS is not reachable');
       void stopSignal().then(() => {
         readiness = () => 'draining';
       });

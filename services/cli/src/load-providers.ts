@@ -1,20 +1,36 @@
 import { type HookProvider, HookRegistry, SetupError } from 'hookbus';
+import type { Build } from 'hookbus/bus';
 import { explainLoadError } from './load-error.js';
 import { loadDefaultExport } from './load-module.js';
+import { contentsOf } from './release/contents.js';
+import { type FileRead, noteFileReads } from './release/file-reads.js';
 
-/** Loads and checks every file, so that a fault in the last leaves none of them registered. */
-export async function loadProviders(files: readonly string[]): Promise<HookProvider[]> {
+/**
+ * Loads and checks every file, so that a fault in the last leaves none of them registered. Each provider comes with
+ * a digest of what its file is made of.
+ */
+export async function loadBuilds(files: readonly string[]): Promise<Build[]> {
   const fileOf = new Map<string, string>();
-  const providers: HookProvider[] = [];
+  const builds: Build[] = [];
+  const earlierReads: FileRead[] = [];
   for (const file of files) {
-    for (const provider of providersIn(file, await loadDefaultExport(file))) {
+    const { loaded: providers, reads } = await noteFileReads(async () =>
+      providersIn(file, await loadDefaultExport(file)),
+    );
+    const contents = contentsOf(file, reads, earlierReads);
+    earlierReads.push(...reads);
+    for (const provider of providers) {
       const other = fileOf.get(provider.name);
       if (other !== undefined) throw nameClash(provider.name, other, file);
       fileOf.set(provider.name, file);
-      providers.push(provider);
+      builds.push({ provider, contents });
     }
   }
-  return providers;
+  return builds;
+}
+
+export async function loadProviders(files: readonly string[]): Promise<HookProvider[]> {
+  return (await loadBuilds(files)).map(({ provider }) => provider);
 }
 
 export function nameClash(service: string, first: string, second: string): SetupError {

@@ -8,6 +8,7 @@ import { lsCommand } from './commands/ls.js';
 import { natsConfigCommand } from './commands/nats-config.js';
 import { observersCommand } from './commands/observers.js';
 import { orderCommands } from './commands/orders.js';
+import { promoteCommand } from './commands/promote.js';
 import { recordCommand } from './commands/record.js';
 import { removeCommand } from './commands/remove.js';
 import { replayCommand } from './commands/replay.js';
@@ -40,6 +41,7 @@ export function createProgram(): Command {
     sessionsCommand(),
     lsCommand(),
     tailCommand(),
+    promoteCommand(),
     ...orderCommands(),
     removeCommand(),
     observersCommand(),

@@ -8,9 +8,10 @@ import { serveHooks } from 'hookbus/bus';
 const say = (line) => writeSync(1, `${line}\n`);
 
 async function judge(event) {
-  const { label, signal, blockMs, holdUntil } = event.context.attributes;
+  const { label, signal, crash, blockMs, holdUntil } = event.context.attributes;
   say(`judging ${label} ${event.id}`);
   if (signal && event.invocationState.first === process.pid) process.kill(process.pid, signal);
+  if (crash) process.kill(process.pid, 'SIGKILL');
   if (blockMs) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blockMs);
   if (holdUntil) await once(process, holdUntil);
   event.cancel = `judged by ${process.pid}`;
@@ -22,10 +23,23 @@ const worker = await serveHooks(
     name: 'policy',
     timeoutMs: 20_000,
     registerHooks(registry) {
-      registry.addCallback(BeforeInvocationEvent, (event) => (event.invocationState.first = process.pid));
-      registry.addCallback(BeforeModelCallEvent, (event) => {
-        event.systemPrompt = event.messages.map(({ role }) => role).join();
+      const agents = ['agent', 'hasty'];
+      registry.addCallback(BeforeInvocationEvent, (event) => (event.invocationState.first = process.pid), { agents });
+      registry.addCallback(
+        BeforeModelCallEvent,
+        (event) => {
+          event.systemPrompt = event.messages.map(({ role }) => role).join();
+        },
+        { agents },
+      );
+      const optional = { onFailure: 'continue' };
+      registry.addGuard(BeforeToolCallEvent, judge, {
+        ...optional,
+        name: 'relaxed',
+        agents: ['relaxed'],
+        timeoutMs: 2000,
       });
+      registry.addGuard(BeforeToolCallEvent, judge, { ...optional, name: 'patient', agents: ['patient'] });
       registry.addGuard(BeforeToolCallEvent, judge, { name: 'judge', agents: ['agent'] });
       registry.addGuard(BeforeToolCallEvent, judge, { name: 'hasty', agents: ['hasty'], timeoutMs: 300 });
     },

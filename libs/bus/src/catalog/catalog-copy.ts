@@ -1,17 +1,31 @@
+import { hostname } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Connection } from '../connection.js';
 import { electionMs } from '../store/election.js';
-import type { Catalog, CatalogContents } from './catalog.js';
+import { bindingEntries, type Catalog, type CatalogContents, type CatalogEntry } from './catalog.js';
+import { latestReleases } from './remembered-releases.js';
 
 const PATIENCE_MS = 10_000;
 const OUTAGE_PATIENCE_MS = 2000;
 const RETRY_DELAY_MS = 100;
 
-/** An agent's copy of the catalog. */
+export interface CatalogView extends CatalogContents {
+  /** What binds agents, by address. */
+  readonly services: ReadonlyMap<string, CatalogEntry>;
+}
+
+/** An agent's copy of the catalog. It keeps what NATS loses. */
 export class CatalogCopy {
-  #contents: CatalogContents = { revision: '', services: new Map(), controls: new Map() };
+  /** As of the last check. */
+  lastSeen: CatalogView = {
+    revision: '',
+    manifests: new Map(),
+    releases: new Map(),
+    controls: new Map(),
+    services: new Map(),
+  };
   #checking: Promise<unknown> = Promise.resolve();
-  #nextCheck: Promise<CatalogContents> | undefined;
+  #nextCheck: Promise<CatalogView> | undefined;
 
   constructor(
     private readonly connection: Connection,
@@ -19,7 +33,7 @@ export class CatalogCopy {
   ) {}
 
   /** Holds every write that ended before this call. Callers share a request only if it starts after they asked. */
-  async current(): Promise<CatalogContents> {
+  async current(): Promise<CatalogView> {
     const started = performance.now();
     for (;;) {
       try {
@@ -33,7 +47,7 @@ export class CatalogCopy {
     }
   }
 
-  #check(): Promise<CatalogContents> {
+  #check(): Promise<CatalogView> {
     if (!this.#nextCheck) {
       this.#nextCheck = this.#checking.then(() => {
         this.#nextCheck = undefined;
@@ -44,13 +58,29 @@ export class CatalogCopy {
     return this.#nextCheck;
   }
 
-  async #refresh(): Promise<CatalogContents> {
+  async #refresh(): Promise<CatalogView> {
     if (!this.connection.connected) throw new Error('disconnected');
-    if ((await this.catalog.revision()) !== this.#contents.revision) {
-      const { revision, services, controls } = await this.catalog.read();
+    if ((await this.catalog.revision()) !== this.lastSeen.revision) {
+      const stored = await this.catalog.read();
       // A removal leaves a mark. A service that is simply missing was lost with the store, and still binds.
-      this.#contents = { revision, controls, services: new Map([...this.#contents.services, ...services]) };
+      const manifests = new Map([...this.lastSeen.manifests, ...stored.manifests]);
+      const contents = { ...stored, manifests, releases: this.#withRemembered(stored.releases) };
+      this.lastSeen = { ...contents, services: bindingEntries(contents) };
     }
-    return this.#contents;
+    return this.lastSeen;
+  }
+
+  #withRemembered(storedReleases: CatalogContents['releases']): CatalogContents['releases'] {
+    const releases = new Map(storedReleases);
+    for (const [service, remembered] of this.lastSeen.releases) {
+      const stored = storedReleases.get(service);
+      if ('unreadable' in remembered || (stored && 'unreadable' in stored)) continue;
+      const latest = latestReleases(service, remembered, stored) ?? remembered;
+      releases.set(service, latest);
+      // Agents that start later should know it too. A confined agent may not write to the catalog.
+      if (latest !== stored && this.connection.role !== 'agent')
+        this.catalog.restoreReleases(service, latest, `an agent on ${hostname()}`).catch(() => {});
+    }
+    return releases;
   }
 }

@@ -13,11 +13,19 @@ export async function rollCall(connection: Connection, address: string): Promise
   const subjects = new Subjects(connection.namespace, address);
   const present: Presence[] = [];
   const inbox = new Inbox(connection, subjects);
-  inbox.send(subjects.all, encodeRequest('', { $case: 'who', value: {} }), (data) => {
-    const reply = data && decodeReply(data);
-    if (reply?.$case === 'presence') present.push(reply.value);
-  });
+  askWho(inbox, subjects, (presence) => presence && present.push(presence));
   await delay(ROLL_CALL_MS);
   inbox.close();
   return present;
+}
+
+/** Calls back for each replica that answers, or with nothing if none is subscribed. Returns a function that stops it. */
+export function askWho(inbox: Inbox, { all }: Subjects, onAnswer: (presence?: Presence) => void): () => void {
+  return inbox.send(all, encodeRequest('', { $case: 'who', value: {} }), (data) => {
+    if (!data) return onAnswer();
+    const reply = decodeReply(data);
+    if (reply?.$case !== 'presence') return;
+    const { release, manifestDigest } = reply.value;
+    onAnswer({ ...reply.value, release: release || manifestDigest });
+  });
 }

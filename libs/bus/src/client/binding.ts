@@ -1,5 +1,5 @@
 import { HookError } from 'hookbus';
-import type { Failure, HookSpec } from 'hookbus/host';
+import { type Failure, type HookSpec, matches } from 'hookbus/host';
 import type { CatalogEntry } from '../catalog/catalog.js';
 import { type ServiceManifest, serviceAt } from '../wire/manifest.js';
 
@@ -32,7 +32,7 @@ export class Binding {
         if (address === service) manifests.push(entry);
         else manifests.unshift(entry);
       } else if (address === service) {
-        const advice = `Restart its worker, or take it out with "hookbus remove ${service}".`;
+        const advice = `Upgrade this agent, or take the service out with "hookbus remove ${service}" and restart its worker.`;
         throw blocked(service, {
           code: 'invalid',
           detail: `has a catalog entry that can't be read: ${entry.unreadable}. ${advice}`,
@@ -43,11 +43,14 @@ export class Binding {
   }
 
   /** Throws a `HookError` if a required service has been left with no say. Its observers don't stand in for its guards. */
-  checkEnforced({ address, specs: declared }: ServiceManifest, binding: readonly HookSpec[]): void {
+  checkEnforced(agent: string, { address, specs: declared }: ServiceManifest, binding: readonly HookSpec[]): void {
     if (!this.#required.has(address)) return;
     const onlyObserves = declared.every(({ kind }) => kind === 'observer');
-    if (binding.some(({ kind, shadow }) => !shadow && (onlyObserves || kind !== 'observer'))) return;
-    const detail = `is required, but all of its hooks are shadowed or disabled. Run "hookbus enable ${address}", or deploy it unshadowed.`;
+    const hasSay = ({ kind, agents }: HookSpec) => (onlyObserves || kind !== 'observer') && matches(agents, [agent]);
+    if (binding.some((spec) => !spec.shadow && hasSay(spec))) return;
+    const detail = declared.some(hasSay)
+      ? `is required, but all of its hooks are shadowed or disabled. Run "hookbus enable ${address}", or deploy it unshadowed.`
+      : `is required, but has no hook for the agent "${agent}". Check the "agents" of its hooks, or take it out of this agent's require.`;
     throw blocked(address, { code: 'unavailable', detail });
   }
 }

@@ -10,8 +10,8 @@ import {
 } from 'hookbus/host';
 import { z } from 'zod';
 import { Activity } from '../activity.js';
-import { Catalog, type CatalogContents } from '../catalog/catalog.js';
-import { CatalogCopy } from '../catalog/catalog-copy.js';
+import { Catalog } from '../catalog/catalog.js';
+import { CatalogCopy, type CatalogView } from '../catalog/catalog-copy.js';
 import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
 import { Connection } from '../connection.js';
 import { Sessions } from '../sessions/sessions.js';
@@ -79,7 +79,9 @@ export class Bus implements HookSource {
     const contextJson = encodeJson(context);
     const links = this.#binding.manifestsIn(services).map((manifest) => {
       const terms = { manifest, contextJson, controls: controls.get(manifest.service) };
-      return new ServiceLink(this.#service(manifest.address), terms);
+      const link = new ServiceLink(this.#service(manifest.address), terms);
+      this.#binding.checkEnforced(context.agent, manifest, link.specs);
+      return link;
     });
     this.#invocations.begin();
     const close = async () => {
@@ -89,7 +91,6 @@ export class Bus implements HookSource {
     try {
       await Promise.all(links.map((link) => link.open(context.agent, signal)));
       signal.throwIfAborted();
-      for (const { manifest, specs } of links) this.#binding.checkEnforced(manifest, specs);
     } catch (error) {
       await close();
       throw error;
@@ -102,7 +103,7 @@ export class Bus implements HookSource {
     await this.#connection.close();
   }
 
-  async #readCatalog(): Promise<CatalogContents> {
+  async #readCatalog(): Promise<CatalogView> {
     try {
       return await this.#catalog.current();
     } catch (cause) {
@@ -112,7 +113,7 @@ export class Bus implements HookSource {
   }
 
   #service(address: string): Service {
-    const service = this.#services.get(address) ?? new Service(this.#connection, address);
+    const service = this.#services.get(address) ?? new Service(this.#connection, this.#catalog, address);
     this.#services.set(address, service);
     return service;
   }

@@ -13,8 +13,11 @@ export interface Route {
   readonly lease: string;
 }
 
-/** `gone`: the replica has left. `lost`: it is there, but the request or its reply went missing. */
-export type Ending = 'gone' | 'lost' | 'abandoned';
+/**
+ * `absent`: the replica had left before the request came. `gone`: it has left since. `lost`: it is there, but the
+ * request or its reply went missing.
+ */
+export type Ending = 'absent' | 'gone' | 'lost' | 'abandoned';
 
 export type Answer = ReplyKind | Ending | undefined;
 
@@ -63,7 +66,7 @@ export class Exchange {
         resolve(answer);
       };
       const stopListening = this.route.inbox.send(this.route.subject, request, (data) => {
-        if (!data) return this.end('gone');
+        if (!data) return this.end('absent');
         this.#heard();
         settle(decodeReply(data));
       });

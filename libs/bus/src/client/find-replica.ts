@@ -1,5 +1,5 @@
-import { type Failure, InvalidValue } from 'hookbus/host';
-import { type Opened, Refusal } from 'hookbus/proto/bus';
+import type { Failure } from 'hookbus/host';
+import { type Open, type Opened, Refusal } from 'hookbus/proto/bus';
 import { decodeReply, encodeRequest } from '../wire/envelopes.js';
 import { type ServiceManifest, serviceAt } from '../wire/manifest.js';
 import { overloaded, unreadableReply } from '../wire/outcomes.js';
@@ -16,31 +16,31 @@ const MAX_REFUSALS = 8;
 /** More than the rest of an open takes up. */
 const OPEN_OVERHEAD_BYTES = 256;
 
-const SILENT: Failure = { code: 'timeout', detail: 'has no replica that answered in time. Check its workers.' };
+export const NO_ANSWER: Failure = {
+  code: 'timeout',
+  detail: 'has no replica that answered in time. Check its workers.',
+};
 
 export interface Search {
-  readonly contextJson: string;
-  readonly known: ServiceManifest;
-  readonly disabled: string[];
-  /** Asks only the replicas that run the `known` manifest, and gives up at once if there are none. */
-  readonly exact?: boolean;
+  readonly open: Pick<Open, 'contextJson' | 'disabled' | 'shadowed'>;
+  /** The releases whose replicas will do, the best first. It is asked again each time, as a roll-out may go on. */
+  readonly releases: () => readonly ServiceManifest[];
   readonly signal: AbortSignal;
   /** How long to keep asking while no replica is subscribed. */
   readonly patienceMs: number;
   /** How long to wait for replicas that are subscribed but silent. By default, until `signal` aborts. */
   readonly timeoutMs?: number;
-  /** Whether to take this replica, or to try for another while tries are left. */
-  prefers?(lease: Lease): boolean;
 }
 
 /** Opens a lease on whichever replica answers first. */
 export function findReplica(service: Service, search: Search): Promise<Lease | Failure> {
-  const { signal, contextJson, known, disabled, exact, patienceMs, timeoutMs = Infinity } = search;
-  const bytes = Buffer.byteLength(contextJson) + OPEN_OVERHEAD_BYTES;
+  const { signal, patienceMs, timeoutMs = Infinity } = search;
+  const bytes = Buffer.byteLength(search.open.contextJson) + OPEN_OVERHEAD_BYTES;
   if (bytes > service.connection.server.max_payload) return Promise.resolve(contextTooLarge(bytes));
 
   const started = performance.now();
   const unanswered = new Map<string, () => void>();
+  let releases = search.releases();
   let refusals = 0;
   let hedgeMs = FIRST_HEDGE_MS;
 
@@ -61,42 +61,47 @@ export function findReplica(service: Service, search: Search): Promise<Lease | F
       finish(noWorker(service));
     }
 
-    function ask(): void {
+    function ask(choice: number): void {
+      const manifest = releases[choice % releases.length] as ServiceManifest;
       const id = service.newLeaseId();
       const sentAt = performance.now();
-      const open = { contextJson, agent: service.agentId, manifestDigest: known.digest, disabled };
+      const open = { ...search.open, agent: service.agentId, manifestDigest: manifest.digest };
       const stopListening = service.inbox.send(
-        exact ? service.subjects.version(known.digest) : service.subjects.open,
+        service.subjects.release(manifest.release),
         encodeRequest(id, { $case: 'open', value: open }),
         (data) => {
           stopListening();
           unanswered.delete(id);
           const reply = data && decodeReply(data);
-          if (reply?.$case === 'opened') return consider(toLease(service, { id, sentAt, known }, reply.value));
+          if (reply?.$case === 'opened') {
+            service.seen();
+            return finish(toLease(service, { id, sentAt, manifest }, reply.value));
+          }
           service.leases.delete(id);
-          if (!data) {
-            if (exact || !service.missed() || performance.now() - started >= patienceMs) giveUp();
-          } else if (reply?.$case !== 'refusal') finish(unreadableReply('it is not an answer to an open'));
-          else if (++refusals < MAX_REFUSALS) ask();
+          if (!data) onNobody(choice);
+          else if (reply?.$case !== 'refusal') finish(unreadableReply('it is not an answer to an open'));
+          else if (++refusals < MAX_REFUSALS) ask(choice + 1);
           else finish(reply.value === Refusal.REFUSAL_FULL ? overloaded() : noWorker(service));
         },
       );
       unanswered.set(id, stopListening);
     }
 
-    function consider(found: Lease | Failure): void {
-      service.seen();
-      if (!(found instanceof Lease) || (search.prefers?.(found) ?? true) || ++refusals >= MAX_REFUSALS)
-        return finish(found);
-      found.close();
-      ask();
+    function onNobody(choice: number): void {
+      if ((choice + 1) % releases.length > 0) ask(choice + 1);
+      // While a request is unanswered, the replica that has it may only be busy.
+      else if (unanswered.size > 0 && releases.length > 1) return;
+      else if (!service.missed() || performance.now() - started >= patienceMs) giveUp();
     }
 
     function hedge(): void {
       const hopeless = service.connection.closed || service.inbox.denied;
       if (hopeless) return giveUp();
-      if (performance.now() - started >= timeoutMs) return finish(SILENT);
-      for (let count = 0; count < HEDGE_WIDTH; count++) ask();
+      if (unanswered.size > 0) service.silence.begin(releases, started);
+      if (performance.now() - started >= timeoutMs) return finish(NO_ANSWER);
+      void service.refresh();
+      releases = search.releases();
+      for (let choice = 0; choice < HEDGE_WIDTH; choice++) ask(choice);
       if (unanswered.size > HEDGE_WIDTH) hedgeMs = Math.min(hedgeMs * 1.3, MAX_HEDGE_MS);
       timer = setTimeout(hedge, hedgeMs);
     }
@@ -104,30 +109,20 @@ export function findReplica(service: Service, search: Search): Promise<Lease | F
     let timer = setTimeout(hedge, Math.min(hedgeMs, patienceMs));
     if (signal.aborted) return giveUp();
     signal.addEventListener('abort', giveUp);
-    ask();
+    ask(0);
   });
 }
 
 function toLease(
   service: Service,
-  { id, sentAt, known }: { id: string; sentAt: number; known: ServiceManifest },
-  { replica, manifest, clockMs }: Opened,
+  { id, sentAt, manifest }: { id: string; sentAt: number; manifest: ServiceManifest },
+  { replica, manifest: otherManifest, clockMs }: Opened,
 ): Lease | Failure {
-  try {
-    if (!isToken(replica)) throw new InvalidValue('it names no replica');
-    // Measured from the request, so that a deadline errs on the late side.
-    const clockOffsetMs = clockMs - sentAt;
-    return new Lease(service, {
-      id,
-      replica,
-      clockOffsetMs,
-      manifest: manifest ? service.readManifest(manifest) : known,
-    });
-  } catch (error) {
-    if (!(error instanceof InvalidValue)) throw error;
-    service.leases.delete(id);
-    return unreadableReply(error.message);
-  }
+  // The offset is measured from the request, so that a deadline errs on the late side.
+  if (isToken(replica) && !otherManifest)
+    return new Lease(service, { id, replica, manifest, clockOffsetMs: clockMs - sentAt });
+  service.leases.delete(id);
+  return unreadableReply(otherManifest ? 'it has other hooks than its release' : 'it names no replica');
 }
 
 function contextTooLarge(bytes: number): Failure {
@@ -135,14 +130,14 @@ function contextTooLarge(bytes: number): Failure {
   return { code: 'too_large', detail };
 }
 
-function noWorker({ address, connection, inbox }: Service): Failure {
+function noWorker({ address, connection, inbox, current }: Service): Failure {
   if (inbox.denied)
     return { code: 'unavailable', detail: `can't be reached. ${connection.denial}. Check the agent's permissions.` };
   if (connection.closed || !connection.connected) {
     return { code: 'unavailable', detail: `can't be reached: ${connection.explain(undefined)}.` };
   }
-  return {
-    code: 'unavailable',
-    detail: `has no running worker. Start one, or take it out with "hookbus remove ${serviceAt(address)}".`,
-  };
+  const service = serviceAt(address);
+  const advice = `Start one, go back to another release with "hookbus promote ${service}", or take it out with "hookbus remove ${service}".`;
+  const ofRelease = current ? ` of its current release ${current.release}` : '';
+  return { code: 'unavailable', detail: `has no running worker${ofRelease}. ${advice}` };
 }

@@ -30,6 +30,9 @@ export interface RemoteCall {
   readonly onSilence: (spoke: AbortSignal) => void;
 }
 
+/** A call that must be sent again: here if the lease is still open, or else elsewhere. An `unanswered` one may have run. */
+export type NoOutcome = 'unanswered' | 'undelivered';
+
 /** One invocation's hold on one replica. */
 export class Lease {
   readonly replica: string;
@@ -52,11 +55,15 @@ export class Lease {
     this.#route = { inbox: service.inbox, subject: service.subjects.replica(terms.replica), lease: terms.id };
   }
 
-  /** Resolves with nothing if the call must be sent again: here if the lease is still open, or else elsewhere. */
-  async call(remote: RemoteCall): Promise<Outcome | undefined> {
+  /** Whether no call is under way. */
+  get isIdle(): boolean {
+    return this.#exchanges.length === 0;
+  }
+
+  async call(remote: RemoteCall): Promise<Outcome | NoOutcome> {
     const { halt } = remote;
     while (this.#uploading) await this.#uploading;
-    if (!this.isOpen || halt.halted) return undefined;
+    if (!this.isOpen || halt.halted) return 'undelivered';
 
     const exchange = new Exchange(this.#route, ++this.#calls, remote.onSilence);
     halt.onHalt(() => {
@@ -74,8 +81,8 @@ export class Lease {
       if (typeof answer === 'object' && answer.$case === 'parkedSize')
         answer = await this.#fetch(exchange, answer.value);
       const outcome = this.#read(answer, shared);
-      if (shared === this.#epoch.shared && (!outcome || 'failure' in outcome)) this.#startAfresh();
-      if (outcome) outcome.replica = this.replica;
+      if (shared === this.#epoch.shared && (typeof outcome === 'string' || 'failure' in outcome)) this.#startAfresh();
+      if (typeof outcome === 'object') outcome.replica = this.replica;
       return outcome;
     } finally {
       remove(this.#exchanges, exchange);
@@ -131,12 +138,13 @@ export class Lease {
     });
   }
 
-  #read(answer: Answer, shared: SharedValues): Outcome | undefined {
+  #read(answer: Answer, shared: SharedValues): Outcome | NoOutcome {
     const refusal = typeof answer === 'object' && answer.$case === 'refusal' ? answer.value : undefined;
     if (refusal === Refusal.REFUSAL_FULL) return { failure: overloaded() };
-    if (answer === 'gone' || refusal === Refusal.REFUSAL_GONE) this.close();
-    if (typeof answer === 'string' || refusal === Refusal.REFUSAL_GONE || refusal === Refusal.REFUSAL_RESEND)
-      return undefined;
+    if (answer === 'absent' || answer === 'gone' || refusal === Refusal.REFUSAL_GONE) this.close();
+    if (answer === 'absent' || refusal === Refusal.REFUSAL_GONE || refusal === Refusal.REFUSAL_RESEND)
+      return 'undelivered';
+    if (typeof answer === 'string') return 'unanswered';
     try {
       return fromReply(answer, shared);
     } catch (error) {

@@ -1,10 +1,13 @@
 import { LeaseCheck } from 'hookbus/proto/bus';
+import { isManifest } from '../catalog/catalog.js';
+import type { CatalogCopy } from '../catalog/catalog-copy.js';
 import type { Connection } from '../connection.js';
 import { StoredQueue } from '../observers/stored-queue.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { Inbox } from '../wire/inbox.js';
-import { digestOf, readManifest, type ServiceManifest } from '../wire/manifest.js';
+import type { ServiceManifest } from '../wire/manifest.js';
 import { Subjects, unguessableToken } from '../wire/subjects.js';
+import { Silence } from './silence.js';
 
 /** A worker that lost its NATS server needs about this long to find another. */
 const RECONNECT_GRACE_MS = 1000;
@@ -13,6 +16,7 @@ const RECONNECT_GRACE_MS = 1000;
 export class Service {
   readonly subjects: Subjects;
   readonly inbox: Inbox;
+  readonly silence: Silence;
   /** What this process is called to the service's workers. */
   readonly agentId = unguessableToken();
   /** The leases that are held, or are being asked for. */
@@ -21,15 +25,16 @@ export class Service {
   readonly #queues = new Map<string, StoredQueue>();
   #leaseCount = 0;
   #absentSince: number | undefined;
-  /** During a deploy, the manifest of the replicas that the catalog doesn't describe. */
-  #otherManifest: ServiceManifest | undefined;
+  #refreshing: Promise<unknown> | undefined;
 
   constructor(
     readonly connection: Connection,
+    private readonly catalog: CatalogCopy,
     readonly address: string,
   ) {
     this.subjects = new Subjects(connection.namespace, address);
     this.inbox = new Inbox(connection, this.subjects);
+    this.silence = new Silence(connection, this.subjects, this.inbox);
     connection.on('reconnect', () => this.seen());
     connection.subscribe(this.subjects.agent(this.agentId), ({ data, reply }) => {
       const leases = tryDecode(LeaseCheck, data)?.leases.filter((lease) => this.leases.has(lease));
@@ -51,6 +56,7 @@ export class Service {
 
   seen(): void {
     this.#absentSince = undefined;
+    this.silence.end();
   }
 
   /** Notes that no replica is subscribed. Returns whether one may just be reconnecting. */
@@ -59,9 +65,17 @@ export class Service {
     return performance.now() - this.#absentSince < RECONNECT_GRACE_MS;
   }
 
-  /** Throws `InvalidValue`. */
-  readManifest(bytes: Uint8Array): ServiceManifest {
-    if (this.#otherManifest?.digest !== digestOf(bytes)) this.#otherManifest = readManifest(this.address, bytes);
-    return this.#otherManifest;
+  /** The release that the catalog last named as current. */
+  get current(): ServiceManifest | undefined {
+    const entry = this.catalog.lastSeen.services.get(this.address);
+    return isManifest(entry) ? entry : undefined;
+  }
+
+  /** Brings `current` up to date, if the catalog can be read. Callers share one attempt. */
+  refresh(): Promise<unknown> {
+    this.#refreshing ??= Promise.allSettled([this.catalog.current()]).then(() => {
+      this.#refreshing = undefined;
+    });
+    return this.#refreshing;
   }
 }

@@ -16,6 +16,7 @@ const settings = fc.record({
   history: fc.boolean(),
   holdStream: fc.boolean(),
   ordered: fc.boolean(),
+  content: fc.boolean(),
 });
 const specs = fc
   .array(settings, { minLength: 1, maxLength: 4 })

@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import { isDeepStrictEqual } from 'node:util';
 import { assertFits, type HookSpec, InvalidValue, specSchema } from 'hookbus/host';
 import { type HookDescriptor, Manifest } from 'hookbus/proto/bus';
 import { tryDecode } from './envelopes.js';
@@ -7,7 +6,7 @@ import { tryDecode } from './envelopes.js';
 const FORMAT = 1;
 const MAX_HOOKS = 1000;
 
-/** One version of a service, as the bus knows it. */
+/** One release of a service, as the bus knows it. */
 export interface ServiceManifest {
   readonly service: string;
   /** What stands for it in subjects and keys: the service's name, or that of its candidate. */
@@ -16,6 +15,8 @@ export interface ServiceManifest {
   readonly specs: readonly HookSpec[];
   readonly bytes: Uint8Array;
   readonly digest: string;
+  /** The id of the release, which names its replicas' queue group. For a manifest registered alone, its digest. */
+  readonly release: string;
 }
 
 /** A candidate is a version on trial beside the live one. Whatever its manifest says, all its hooks are shadows. */
@@ -32,22 +33,10 @@ export function isPositional({ name, event }: HookSpec): boolean {
   return name.startsWith(`${event}-`);
 }
 
-/** Whether one version enforces all that another does, for at least the same agents. */
-export function covers(version: ServiceManifest, other: ServiceManifest): boolean {
-  const isKept = (spec: HookSpec) =>
-    version.specs.some(
-      (own) =>
-        own.name === spec.name &&
-        isDeepStrictEqual({ ...own, version: spec.version, agents: spec.agents }, spec) &&
-        (!own.agents || spec.agents?.every((glob) => own.agents?.includes(glob))),
-    );
-  return version.digest === other.digest || other.specs.every((spec) => spec.shadow || isKept(spec));
-}
-
-/** The names of the hooks that one version has, and the next has not. */
-export function hooksDropped(version: ServiceManifest, next: ServiceManifest): string[] {
-  const kept = new Set(next.specs.map(({ name }) => name));
-  return [...new Set(version.specs.map(({ name }) => name))].filter((name) => !kept.has(name));
+/** The manifest as that of one build. `contents` tells apart builds that have the same version and hooks. */
+export function asRelease(manifest: ServiceManifest, contents: string): ServiceManifest {
+  const release = createHash('sha256').update(`${manifest.digest} ${contents}`).digest('hex').slice(0, 12);
+  return { ...manifest, release };
 }
 
 export function encodeManifest(version: string | undefined, specs: readonly HookSpec[]): Uint8Array {
@@ -75,10 +64,11 @@ export function readManifest(address: string, bytes: Uint8Array): ServiceManifes
   if (address !== service && specs.some(({ kind }) => kind === 'observer')) {
     throw new InvalidValue("a candidate's observers would take events from the live ones");
   }
-  return { service, address, version, specs, bytes, digest: digestOf(bytes) };
+  const digest = digestOf(bytes);
+  return { service, address, version, specs, bytes, digest, release: digest };
 }
 
-export function digestOf(bytes: Uint8Array): string {
+function digestOf(bytes: Uint8Array): string {
   return createHash('sha256').update(bytes).digest('base64url').slice(0, 16);
 }
 

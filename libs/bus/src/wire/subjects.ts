@@ -3,7 +3,6 @@ import { randomBytes } from 'node:crypto';
 /** A service's subjects. Replies are among them, so that NATS can confine a team to one prefix. */
 export class Subjects {
   readonly #prefix: string;
-  /** The queue group: one replica gets each message. */
   readonly open: string;
   /** Every replica gets each message. */
   readonly all: string;
@@ -18,9 +17,9 @@ export class Subjects {
     return `${this.#prefix}.replica.${id}`;
   }
 
-  /** The queue group of the replicas that run one manifest. */
-  version(digest: string): string {
-    return this.replica(digest);
+  /** The queue group of the replicas of one release: one of them gets each message. */
+  release(id: string): string {
+    return this.replica(id);
   }
 
   agent(id: string): string {

@@ -82,7 +82,7 @@ export class AgentWatch {
     this.#listening.push(this.#inbox.send(subjects.agent(agent), LeaseCheck.encode({ leases }).finish(), onReply));
   }
 
-  async #conclude({ context, lastSeen, lastTrace, concluded }: OpenInvocation): Promise<void> {
+  async #conclude({ context, lastSeen, lastTrace, concluded, shadowed }: OpenInvocation): Promise<void> {
     const { hooks, runner, logger } = this.parts;
     logger.warn({ agent: context.agent, invocationId: context.invocationId }, 'An agent was lost');
     const { history, ...blackboards } = lastSeen;
@@ -94,14 +94,16 @@ export class AgentWatch {
     for (const hook of lineUp(hooks).get('AfterInvocation')?.callback ?? []) {
       const { spec } = hook;
       if (concluded.has(spec.name) || !matches(spec.agents, [context.agent])) continue;
+      const shadow = spec.shadow || shadowed.includes(spec.name);
       const call = {
+        shadow,
         id,
         stepId: context.invocationId,
         context,
         fields: spec.history ? { ...fields, history } : fields,
       };
       const outcome = await runner.run({ hook, call, trace: lastTrace, deadline: performance.now() + spec.timeoutMs });
-      if (outcome && 'changes' in outcome && !spec.shadow) fields = { ...fields, ...outcome.changes };
+      if (outcome && 'changes' in outcome && !shadow) fields = { ...fields, ...outcome.changes };
     }
     runner.activity.end();
   }

@@ -6,7 +6,13 @@ export interface Logger {
   warn(fields: object, message: string): void;
 }
 
-export const SILENT: Logger = { info() {}, warn() {} };
+/** Names the service in each entry, as a process may run several. */
+export function loggerFor(service: string, logger: Logger | undefined): Logger {
+  return {
+    info: (fields, message) => logger?.info({ service, ...fields }, message),
+    warn: (fields, message) => logger?.warn({ service, ...fields }, message),
+  };
+}
 
 /** An error's message may quote the conversation, so only where it was thrown is logged. */
 export function logFailure(logger: Logger, { name, event }: HookSpec, { code, cause }: Failure): void {

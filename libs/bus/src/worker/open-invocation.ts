@@ -31,17 +31,20 @@ export class OpenInvocation {
   lastTrace: TraceCarrier = {};
   /** The AfterInvocation hooks that the agent itself has called, or never would. */
   readonly concluded: Set<string>;
+  /** The AfterInvocation hooks that are shadows for this agent. */
+  readonly shadowed: readonly string[];
 
   shared = new SharedValues('worker');
   #epoch = 0;
 
   /** Throws `InvalidValue`. */
-  constructor({ agent, contextJson, disabled }: Open, budget: TransferBudget) {
+  constructor({ agent, contextJson, disabled, shadowed }: Open, budget: TransferBudget) {
     const context = decodeJson(contextJson);
     assertFits(contextSchema, context);
     if (!isToken(agent)) throw new InvalidValue('it names no agent');
     this.agent = agent;
     this.concluded = new Set(disabled);
+    this.shadowed = shadowed;
     this.context = context;
     this.transfers = new Transfers(budget);
   }

@@ -13,8 +13,17 @@ export interface WorkerOptions extends ConnectOptions {
   readonly observerRetryDelaysMs?: readonly number[];
   /** Runs beside the live service of the same name, with every hook a shadow and without its observers. */
   readonly shadow?: boolean;
+  /**
+   * Names this build, such as by its image and configuration. Without it, only `version` and the hooks' settings
+   * tell one release from another. Where `servers` is left out, `HOOKBUS_RELEASE` gives it.
+   */
+  readonly release?: string;
+  /** Makes this release current even if it loosens or was replaced. That happens once: a restart doesn't repeat it. */
+  readonly promote?: boolean;
   readonly logger?: Logger;
 }
+
+export const releaseSchema = z.string().min(1).max(256);
 
 export const workerOptionsSchema = connectOptionsSchema.extend({
   concurrency: z.int().positive().optional(),
@@ -22,5 +31,7 @@ export const workerOptionsSchema = connectOptionsSchema.extend({
   drainMs: z.int().min(0).optional(),
   observerRetryDelaysMs: z.array(z.number().positive()).optional(),
   shadow: z.boolean().optional(),
+  release: releaseSchema.optional(),
+  promote: z.boolean().optional(),
   logger: z.unknown().optional(),
 });

@@ -21,6 +21,9 @@ export interface ReplicaParts {
   /** The callbacks and guards, by name. */
   readonly hooks: ReadonlyMap<string, Hook>;
   readonly runner: HookRunner;
+  /** The ids of the releases that run in the same process, by service. */
+  readonly companions: Record<string, string>;
+  readonly onRecheck: () => void;
 }
 
 type Respond = (reply: ReplyKind | Uint8Array) => void;
@@ -34,6 +37,8 @@ export class Replica {
   /** `draining` takes no new invocations, and `stopping` no new calls either. */
   state: 'serving' | 'draining' | 'stopping' = 'serving';
   refusedAsFull = 0;
+
+  readonly #startedAtMs = Date.now();
 
   constructor(private readonly parts: ReplicaParts) {}
 
@@ -72,6 +77,7 @@ export class Replica {
   /** Returns the reply, unless there is none or it comes later. */
   #answer(lease: string, request: RequestKind, respond: Respond): ReplyKind | undefined {
     if (request.$case === 'who') return this.#presence();
+    if (request.$case === 'recheck') return void this.parts.onRecheck();
     if (request.$case === 'open') return this.#open(lease, request.value);
 
     const invocation = this.invocations.get(lease);
@@ -110,7 +116,7 @@ export class Replica {
   }
 
   #presence(): ReplyKind {
-    const { id, manifest, runner } = this.parts;
+    const { id, manifest, runner, companions } = this.parts;
     const draining = this.state !== 'serving';
     return {
       $case: 'presence',
@@ -120,6 +126,9 @@ export class Replica {
         manifestDigest: manifest.digest,
         draining,
         stats: runner.stats.all(),
+        release: manifest.release,
+        companions,
+        startedAtMs: this.#startedAtMs,
       },
     };
   }

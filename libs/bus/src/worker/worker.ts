@@ -6,60 +6,76 @@ import { SetupError } from 'hookbus';
 import { type Hook, settleWithin } from 'hookbus/host';
 import { meterWorker } from 'hookbus/telemetry';
 import { Catalog } from '../catalog/catalog.js';
-import { rollCall } from '../catalog/roll-call.js';
 import type { Connection } from '../connection.js';
-import { consumersFor, type QueueConsumer } from '../observers/queue-consumer.js';
-import { throughElection } from '../store/election.js';
-import { hooksDropped, type ServiceManifest } from '../wire/manifest.js';
+import { consumersFor } from '../observers/queue-consumer.js';
+import type { ServiceManifest } from '../wire/manifest.js';
 import { Subjects } from '../wire/subjects.js';
 import { AgentWatch } from './agent-watch.js';
 import { HookRunner } from './hook-runner.js';
-import { type Logger, SILENT } from './log.js';
+import { loggerFor } from './log.js';
 import type { WorkerOptions } from './options.js';
+import { CandidateRegistration, ReleaseRegistration } from './registration.js';
 import { Replica } from './replica.js';
 import { Slots } from './slots.js';
+import { Standing } from './standing.js';
 
-const RESTORE_INTERVAL_MS = 5000;
 /** How long closing waits for agents to fetch large replies. */
 const HANDOVER_MS = 2000;
+
+interface Served {
+  readonly manifest: ServiceManifest;
+  readonly hooks: readonly Hook[];
+  /** The ids of the releases that run in the same process, by service. */
+  readonly companions: Record<string, string>;
+}
 
 /** One replica of a hook service. */
 export class Worker {
   readonly service: string;
+  /** The id of its release. */
+  readonly release: string;
   /** The name that traces and `hookbus ls` show. */
   readonly replica = `${hostname()
     .replace(/[^\w-]/g, '-')
     .slice(0, 64)}-${process.pid}-${randomBytes(3).toString('hex')}`;
-  readonly ready: Promise<void>;
 
   readonly #connection: Connection;
   readonly #runner: HookRunner;
   readonly #replica: Replica;
   readonly #watch: AgentWatch;
-  readonly #opens: readonly Subscription[];
-  readonly #consumers: readonly QueueConsumer[];
+  readonly #opens: Subscription;
   readonly #drainMs: number;
   readonly #stopMetering: () => void;
-  #withdraw: (() => Promise<void>) | undefined;
-  #restoring: NodeJS.Timeout | undefined;
+  readonly #openStanding: () => Promise<Standing>;
+  #standing: Standing | undefined;
   #closing: Promise<void> | undefined;
 
-  constructor(connection: Connection, manifest: ServiceManifest, hooks: readonly Hook[], options: WorkerOptions) {
-    const { concurrency = 256, maxQueue = 1024, drainMs = 5000, logger = SILENT } = options;
+  constructor(connection: Connection, { manifest, hooks, companions }: Served, options: WorkerOptions) {
+    const { concurrency = 256, maxQueue = 1024, drainMs = 5000 } = options;
+    const logger = loggerFor(manifest.service, options.logger);
     const subjects = new Subjects(connection.namespace, manifest.address);
     const runner = new HookRunner(this.replica, new Slots(concurrency, maxQueue), logger);
     const callable = new Map(
       hooks.filter(({ spec }) => spec.kind !== 'observer').map((hook) => [hook.spec.name, hook]),
     );
-    const replica = new Replica({ id: this.replica, connection, manifest, hooks: callable, runner });
+    const onRecheck = () => this.#standing?.recheck();
+    const replica = new Replica({
+      id: this.replica,
+      connection,
+      manifest,
+      hooks: callable,
+      runner,
+      companions,
+      onRecheck,
+    });
 
     this.service = manifest.service;
+    this.release = manifest.release;
     this.#connection = connection;
     this.#runner = runner;
     this.#replica = replica;
     this.#drainMs = drainMs;
     this.#watch = new AgentWatch({ connection, subjects, replica, hooks, runner, logger });
-    this.#consumers = consumersFor(hooks, { connection, runner, logger, retryDelaysMs: options.observerRetryDelaysMs });
     this.#stopMetering = meterWorker(manifest.service, {
       load: () => ({
         running: runner.slots.running,
@@ -67,20 +83,51 @@ export class Worker {
         invocations: replica.invocations.size,
         refused: replica.refusedAsFull,
       }),
-      backlogs: () => Promise.all(this.#consumers.map((consumer) => consumer.backlog())),
+      backlogs: async () => this.#standing?.backlogs() ?? [],
     });
     connection.subscribe(subjects.replica(this.replica), replica.handle);
     connection.subscribe(subjects.all, replica.handle);
-    this.#opens = [subjects.open, subjects.version(manifest.digest)].map((group) =>
-      connection.subscribe(group, replica.handle, 'replicas'),
-    );
-    this.ready = connection.starting(`register "${manifest.service}"`, () => this.#register(manifest, logger));
-    this.ready.catch(() => this.close());
+    // Agents choose the release, so a promotion binds before its replicas have heard of it.
+    this.#opens = connection.subscribe(subjects.release(manifest.release), replica.handle, 'replicas');
+
+    this.#openStanding = async () => {
+      const catalog = await Catalog.openForWorker(connection, manifest.service);
+      const application = { manifest, label: options.release, consent: options.promote, by: this.replica };
+      const registration = options.shadow
+        ? new CandidateRegistration(connection, catalog, application)
+        : new ReleaseRegistration(catalog, application);
+      const makeConsumers = () =>
+        consumersFor(hooks, { connection, runner, logger, retryDelaysMs: options.observerRetryDelaysMs });
+      return new Standing({ connection, registration, makeConsumers, logger, manifest, replica: this.replica });
+    };
   }
 
-  /** Whether it can take work right now. */
+  /** Whether it takes new invocations right now. */
   get serving(): boolean {
-    return this.#connection.connected && this.#replica.state === 'serving';
+    return this.#connection.connected && this.#replica.state === 'serving' && this.standsBy === undefined;
+  }
+
+  /** Why its release is not the current one, such as "it drops the hook no-drop". Nothing if it is. */
+  get standsBy(): string | undefined {
+    return this.#standing?.standsBy;
+  }
+
+  /** The first step of start-up, which is internal. Resolves with whether the release would stand by. */
+  prepare(): Promise<boolean> {
+    const connection = this.#connection;
+    return connection.starting(`register "${this.service}"`, async () => {
+      // Hooks that are registered but can't be called would block every agent.
+      await connection.nats.flush();
+      if (connection.denial)
+        throw new SetupError(`NATS won't let "${this.service}" serve. ${connection.denial}. Check its permissions.`);
+      this.#standing = await this.#openStanding();
+      return this.#standing.prepare();
+    });
+  }
+
+  /** The second step of start-up. `heldBy` names a service of the same process that has to stand by. */
+  register(heldBy: string | undefined): Promise<void> {
+    return this.#connection.starting(`register "${this.service}"`, async () => this.#standing?.begin(heldBy));
   }
 
   /** Finishes the work in hand and leaves. The hooks stay registered, unless they are a candidate's and this is its last replica. */
@@ -89,51 +136,17 @@ export class Worker {
     return this.#closing;
   }
 
-  async #register(manifest: ServiceManifest, logger: Logger): Promise<void> {
-    const connection = this.#connection;
-    // Hooks that are registered but can't be called would block every agent.
-    await connection.nats.flush();
-    if (connection.denial)
-      throw new SetupError(`NATS won't let "${this.service}" serve. ${connection.denial}. Check its permissions.`);
-    const catalog = await Catalog.openForWorker(connection, manifest);
-    for (const consumer of this.#consumers) await throughElection(connection, () => consumer.prepare());
-    const replaced = await throughElection(connection, () => catalog.get(manifest.address));
-    await catalog.register(manifest);
-    const dropped = typeof replaced === 'object' && 'specs' in replaced ? hooksDropped(replaced, manifest) : [];
-    // It may be a new version, or another team's file with the same name.
-    if (dropped.length > 0)
-      logger.warn({ dropped }, 'This replaces a service of the same name, and these of its hooks no longer apply');
-    for (const consumer of this.#consumers) consumer.start();
-
-    if (manifest.address !== manifest.service) {
-      this.#withdraw = async () => {
-        const present = await rollCall(connection, manifest.address);
-        if (present.every(({ draining }) => draining)) await catalog.remove(manifest.address);
-      };
-    }
-
-    // NATS may come back without its store, and a newer version may be rolled back.
-    const restore = () =>
-      void catalog.restore(manifest).catch((error: unknown) => {
-        if (this.serving) logger.warn({ reason: connection.explain(error) }, "Can't check the catalog");
-      });
-    connection.on('reconnect', restore);
-    this.#restoring = setInterval(restore, RESTORE_INTERVAL_MS).unref();
-  }
-
   async #drain(): Promise<void> {
-    clearInterval(this.#restoring);
     this.#replica.state = 'draining';
-    const consumers = Promise.all(this.#consumers.map((consumer) => consumer.stop()));
+    const ended = this.#standing?.end();
     // Not `unsubscribe`, which would drop the requests that are on their way here.
-    for (const opens of this.#opens) if (!opens.isClosed()) opens.drain().catch(() => {});
-    await this.#withdraw?.().catch(() => {});
+    if (!this.#opens.isClosed()) this.#opens.drain().catch(() => {});
     await settleWithin(this.#drainMs, this.#replica.leases.idle());
 
     this.#replica.state = 'stopping';
     this.#watch.stop();
     this.#stopMetering();
-    await consumers;
+    await ended;
     await this.#runner.activity.idle();
     // The last reply leaves just after its hook has ended.
     await setImmediate();

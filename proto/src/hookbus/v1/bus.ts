@@ -35,7 +35,7 @@ export namespace Refusal {
   export type UNRECOGNIZED = typeof Refusal.UNRECOGNIZED;
 }
 
-/** A service's hooks. The catalog holds the last one that was registered. */
+/** The hooks of one release of a service. */
 export interface Manifest {
   format: number;
   version: string;
@@ -75,6 +75,9 @@ export interface Request {
     | { $case: "cancel"; value: Cancel }
     | { $case: "close"; value: Empty }
     | { $case: "who"; value: Empty }
+    | //
+    /** The service's releases have changed. Read them again. */
+    { $case: "recheck"; value: Empty }
     | undefined;
 }
 
@@ -107,7 +110,7 @@ export interface Reply {
 export interface Empty {
 }
 
-/** Sent to the service's queue group. The replica that answers gets the invocation's calls. */
+/** Sent to the queue group of one release. The replica that answers gets the invocation's calls. */
 export interface Open {
   /** The invocation's context. */
   contextJson: string;
@@ -117,6 +120,8 @@ export interface Open {
   manifestDigest: string;
   /** AfterInvocation callbacks that the replica must not run by itself, as an operator has disabled them. */
   disabled: string[];
+  /** AfterInvocation callbacks that are shadows in this invocation, whatever their code says. */
+  shadowed: string[];
 }
 
 export interface Opened {
@@ -224,6 +229,17 @@ export interface Presence {
   manifestDigest: string;
   draining: boolean;
   stats: HookStats[];
+  /** If it is empty, manifest_digest is the id of the release. */
+  release: string;
+  /** The ids of the releases that run in the same process, by service. */
+  companions: { [key: string]: string };
+  /** In ms since 1970. */
+  startedAtMs: number;
+}
+
+export interface Presence_CompanionsEntry {
+  key: string;
+  value: string;
 }
 
 /** What one hook has done since its replica started. */
@@ -234,6 +250,49 @@ export interface HookStats {
   failures: number;
   totalMs: number;
   maxMs: number;
+}
+
+/** The releases of one service, and which of them binds agents. Times are ms since 1970, and never go back. */
+export interface Releases {
+  format: number;
+  /** The id of the current release. Empty if the service has none. */
+  current: string;
+  /** The current release's encoded Manifest. */
+  manifest: Uint8Array;
+  /** Every release that has been seen, oldest first. */
+  known: Release[];
+  /** The latest changes, oldest first. */
+  log: Change[];
+  /** When this record was begun. One that is begun after a loss of the store has a later time. */
+  begunAtMs: number;
+  writtenAtMs: number;
+  /** When `current` last changed, and when a person last chose it or removed the service. */
+  decidedAtMs: number;
+  chosenAtMs: number;
+}
+
+export interface Release {
+  id: string;
+  version: string;
+  /** What its worker was given as --release. */
+  label: string;
+  /** Why it didn't become current. Empty if it did. */
+  heldBecause: string;
+  /** If only another service of its process held it back: the decided_at_ms for as long as which it may still follow. */
+  waitingSinceMs?:
+    | number
+    | undefined;
+  /** Whether one of its workers has started with --promote, which counts once. */
+  consentUsed: boolean;
+}
+
+export interface Change {
+  /** Such as "registered", "promoted" or "removed". */
+  action: string;
+  release: string;
+  detail: string;
+  by: string;
+  atMs: number;
 }
 
 /** What operators have ordered for one service. It has a key of its own, which workers don't write. */
@@ -599,6 +658,9 @@ export const Request: MessageFns<Request> = {
       case "who":
         Empty.encode(message.kind.value, writer.uint32(74).fork()).join();
         break;
+      case "recheck":
+        Empty.encode(message.kind.value, writer.uint32(82).fork()).join();
+        break;
     }
     return writer;
   },
@@ -686,6 +748,14 @@ export const Request: MessageFns<Request> = {
             }
 
             message.kind = { $case: "who", value: Empty.decode(reader, reader.uint32()) };
+            continue;
+          }
+          case 10: {
+            if (tag !== 82) {
+              break;
+            }
+
+            message.kind = { $case: "recheck", value: Empty.decode(reader, reader.uint32()) };
             continue;
           }
         }
@@ -884,7 +954,7 @@ export const Empty: MessageFns<Empty> = {
 };
 
 function createBaseOpen(): Open {
-  return { contextJson: "", agent: "", manifestDigest: "", disabled: [] };
+  return { contextJson: "", agent: "", manifestDigest: "", disabled: [], shadowed: [] };
 }
 
 export const Open: MessageFns<Open> = {
@@ -900,6 +970,9 @@ export const Open: MessageFns<Open> = {
     }
     for (const v of message.disabled) {
       writer.uint32(34).string(v!);
+    }
+    for (const v of message.shadowed) {
+      writer.uint32(42).string(v!);
     }
     return writer;
   },
@@ -947,6 +1020,14 @@ export const Open: MessageFns<Open> = {
             }
 
             message.disabled.push(reader.string());
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.shadowed.push(reader.string());
             continue;
           }
         }
@@ -1807,7 +1888,16 @@ export const Cancel: MessageFns<Cancel> = {
 };
 
 function createBasePresence(): Presence {
-  return { replica: "", version: "", manifestDigest: "", draining: false, stats: [] };
+  return {
+    replica: "",
+    version: "",
+    manifestDigest: "",
+    draining: false,
+    stats: [],
+    release: "",
+    companions: {},
+    startedAtMs: 0,
+  };
 }
 
 export const Presence: MessageFns<Presence> = {
@@ -1826,6 +1916,15 @@ export const Presence: MessageFns<Presence> = {
     }
     for (const v of message.stats) {
       HookStats.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.release !== "") {
+      writer.uint32(50).string(message.release);
+    }
+    globalThis.Object.entries(message.companions).forEach(([key, value]: [string, string]) => {
+      Presence_CompanionsEntry.encode({ key: key as any, value }, writer.uint32(58).fork()).join();
+    });
+    if (message.startedAtMs !== 0) {
+      writer.uint32(65).double(message.startedAtMs);
     }
     return writer;
   },
@@ -1881,6 +1980,90 @@ export const Presence: MessageFns<Presence> = {
             }
 
             message.stats.push(HookStats.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.release = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            const entry7 = Presence_CompanionsEntry.decode(reader, reader.uint32());
+            if (entry7.value !== undefined) {
+              message.companions[entry7.key] = entry7.value;
+            }
+            continue;
+          }
+          case 8: {
+            if (tag !== 65) {
+              break;
+            }
+
+            message.startedAtMs = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBasePresence_CompanionsEntry(): Presence_CompanionsEntry {
+  return { key: "", value: "" };
+}
+
+export const Presence_CompanionsEntry: MessageFns<Presence_CompanionsEntry> = {
+  encode(message: Presence_CompanionsEntry, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.key !== "") {
+      writer.uint32(10).string(message.key);
+    }
+    if (message.value !== "") {
+      writer.uint32(18).string(message.value);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Presence_CompanionsEntry {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBasePresence_CompanionsEntry();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.key = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.value = reader.string();
             continue;
           }
         }
@@ -1982,6 +2165,341 @@ export const HookStats: MessageFns<HookStats> = {
             }
 
             message.maxMs = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseReleases(): Releases {
+  return {
+    format: 0,
+    current: "",
+    manifest: new Uint8Array(0),
+    known: [],
+    log: [],
+    begunAtMs: 0,
+    writtenAtMs: 0,
+    decidedAtMs: 0,
+    chosenAtMs: 0,
+  };
+}
+
+export const Releases: MessageFns<Releases> = {
+  encode(message: Releases, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.format !== 0) {
+      writer.uint32(8).uint32(message.format);
+    }
+    if (message.current !== "") {
+      writer.uint32(18).string(message.current);
+    }
+    if (message.manifest.length !== 0) {
+      writer.uint32(26).bytes(message.manifest);
+    }
+    for (const v of message.known) {
+      Release.encode(v!, writer.uint32(34).fork()).join();
+    }
+    for (const v of message.log) {
+      Change.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.begunAtMs !== 0) {
+      writer.uint32(49).double(message.begunAtMs);
+    }
+    if (message.writtenAtMs !== 0) {
+      writer.uint32(57).double(message.writtenAtMs);
+    }
+    if (message.decidedAtMs !== 0) {
+      writer.uint32(65).double(message.decidedAtMs);
+    }
+    if (message.chosenAtMs !== 0) {
+      writer.uint32(73).double(message.chosenAtMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Releases {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseReleases();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 8) {
+              break;
+            }
+
+            message.format = reader.uint32();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.current = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.manifest = reader.bytes();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.known.push(Release.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.log.push(Change.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 49) {
+              break;
+            }
+
+            message.begunAtMs = reader.double();
+            continue;
+          }
+          case 7: {
+            if (tag !== 57) {
+              break;
+            }
+
+            message.writtenAtMs = reader.double();
+            continue;
+          }
+          case 8: {
+            if (tag !== 65) {
+              break;
+            }
+
+            message.decidedAtMs = reader.double();
+            continue;
+          }
+          case 9: {
+            if (tag !== 73) {
+              break;
+            }
+
+            message.chosenAtMs = reader.double();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseRelease(): Release {
+  return { id: "", version: "", label: "", heldBecause: "", waitingSinceMs: undefined, consentUsed: false };
+}
+
+export const Release: MessageFns<Release> = {
+  encode(message: Release, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.id !== "") {
+      writer.uint32(10).string(message.id);
+    }
+    if (message.version !== "") {
+      writer.uint32(18).string(message.version);
+    }
+    if (message.label !== "") {
+      writer.uint32(26).string(message.label);
+    }
+    if (message.heldBecause !== "") {
+      writer.uint32(34).string(message.heldBecause);
+    }
+    if (message.waitingSinceMs !== undefined) {
+      writer.uint32(41).double(message.waitingSinceMs);
+    }
+    if (message.consentUsed !== false) {
+      writer.uint32(48).bool(message.consentUsed);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Release {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseRelease();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.version = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.label = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.heldBecause = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 41) {
+              break;
+            }
+
+            message.waitingSinceMs = reader.double();
+            continue;
+          }
+          case 6: {
+            if (tag !== 48) {
+              break;
+            }
+
+            message.consentUsed = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseChange(): Change {
+  return { action: "", release: "", detail: "", by: "", atMs: 0 };
+}
+
+export const Change: MessageFns<Change> = {
+  encode(message: Change, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    if (message.action !== "") {
+      writer.uint32(10).string(message.action);
+    }
+    if (message.release !== "") {
+      writer.uint32(18).string(message.release);
+    }
+    if (message.detail !== "") {
+      writer.uint32(26).string(message.detail);
+    }
+    if (message.by !== "") {
+      writer.uint32(34).string(message.by);
+    }
+    if (message.atMs !== 0) {
+      writer.uint32(41).double(message.atMs);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Change {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseChange();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.action = reader.string();
+            continue;
+          }
+          case 2: {
+            if (tag !== 18) {
+              break;
+            }
+
+            message.release = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.detail = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.by = reader.string();
+            continue;
+          }
+          case 5: {
+            if (tag !== 41) {
+              break;
+            }
+
+            message.atMs = reader.double();
             continue;
           }
         }

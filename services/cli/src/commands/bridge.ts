@@ -4,6 +4,7 @@ import { examples } from '../help.js';
 import { serveUntilStopped } from '../lifecycle.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { wholeNumber } from '../parse-number.js';
+import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../release/options.js';
 import { repeated } from '../repeated-option.js';
 
 const SECRET_HELP = '\nHOOKBUS_BRIDGE_AUTHORIZATION is sent as the Authorization header, such as "Bearer 5f2b…".';
@@ -31,7 +32,7 @@ export function bridgeCommand(): Command {
     .option('--no-hold-stream', "let model text reach the caller before AfterModelCall's reply")
     .option('--no-ordered', 'for an observer: post many events at once')
     .addHelpText('after', SECRET_HELP);
-  return withNatsOptions(command)
+  return withNatsOptions(withReleaseOptions(command))
     .addHelpText(
       'after',
       examples('hookbus bridge http://127.0.0.1:8080/ --name sql-guard --event BeforeToolCall --tool run_sql'),
@@ -44,7 +45,7 @@ function parsePriority(text: string): number {
   throw new InvalidArgumentError('Give a number, such as 10 or -2.5.');
 }
 
-async function bridge(url: string, flags: BridgeSettings & NatsFlags): Promise<void> {
+async function bridge(url: string, flags: BridgeSettings & NatsFlags & ReleaseFlags): Promise<void> {
   const [{ serveHooks }, { startTelemetry }, { bridgeProvider }, { Endpoint }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/telemetry/sdk'),
@@ -54,11 +55,11 @@ async function bridge(url: string, flags: BridgeSettings & NatsFlags): Promise<v
   ]);
   const logger = createLogger();
   const provider = bridgeProvider(new Endpoint(url, process.env.HOOKBUS_BRIDGE_AUTHORIZATION || undefined), flags);
-  const options = { ...(await connectOptionsFrom(flags)), logger: logger.child({ service: provider.name }) };
+  const options = { ...(await connectOptionsFrom(flags)), ...releaseOptionsFrom(flags), logger };
   const telemetry = await startTelemetry({ serviceName: provider.name, serviceVersion: provider.version });
 
   const worker = await serveHooks(provider, options);
   const stopped = serveUntilStopped({ logger, telemetry, drain: () => worker.close() });
-  logger.info({ service: worker.service, replica: worker.replica }, 'ready');
+  logReady(logger, [worker]);
   await stopped;
 }

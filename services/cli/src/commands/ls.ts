@@ -11,8 +11,10 @@ interface LsFlags extends NatsFlags {
 export function lsCommand(): Command {
   const command = new Command('ls')
     .summary("show each event's chain and the live replicas")
-    .description("Shows each event's hooks in running order, what they have done, the replicas and operators' orders.")
-    .option('--log', 'also show past orders')
+    .description(
+      "Shows each event's hooks in running order, what they have done, each release with its replicas, and operators' orders.",
+    )
+    .option('--log', 'also show who registered, promoted, ordered or removed what, and when')
     .option('--json', 'print JSON');
   return withNatsOptions(command).addHelpText('after', examples('hookbus ls', 'hookbus ls --log')).action(list);
 }
@@ -23,6 +25,9 @@ async function list({ json, log, ...flags }: LsFlags): Promise<void> {
     import('../operator/listing.js'),
     import('../operator/format-listing.js'),
   ]);
-  const listing = toListing(await withOperator(flags, 'read the catalog', (operator) => operator.services()));
-  console.log(json ? safeText(JSON.stringify(listing, undefined, 2)) : formatListing(listing, { log }));
+  const listing = await withOperator(flags, 'read the catalog', async (operator) => ({
+    ...toListing(await operator.services()),
+    ...(log && { log: await operator.log() }),
+  }));
+  console.log(json ? safeText(JSON.stringify(listing, undefined, 2)) : formatListing(listing));
 }

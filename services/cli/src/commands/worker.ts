@@ -4,9 +4,10 @@ import { examples } from '../help.js';
 import { serveUntilStopped } from '../lifecycle.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { wholeNumber } from '../parse-number.js';
+import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../release/options.js';
 import { repeated } from '../repeated-option.js';
 
-interface WorkerFlags extends NatsFlags, HealthFlags {
+interface WorkerFlags extends NatsFlags, HealthFlags, ReleaseFlags {
   readonly shadow?: boolean;
   readonly taken?: string[];
   readonly concurrency: number;
@@ -27,7 +28,7 @@ export function workerCommand(): Command {
     .addOption(count('--concurrency <n>', 'how many hooks of a service run at once', 'HOOKBUS_CONCURRENCY', 1, 256))
     .addOption(count('--max-queue <n>', 'how many more may wait', 'HOOKBUS_MAX_QUEUE', 0, 1024))
     .addOption(count('--drain-ms <ms>', 'how long to serve open invocations on SIGTERM', 'HOOKBUS_DRAIN_MS', 0, 5000));
-  return withNatsOptions(withHealthOptions(command))
+  return withNatsOptions(withHealthOptions(withReleaseOptions(command)))
     .addHelpText(
       'after',
       examples(
@@ -40,15 +41,16 @@ export function workerCommand(): Command {
 }
 
 async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, ...flags }: WorkerFlags): Promise<void> {
-  const [{ serveHooks }, { startTelemetry }, { loadProviders }, { createLogger }] = await Promise.all([
+  const [{ serveBuilds }, { startTelemetry }, { loadBuilds }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/telemetry/sdk'),
     import('../load-providers.js'),
     import('../logger.js'),
   ]);
   const logger = createLogger();
-  const options = { ...(await connectOptionsFrom(flags)), concurrency, maxQueue, drainMs, shadow };
-  const providers = await loadProviders(files);
+  const options = { ...(await connectOptionsFrom(flags)), ...releaseOptionsFrom(flags), logger };
+  const builds = await loadBuilds(files);
+  const providers = builds.map(({ provider }) => provider);
   const services = providers.map(({ name }) => name);
   const clash = services.find((service) => flags.taken?.includes(service));
   if (clash) throw new Error(`Another file defines the service "${clash}". Give each provider its own name.`);
@@ -60,16 +62,16 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, .
   });
   const health = await startHealthServer(flags, { telemetry, logger });
 
-  const workers = await Promise.all(
-    providers.map((provider) => serveHooks(provider, { ...options, logger: logger.child({ service: provider.name }) })),
+  const workers = await serveBuilds(builds, { ...options, concurrency, maxQueue, drainMs, shadow });
+  health.started(
+    () => workers.every(({ serving }) => serving),
+    () => workers.some(({ standsBy }) => standsBy !== undefined),
   );
-  health.started(() => workers.every(({ serving }) => serving));
   const stopped = serveUntilStopped({
     logger,
     telemetry,
     drain: () => Promise.all(workers.map((worker) => worker.close())),
   });
-  for (const { service, replica } of workers)
-    logger.info({ service, replica, shadow, ...(!alone && { services }) }, 'ready');
+  logReady(logger, workers, { shadow, ...(!alone && { services }) });
   await stopped;
 }

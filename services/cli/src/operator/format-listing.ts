@@ -1,12 +1,13 @@
-import type { OrderRecord, ReplicaStatus } from 'hookbus/bus';
+import type { ChangeRecord, OrderRecord, ReplicaStatus } from 'hookbus/bus';
 import { table } from '../table.js';
 import { paint, safeLine } from '../terminal.js';
 import type { ListedHook, ListedService, Listing } from './listing.js';
 import { warningsAbout } from './warnings.js';
 
-export function formatListing(listing: Listing, { log = false } = {}): string {
-  const { services, events } = listing;
-  if (services.length === 0) return 'No hook service is registered. Start one with "hookbus worker FILE".';
+const NO_SERVICES = 'No hook service is registered. Start one with "hookbus worker FILE".';
+
+export function formatListing(listing: Listing): string {
+  const { services, events, log = [] } = listing;
   const chainRows = events.flatMap(({ event, hooks }) =>
     hooks.map((hook, index) => [index === 0 ? paint('bold', event) : '', ...chainCells(hook)]),
   );
@@ -15,11 +16,12 @@ export function formatListing(listing: Listing, { log = false } = {}): string {
   // A candidate shares the orders of its live service.
   const ordered = [...new Map(services.map((service) => [service.name, service])).values()];
   return [
+    services.length === 0 ? [NO_SERVICES] : [],
     headed(['EVENT', 'HOOK', 'KIND', 'PRIORITY', 'MATCHES', 'ON FAILURE', 'REPLICAS'], chainRows),
     headed(['HOOK', 'RUNS', 'REFUSED', 'FAILED', 'MEAN MS', 'MAX MS'], [...hooks.values()].map(statsCells)),
-    headed(['SERVICE', 'VERSION', 'REPLICAS'], services.map(serviceCells)),
-    headed(['IN FORCE', 'ORDER', 'BY', 'AT'], orderRows(ordered, 'inForce')),
-    log ? headed(['LOG', 'ORDER', 'BY', 'AT'], orderRows(ordered, 'orders')) : [],
+    headed(['SERVICE', 'RELEASE', 'VERSION', 'STATE', 'REPLICAS'], services.flatMap(releaseRows)),
+    headed(['IN FORCE', 'ORDER', 'BY', 'AT'], orderRows(ordered)),
+    headed(['LOG', 'CHANGE', 'BY', 'AT', 'RELEASE'], log.map(changeCells)),
     warningsAbout(listing),
   ]
     .filter((lines) => lines.length > 0)
@@ -55,26 +57,36 @@ function statsCells(hook: ListedHook): string[] {
   return [labelOf(hook), String(runs), String(refusals), failures > 0 ? paint('red', String(failures)) : '0', ...times];
 }
 
-function serviceCells({ name, candidate, version, replicas }: ListedService): string[] {
-  return [
-    safeLine(candidate ? `${name} (candidate)` : name),
-    safeLine(version ?? '-'),
-    replicas.map(describeReplica).join(', ') || paint('red', 'NONE'),
-  ];
+/** A release that no longer runs is in the log. */
+function releaseRows({ name, candidate, releases }: ListedService): string[][] {
+  const service = safeLine(candidate ? `${name} (candidate)` : name);
+  const rows = releases
+    .filter(({ current, replicas }) => current || replicas.length > 0)
+    .map(({ id, label, version, current, replicas }) => [
+      service,
+      safeLine(label ? `${id} (${label})` : id),
+      safeLine(version ?? '-'),
+      current ? (candidate ? 'on trial' : 'current') : paint('yellow', 'standing by'),
+      replicas.map(describeReplica).join(', ') || paint('red', 'NONE'),
+    ]);
+  return rows.length > 0 ? rows : [[service, '-', '-', paint('red', 'unreadable'), paint('red', 'NONE')]];
 }
 
-function describeReplica({ id, version, current, draining }: ReplicaStatus): string {
-  const remarks = [draining && 'draining', !current && (version ? `runs ${version}` : 'runs other hooks')].filter(
-    Boolean,
-  );
-  return safeLine(remarks.length > 0 ? `${id} (${remarks.join(', ')})` : id);
+function describeReplica({ id, draining }: ReplicaStatus): string {
+  return safeLine(draining ? `${id} (draining)` : id);
 }
 
-function orderRows(services: readonly ListedService[], list: 'inForce' | 'orders'): string[][] {
-  const cellsOf = ({ service, hook, mode, by, at }: OrderRecord & { service: string }) =>
-    [hook ? `${service}/${hook}` : service, mode, by, at.toJSON()?.replace(/\.\d+/, '') ?? '-'].map(safeLine);
+function orderRows(services: readonly ListedService[]): string[][] {
+  const asChange = (service: string, { mode, ...order }: OrderRecord) => ({ ...order, service, action: mode });
   return services
-    .flatMap((service) => service[list].map((order) => ({ ...order, service: service.name })))
+    .flatMap(({ name, inForce }) => inForce.map((order) => asChange(name, order)))
     .sort((a, b) => a.at.getTime() - b.at.getTime())
-    .map(cellsOf);
+    .map(changeCells);
+}
+
+function changeCells({ service, hook, action, by, at, release, detail }: ChangeRecord): string[] {
+  const what = release && detail ? `${release} (${detail})` : (release ?? detail ?? '');
+  return [hook ? `${service}/${hook}` : service, action, by, at.toJSON()?.replace(/\.\d+/, '') ?? '-', what].map(
+    safeLine,
+  );
 }

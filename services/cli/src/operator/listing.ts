@@ -1,5 +1,5 @@
 import { ALL_EVENTS, type EventName } from 'hookbus';
-import type { HookStatus, ServiceStatus } from 'hookbus/bus';
+import type { ChangeRecord, HookStatus, ServiceStatus } from 'hookbus/bus';
 import { lineUp } from 'hookbus/host';
 
 export type ListedHook = HookStatus & { readonly candidate: boolean; readonly replicas: number };
@@ -19,6 +19,8 @@ export interface Listing {
   /** Only events that have hooks, each with its hooks in running order. */
   readonly events: readonly { readonly event: EventName; readonly hooks: readonly ListedHook[] }[];
   readonly ties: readonly Tie[];
+  /** Only with `--log`. */
+  readonly log?: readonly ChangeRecord[];
 }
 
 export function toListing(services: readonly ServiceStatus[]): Listing {
@@ -26,7 +28,7 @@ export function toListing(services: readonly ServiceStatus[]): Listing {
   const candidatesFirst = services.toSorted((a, b) => Number(b.candidate) - Number(a.candidate));
   const lineups = lineUp(
     candidatesFirst.flatMap(({ hooks, replicas, candidate }) => {
-      const live = replicas.filter(({ draining }) => !draining).length;
+      const live = replicas.filter(({ current, draining }) => current && !draining).length;
       return hooks.map((hook) => ({ spec: { ...hook, candidate, replicas: live }, remote: true }));
     }),
   );

@@ -7,12 +7,13 @@ export function warningsAbout({ services, events, ties }: Listing): string[] {
   const hooks = events.flatMap((chain) => chain.hooks);
   return [
     ...services.flatMap((service) => outageOf(service, hooks) ?? []).map((line) => paint('red', safeLine(line))),
-    ...services.flatMap((service) => standInFor(service) ?? []).map((line) => paint('yellow', safeLine(line))),
+    ...services.flatMap(standingBy).map((line) => paint('yellow', safeLine(line))),
     ...ties.map((tie) => paint('yellow', safeLine(describeTie(tie)))),
   ];
 }
 
-function outageOf({ name, candidate, unreadable }: ListedService, all: readonly ListedHook[]): string | undefined {
+function outageOf(service: ListedService, all: readonly ListedHook[]): string | undefined {
+  const { name, candidate, unreadable } = service;
   const hooks = all.filter((hook) => hook.service === name && hook.candidate === candidate);
   if (hooks.some(({ replicas }) => replicas > 0)) return undefined;
 
@@ -28,12 +29,17 @@ function outageOf({ name, candidate, unreadable }: ListedService, all: readonly 
   const onlyObserves = active.length > 0 && active.every(({ kind }) => kind === 'observer');
   const harmless = onlyObserves ? 'its events wait in their queue' : 'its hooks are skipped';
   const effect = blocking.length > 0 ? `${plural(blocking.length, 'hook')} will fail closed` : harmless;
-  return `${name} has no running worker, so ${effect}. ${advice}`;
+  if (standingBy(service).length === 0) return `${name} has no running worker, so ${effect}. ${advice}`;
+  return `${name} has no running worker of its current release, so ${effect}. Start one, or promote another release.`;
 }
 
-function standInFor({ name, replicas, unreadable }: ListedService): string | undefined {
-  if (unreadable || replicas.length === 0 || replicas.some(({ current }) => current)) return undefined;
-  return `No replica of ${name} runs the version that is listed here, so another version's hooks apply. Restart one to list those.`;
+function standingBy({ name, candidate, unreadable, releases }: ListedService): string[] {
+  if (candidate || unreadable) return [];
+  return releases
+    .filter(({ current, replicas }) => !current && replicas.some(({ draining }) => !draining))
+    .map(({ id, standsBy }) => {
+      return `${name} ${id} stands by, as ${standsBy}. To make it current, run "hookbus promote ${name} ${id}".`;
+    });
 }
 
 function describeTie({ event, priority, hooks }: Tie): string {

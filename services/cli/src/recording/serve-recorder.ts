@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { SetupError } from 'hookbus';
 import { type Operator, serveHooks } from 'hookbus/bus';
@@ -22,11 +23,17 @@ export function serveRecorder(
     const twin = (await operator.services()).find(({ name }) => name === recorder.name)?.replicas[0];
     if (twin) throw new SetupError(`${twin.id} is already recording to that file. Stop it, or give another file.`);
 
-    // The observer never throws. Only a backlog of events that are no longer wanted can fail, and retries would not help.
-    const worker = await serveHooks(recorder, { ...(await connectOptionsFrom(flags)), observerRetryDelaysMs: [] });
+    const worker = await serveHooks(recorder, {
+      ...(await connectOptionsFrom(flags)),
+      // The observer never throws. Only a backlog of events that are no longer wanted can fail, and retries would not help.
+      observerRetryDelaysMs: [],
+      // Whatever a recorder that was killed left in the catalog, this one takes its place.
+      release: `recording ${randomUUID()}`,
+      promote: true,
+    });
     await whileServing();
     try {
-      await operator.remove(recorder.name);
+      await operator.remove(recorder.name, { by: worker.replica });
       await drain(operator, recorder, performance.now() + drainMs);
       await worker.close();
       await operator.deleteQueue(recorder.name, OBSERVER);

@@ -1,7 +1,9 @@
 import { resolve } from 'node:path';
-import { connectOperator } from 'hookbus/bus';
+import { connectOperator, type Operator } from 'hookbus/bus';
 import { messageOf } from '../failure.js';
 import { distinctServices, type RunningWorker, type Stack, type Started } from './stack.js';
+
+const BY = 'hookbus dev';
 
 export interface Reports {
   reloaded(file: string): void;
@@ -16,6 +18,7 @@ export class Reloader {
   /** Set before any reload has its turn. */
   #running!: Started;
   #queue: Promise<void>;
+  #saves = 0;
   readonly #latest = new Map<string, AbortController>();
 
   constructor(
@@ -51,10 +54,12 @@ export class Reloader {
     const old = this.#running.workers.filter(({ child }) => resolve(child.file) === resolve(file));
     const others = this.#running.workers.filter((worker) => !old.includes(worker));
     const taken = distinctServices(others);
-    const starts = await Promise.allSettled(old.map(() => this.stack.startWorker(file, { taken, signal })));
+    const save = ++this.#saves;
+    const starts = await Promise.allSettled(old.map(() => this.stack.startWorker(file, { taken, save, signal })));
     const fresh = starts.flatMap((start) => (start.status === 'fulfilled' ? start.value : []));
     const failed = starts.find((start) => start.status === 'rejected');
     if (failed) {
+      await this.#reinstate(old);
       await this.#retire(fresh);
       if (!signal.aborted) this.reports.refused(file, messageOf(failed.reason));
       return;
@@ -79,12 +84,25 @@ export class Reloader {
   async #retire(workers: readonly RunningWorker[]): Promise<void> {
     const kept = distinctServices(this.#running.workers);
     const gone = distinctServices(workers).filter((service) => !kept.includes(service));
-    if (gone.length > 0) {
-      const namespace = process.env.HOOKBUS_NAMESPACE || undefined;
-      const operator = await connectOperator({ servers: this.#running.nats.url, namespace });
-      const removals = gone.map((service) => operator.remove(service, { by: 'hookbus dev' }));
-      await Promise.all(removals).finally(() => operator.close());
-    }
+    if (gone.length > 0)
+      await this.#asOperator((operator) => Promise.all(gone.map((service) => operator.remove(service, { by: BY }))));
     await Promise.all(workers.map(({ child }) => child.stop()));
+  }
+
+  /** A worker that failed, or was overtaken by a later save, may have become current first. */
+  async #reinstate([worker]: readonly RunningWorker[]): Promise<void> {
+    const service = worker?.services[0];
+    if (!worker || !service) return;
+    await this.#asOperator(async (operator) => {
+      const status = (await operator.services()).find(({ name, candidate }) => name === service && !candidate);
+      const isStandingBy = status?.replicas.some(({ release, current }) => release === worker.release && !current);
+      if (isStandingBy) await operator.promote(service, { release: worker.release, by: BY });
+    });
+  }
+
+  async #asOperator(act: (operator: Operator) => Promise<unknown>): Promise<void> {
+    const namespace = process.env.HOOKBUS_NAMESPACE || undefined;
+    const operator = await connectOperator({ servers: this.#running.nats.url, namespace });
+    await act(operator).finally(() => operator.close());
   }
 }

@@ -19,6 +19,8 @@ export interface StackPlan {
 export interface RunningWorker {
   readonly child: Child;
   readonly services: readonly string[];
+  /** The id of the first service's release. */
+  readonly release: string;
 }
 
 export interface RunningAgent {
@@ -55,17 +57,20 @@ export class Stack {
     return this.#stopping;
   }
 
-  /** It refuses to serve the services that are `taken`. The signal gives up on one that is still loading. */
+  /**
+   * It refuses to serve the services that are `taken`. Each `save` is a release of its own, which becomes current
+   * whatever it loosens. The signal gives up on one that is still loading.
+   */
   async startWorker(
     file: string,
-    { taken = [], signal }: { taken?: readonly string[]; signal?: AbortSignal } = {},
+    { taken = [], save = 0, signal }: { taken?: readonly string[]; save?: number; signal?: AbortSignal } = {},
   ): Promise<RunningWorker> {
-    const flags = taken.map((service) => `--taken=${service}`);
+    const flags = [`--release=save-${save}`, '--promote', ...taken.map((service) => `--taken=${service}`)];
     const child = await this.#spawn('worker', file, flags);
     const giveUp = () => void child.stop();
     signal?.addEventListener('abort', giveUp);
     const entry = await child.ready.finally(() => signal?.removeEventListener('abort', giveUp));
-    return { child, services: (entry.services ?? [entry.service]) as string[] };
+    return { child, services: (entry.services ?? [entry.service]) as string[], release: String(entry.release) };
   }
 
   /** Resolves with nothing if the plan has no agent. */

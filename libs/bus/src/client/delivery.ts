@@ -1,0 +1,89 @@
+import { type Failure, Halt, type HookCall, type HookSpec, type Outcome } from 'hookbus/host';
+import { currentTrace } from 'hookbus/telemetry';
+import type { InvocationLeases } from './invocation-leases.js';
+import { Lease, type RemoteCall } from './lease.js';
+
+const MAX_SENDS = 5;
+/** The input may be what kills them, and then every further try would take down another replica. */
+const MAX_REPLICAS = 2;
+
+const KEEPS_LOSING: Failure = {
+  code: 'unavailable',
+  detail: `lost its worker ${MAX_SENDS} times over one event. Check its logs.`,
+};
+const TOOK_REPLICAS_DOWN: Failure = {
+  code: 'unavailable',
+  detail: `lost ${MAX_REPLICAS} replicas over one event, so this invocation is sent to no more of them. Check their logs: its input may crash them.`,
+};
+
+/** Gets one call answered, through the loss or the silence of a replica. */
+export class Delivery {
+  readonly #remote: RemoteCall;
+  /** The replicas that may have run it. */
+  readonly #reached: string[] = [];
+  #lease: Lease | undefined;
+  #secondTry: { readonly halt: Halt; readonly outcome: Promise<Outcome | undefined> } | undefined;
+
+  constructor(
+    private readonly leases: InvocationLeases,
+    spec: HookSpec,
+    call: HookCall,
+    halt: Halt,
+  ) {
+    const deadline = performance.now() + spec.timeoutMs;
+    this.#remote = { spec, call, halt, deadline, trace: currentTrace(), onSilence: (spoke) => this.#onSilence(spoke) };
+  }
+
+  async run(): Promise<Outcome> {
+    const { leases } = this;
+    const { spec, halt } = this.#remote;
+    for (let sends = 0; sends < MAX_SENDS && !halt.halted; sends++) {
+      const lease = leases.failure ?? leases.mainFor(spec) ?? (await leases.failOver(spec, halt.signal));
+      if (this.#reached.length >= MAX_REPLICAS && !(lease instanceof Lease && this.#reached.includes(lease.replica))) {
+        leases.failure = TOOK_REPLICAS_DOWN;
+        return { failure: TOOK_REPLICAS_DOWN };
+      }
+      if (!(lease instanceof Lease)) return { failure: lease };
+      this.#lease = lease;
+      const outcome = await this.#send(lease, this.#remote);
+      if (outcome) {
+        this.#secondTry?.halt.halt(undefined);
+        return outcome;
+      }
+      const secondOutcome = await this.#secondTry?.outcome;
+      if (secondOutcome) return secondOutcome;
+    }
+    return { failure: KEEPS_LOSING };
+  }
+
+  /** A silent replica may be frozen, or only busy. So it keeps the call, another gets it too, and the first answer counts. */
+  #onSilence(spoke: AbortSignal): void {
+    if (this.#secondTry || this.#reached.length >= MAX_REPLICAS) return;
+    const halt = new Halt();
+    this.#remote.halt.onHalt(() => halt.halt(undefined));
+    this.#secondTry = { halt, outcome: this.#trySpare(this.#lease as Lease, spoke, halt) };
+  }
+
+  async #trySpare(silent: Lease, spoke: AbortSignal, halt: Halt): Promise<Outcome | undefined> {
+    const { leases } = this;
+    const spare = await leases.spareFor(this.#remote.spec, silent, spoke);
+    const outcome = spare && (await this.#send(spare, { ...this.#remote, halt, onSilence() {} }));
+    // A replica that is full has not judged anything, and the silent one still may.
+    const isAnswer = outcome && !('failure' in outcome && outcome.failure.code === 'overloaded');
+    if (spare && isAnswer && !halt.halted) {
+      leases.settleOn(spare);
+      return outcome;
+    }
+    leases.releaseIdleSpare();
+    this.#secondTry = undefined;
+    return undefined;
+  }
+
+  async #send(lease: Lease, remote: RemoteCall): Promise<Outcome | undefined> {
+    const isNew = !this.#reached.includes(lease.replica);
+    if (isNew) this.#reached.push(lease.replica);
+    const outcome = await lease.call(remote);
+    if (outcome === 'undelivered' && isNew) this.#reached.splice(this.#reached.indexOf(lease.replica), 1);
+    return typeof outcome === 'string' ? undefined : outcome;
+  }
+}

@@ -1,0 +1,121 @@
+import type { Connection } from '../connection.js';
+import type { QueueConsumer } from '../observers/queue-consumer.js';
+import { throughElection } from '../store/election.js';
+import type { ServiceManifest } from '../wire/manifest.js';
+import type { Logger } from './log.js';
+import type { Registration } from './registration.js';
+
+/** Whoever changes the releases tells the replicas. This is for when that message, or the whole store, is lost. */
+const CHECK_INTERVAL_MS = 5000;
+
+interface Parts {
+  readonly connection: Connection;
+  readonly registration: Registration;
+  /** A consumer that has stopped doesn't start again. */
+  readonly makeConsumers: () => QueueConsumer[];
+  readonly logger: Logger;
+  readonly manifest: ServiceManifest;
+  readonly replica: string;
+}
+
+/** Follows whether a replica's release is current. Only then does it read the observers' queues. */
+export class Standing {
+  #consumers: QueueConsumer[] = [];
+  #isConsuming = false;
+  #state: 'starting' | 'following' | 'ended' = 'starting';
+  #wasCurrent: boolean | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #checking: Promise<void> = Promise.resolve();
+  #isCheckDue = false;
+  #stopping: Promise<unknown> = Promise.resolve();
+
+  constructor(private readonly parts: Parts) {}
+
+  get standsBy(): string | undefined {
+    return this.parts.registration.standsBy;
+  }
+
+  backlogs(): Promise<{ observer: string; events: number }[]> {
+    return Promise.all(this.#consumers.map((consumer) => consumer.backlog()));
+  }
+
+  /** Resolves with whether the release would stand by. If not, its queues are ready before it binds. */
+  async prepare(): Promise<boolean> {
+    const { connection, registration, makeConsumers } = this.parts;
+    if (await registration.wouldStandBy()) return true;
+    this.#consumers = makeConsumers();
+    for (const consumer of this.#consumers) await throughElection(connection, () => consumer.prepare());
+    return false;
+  }
+
+  async begin(heldBy: string | undefined): Promise<void> {
+    await this.parts.registration.register(heldBy);
+    this.#state = 'following';
+    this.#follow();
+    this.parts.connection.on('reconnect', () => this.recheck());
+    this.#timer = setInterval(() => this.recheck(), CHECK_INTERVAL_MS).unref();
+    // Word of a change may have come while this was registering.
+    this.recheck();
+  }
+
+  /** One check runs at a time, and at most one more waits. */
+  recheck(): void {
+    if (this.#isCheckDue) return;
+    this.#isCheckDue = true;
+    this.#checking = this.#checking.then(() => {
+      this.#isCheckDue = false;
+      return this.#check();
+    });
+  }
+
+  async end(): Promise<void> {
+    const wasRegistered = this.#state === 'following';
+    this.#state = 'ended';
+    clearInterval(this.#timer);
+    this.#stopConsuming();
+    if (wasRegistered) await this.parts.registration.withdraw().catch(() => {});
+    await this.#stopping;
+  }
+
+  async #check(): Promise<void> {
+    const { connection, registration, logger } = this.parts;
+    if (this.#state !== 'following') return;
+    await registration.check().catch((error: unknown) => {
+      if (connection.connected && this.#state === 'following')
+        logger.warn({ reason: connection.explain(error) }, "Can't check the catalog");
+    });
+    if (this.#state === 'following') this.#follow();
+  }
+
+  #follow(): void {
+    const { standsBy, isReplaced } = this.parts.registration;
+    // After a removal no other release would read what is still queued.
+    if (isReplaced) this.#stopConsuming();
+    else if (standsBy === undefined) this.#startConsuming();
+    if (this.#wasCurrent !== (standsBy === undefined)) this.#report(standsBy);
+    this.#wasCurrent = standsBy === undefined;
+  }
+
+  #report(reason: string | undefined): void {
+    const { logger, manifest, replica } = this.parts;
+    const { service, release } = manifest;
+    if (reason === undefined) {
+      if (this.#wasCurrent === false) logger.info({ replica, release }, 'ready');
+      return;
+    }
+    const advice = `To make it current, run "hookbus promote ${service} ${release}".`;
+    logger.warn({ replica, release, reason, advice }, 'standing by');
+  }
+
+  #startConsuming(): void {
+    if (this.#isConsuming) return;
+    this.#isConsuming = true;
+    if (this.#consumers.length === 0) this.#consumers = this.parts.makeConsumers();
+    for (const consumer of this.#consumers) consumer.start();
+  }
+
+  #stopConsuming(): void {
+    this.#isConsuming = false;
+    this.#stopping = Promise.all([this.#stopping, ...this.#consumers.splice(0).map((consumer) => consumer.stop())]);
+  }
+}
