@@ -47,6 +47,11 @@ test('copes with very long and very deep input', () => {
   expect(readToolInput(nested(200_000)).problem).toContain('nested');
 });
 
+test('refuses too many values before it parses them', () => {
+  const cutOff = `{"rows":[${'{},'.repeat(3_000_000)}`;
+  expect(readToolInput(cutOff)).toEqual({ input: {}, problem: expect.stringContaining('more than 500000 values') });
+});
+
 test('an integer is exact or refused', () => {
   fc.assert(
     fc.property(fc.bigInt(-(2n ** 56n), 2n ** 56n), (integer) => {

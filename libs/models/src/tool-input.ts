@@ -1,4 +1,4 @@
-import { type Fields, isPlainObject, MAX_NESTING } from 'hookbus/host';
+import { countJsonValues, type Fields, isPlainObject, MAX_NESTING, MAX_VALUES, TooManyValues } from 'hookbus/host';
 
 /** A problem is a sentence for the model, which can then try again. It quotes none of the input. */
 export type ToolInput = { readonly input: Fields; readonly problem?: string };
@@ -6,6 +6,7 @@ export type ToolInput = { readonly input: Fields; readonly problem?: string };
 export const CUT_OFF = 'The input was cut off or is not valid JSON. Send it again, shorter if it was long.';
 const NOT_AN_OBJECT = 'The input is not a JSON object. Send an object that fits the input schema.';
 const TOO_DEEP = `The input is nested more than ${MAX_NESTING} deep. Send a flatter one.`;
+const TOO_MANY = `The input is too large: it holds more than ${MAX_VALUES} values. Send a smaller one.`;
 const TOO_LARGE = 'The input holds a number too large to read exactly. Send it as a string.';
 
 /** Reads the JSON text that a model wrote for a tool: exactly, or as `{}` with the problem. */
@@ -13,9 +14,11 @@ export function readToolInput(json: string): ToolInput {
   if (json.trim() === '') return { input: {} };
   let input: unknown;
   try {
+    countJsonValues(json);
     input = JSON.parse(json);
-  } catch {
-    return { input: {}, problem: CUT_OFF };
+  } catch (error) {
+    if (error instanceof SyntaxError) return { input: {}, problem: CUT_OFF };
+    return { input: {}, problem: error instanceof TooManyValues ? TOO_MANY : TOO_DEEP };
   }
   if (!isPlainObject(input)) return { input: {}, problem: NOT_AN_OBJECT };
   const problem = findProblem(json);

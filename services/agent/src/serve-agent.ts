@@ -15,6 +15,7 @@ import { Approvers } from './security/approvers.js';
 import { authentication } from './security/authenticate.js';
 import { checkSecurity, type SecurityOptions, securityShape } from './security/options.js';
 import { readCredentials } from './security/tls.js';
+import { counted, withFieldLimit } from './wire/request-limits.js';
 
 export interface ServeOptions extends SecurityOptions {
   /** The default is `127.0.0.1`. Off loopback it needs TLS and authentication, or `behindProxy`. */
@@ -79,7 +80,10 @@ export async function serveAgent(
   const calls = new Calls(logger);
 
   const server = new Server({ ...CHANNEL_OPTIONS, interceptors });
-  server.addService(AgentServiceService, handlers(conversations, calls, new Approvers(options.approvers)));
+  server.addService(
+    withFieldLimit(AgentServiceService),
+    handlers(conversations, calls, new Approvers(options.approvers)),
+  );
   addReflection(server);
   const setServing = addHealth(server);
   const isReady = () => conversations.reachable && !calls.draining;
@@ -115,10 +119,10 @@ function handlers(conversations: Conversations, calls: Calls, approvers: Approve
   const invocations = new Invocations(conversations, approvers);
   const sessions = new StoredSessions(conversations, invocations, approvers);
   return {
-    invoke: calls.streaming(invocations.invoke),
-    resume: calls.streaming(invocations.resume),
-    getSession: calls.streaming(sessions.get),
-    listSessions: calls.unary(sessions.list),
-    deleteSession: calls.unary(sessions.delete),
+    invoke: calls.streaming(counted(invocations.invoke)),
+    resume: calls.streaming(counted(invocations.resume)),
+    getSession: calls.streaming(counted(sessions.get)),
+    listSessions: calls.unary(counted(sessions.list)),
+    deleteSession: calls.unary(counted(sessions.delete)),
   };
 }

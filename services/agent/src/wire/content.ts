@@ -1,6 +1,6 @@
 import type { ContentBlock, Message, ToolResultBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
-import { decodeJson, encodeJson, InvalidValue } from 'hookbus/host';
+import { decodeJson, encodeJson, InvalidValue, MAX_STORED_VALUES } from 'hookbus/host';
 import type * as wire from 'hookbus/proto/agent';
 
 /** A block has a field of its own only if that holds all of it. Any other travels as JSON. */
@@ -40,9 +40,10 @@ export function fromWireMessage({ role, content }: wire.Message): Message {
   return { role: role as Message['role'], content: content.map(fromWireBlock) };
 }
 
+/** It reads stored transcripts too. A request's values have been counted by then. */
 export function readJson(what: string, json: string): unknown {
   try {
-    return decodeJson(json);
+    return decodeJson(json, undefined, MAX_STORED_VALUES);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
     throw new AgentError('invalid_input', `${what} can't be used: ${error.message}.`);

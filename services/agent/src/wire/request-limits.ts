@@ -1,0 +1,54 @@
+import { BinaryReader } from '@bufbuild/protobuf/wire';
+import { type MethodDefinition, type ServiceDefinition, status } from '@grpc/grpc-js';
+import { countJsonValues, InvalidValue, limitFields, MAX_VALUES, TooManyValues } from 'hookbus/host';
+import type { InvokeRequest, ResumeRequest } from 'hookbus/proto/agent';
+import { Refusal } from '../calls/status.js';
+
+/** A request holds at most `MAX_VALUES` protobuf fields, and as many values in all of its JSON together. */
+
+/** Stands in for a request with too many fields, since gRPC reports whatever its decoding throws as an internal error. */
+const TOO_MANY_FIELDS = {};
+
+/** The service, with decoders that stop at the limit. Each of its methods must be `counted`. */
+export function withFieldLimit(service: ServiceDefinition): ServiceDefinition {
+  const limited = (method: MethodDefinition<unknown, unknown>) => ({
+    ...method,
+    requestDeserialize(bytes: Buffer) {
+      try {
+        // The generated decoders take a reader as well as bytes.
+        return method.requestDeserialize(limitFields(new BinaryReader(bytes)) as unknown as Buffer);
+      } catch (error) {
+        if (error instanceof TooManyValues) return TOO_MANY_FIELDS;
+        throw error;
+      }
+    },
+  });
+  return Object.fromEntries(Object.entries(service).map(([name, method]) => [name, limited(method)]));
+}
+
+/** A method that refuses a request past the limit before any of its JSON is parsed. */
+export function counted<Request extends object, Caller, Response>(
+  method: (request: Request, caller: Caller) => Promise<Response>,
+): typeof method {
+  return async (request, caller) => {
+    if (request === TOO_MANY_FIELDS || holdsTooManyValues(request)) {
+      const message = `The request can't be used: ${new TooManyValues(MAX_VALUES).message}.`;
+      throw new Refusal(status.RESOURCE_EXHAUSTED, 'too_large', message);
+    }
+    return method(request, caller);
+  };
+}
+
+function holdsTooManyValues({ content = [], answers = [] }: Partial<InvokeRequest & ResumeRequest>): boolean {
+  let left = MAX_VALUES;
+  for (const part of [...content.map(({ kind }) => kind), ...answers.map(({ value }) => value)]) {
+    try {
+      left -= part?.$case === 'json' ? countJsonValues(part.value, left) : 1;
+    } catch (error) {
+      if (error instanceof TooManyValues) return true;
+      // JSON that nests too deep is refused when it is read, with its place in the request.
+      if (!(error instanceof InvalidValue)) throw error;
+    }
+  }
+  return left < 0;
+}
