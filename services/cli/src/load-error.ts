@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { isAbsolute, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { SetupError } from 'hookbus';
 import { messageOf } from './failure.js';
 
 const OWN_CODE = ['libs', 'services/cli', 'services/agent'].map((dir) =>
@@ -14,7 +15,7 @@ export function explainLoadError(file: string, error: unknown): string {
     `Can't load ${file}: ${cause.trim().replace(/\.$/, '')}${place ? ` (at ${place})` : ''}. ${advice}`;
 
   // jiti puts the place of a syntax error on the last line of its message.
-  const syntax = /^\w*: ([^\n]*)[\s\S]*\n (.+):(\d+):\d+$/.exec(message);
+  const syntax = error instanceof SetupError ? undefined : /^\w*: ([^\n]*)[\s\S]*\n (.+):(\d+):\d+$/.exec(message);
   if (syntax) return explain(placeOf(syntax[2], syntax[3]), syntax[1] ?? message);
 
   const [, missing, importer] = /^Cannot find module '(.+)'\nRequire stack:\n- (.+)/.exec(message) ?? [];
@@ -23,7 +24,10 @@ export function explainLoadError(file: string, error: unknown): string {
     const advice = isPackage ? 'Install it in the project that holds the file.' : 'Check the path.';
     return explain(placeOf(importer, lineImporting(importer, missing)), `"${missing}" was not found`, advice);
   }
-  return explain(thrownAt(error), message.split('\n')[0] ?? '');
+  const place = thrownAt(error);
+  // Many messages give their causes only after the first line, as a policy's and a schema's do.
+  if (message.trim().includes('\n')) return `Can't load ${file}${place ? ` (at ${place})` : ''}: ${message.trim()}`;
+  return explain(place, message);
 }
 
 /** The innermost frame in the user's own code. jiti keeps line numbers, though not columns. */

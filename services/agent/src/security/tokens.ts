@@ -12,8 +12,16 @@ export type TokenOwner = (token: string) => string | undefined;
 /** No error quotes the file, not even a key: one that is written the wrong way round has tokens for keys. */
 export async function readTokens(file: string): Promise<TokenOwner> {
   const faulty = (fault: string) => new SetupError(`The tokens file ${file} can't be used: ${fault}.`);
-  const byIdentity = tryParse(await readSecret('the tokens file', file));
-  if (!isPlainObject(byIdentity)) throw faulty('it is no JSON object. Write it as {"IDENTITY": "TOKEN"}');
+  // Some editors start a file with a byte order mark.
+  const text = (await readSecret('the tokens file', file)).replace(/^\uFEFF/, '');
+  const { value: byIdentity, line } = tryParse(text);
+  if (!isPlainObject(byIdentity)) {
+    const where = line ? `, from line ${line} on` : '';
+    throw faulty(`it is no JSON object${where}. Write it as {"IDENTITY": "TOKEN"}, in UTF-8 and with no comments`);
+  }
+  const repeat = repeatedEntry(text);
+  if (repeat)
+    throw faulty(`entries ${repeat.join(' and ')} name one identity. Give it a list: {"IDENTITY": ["TOKEN", "TOKEN"]}`);
 
   const known: { identity: string; digest: Buffer }[] = [];
   const seen = new Set<string>();
@@ -39,14 +47,29 @@ export async function readTokens(file: string): Promise<TokenOwner> {
   };
 }
 
+/** The numbers of two entries with one key, of which `JSON.parse` would keep only the last. */
+function repeatedEntry(json: string): [number, number] | undefined {
+  const keys = [...json.matchAll(/("(?:\\.|[^"\\])*")(\s*:)?/g)].filter(([, , colon]) => colon);
+  const numbers = new Map<unknown, number>();
+  for (const [, quoted = ''] of keys) {
+    const key: unknown = JSON.parse(quoted);
+    const earlier = numbers.get(key);
+    if (earlier) return [earlier, numbers.size + 1];
+    numbers.set(key, numbers.size + 1);
+  }
+  return undefined;
+}
+
 function digestOf(token: string): Buffer {
   return createHash('sha256').update(token).digest();
 }
 
-function tryParse(text: string): unknown {
+/** Of the parser's message only the position is used, as the rest may quote a token. */
+function tryParse(text: string): { value?: unknown; line?: number } {
   try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
+    return { value: JSON.parse(text) as unknown };
+  } catch (error) {
+    const position = /at position (\d+)/.exec(String(error))?.[1];
+    return position ? { line: text.slice(0, Number(position)).split('\n').length } : {};
   }
 }
