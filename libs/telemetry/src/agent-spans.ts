@@ -3,7 +3,7 @@ import type { InvocationContext, InvocationResult, ToolUse, Usage } from 'hookbu
 import type { Instruments } from 'hookbus/host';
 import { chainSpans } from './hook-spans.js';
 import { countTokens, metered } from './metrics.js';
-import { inSpan } from './span.js';
+import { exportable, inSpan } from './span.js';
 
 /** The loop's spans, named as in OpenTelemetry's GenAI conventions. */
 
@@ -67,7 +67,7 @@ function modelAttributes(operation: string, { modelId, provider }: ModelIdentity
 function replyAttributes({ stopReason, usage }: { stopReason: string; usage?: Usage }): Attributes {
   return {
     'gen_ai.response.finish_reasons': [stopReason],
-    'gen_ai.usage.input_tokens': usage?.inputTokens,
-    'gen_ai.usage.output_tokens': usage?.outputTokens,
+    'gen_ai.usage.input_tokens': exportable(usage?.inputTokens),
+    'gen_ai.usage.output_tokens': exportable(usage?.outputTokens),
   };
 }

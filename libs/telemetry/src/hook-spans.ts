@@ -1,7 +1,7 @@
 import { context, propagation, ROOT_CONTEXT, type Span, SpanKind } from '@opentelemetry/api';
 import type { Decision } from 'hookbus';
 import { decide, type Fired, type HookCall, type HookSpec, type Instruments, type Outcome } from 'hookbus/host';
-import { inSpan, markFailed, type SpanPlan } from './span.js';
+import { exportable, inSpan, markFailed, type SpanPlan } from './span.js';
 
 /** A span for each event, and one for each end of a hop. They name fields, and never hold values. */
 
@@ -62,7 +62,7 @@ function hopPlan(spec: HookSpec, kind: SpanKind): SpanPlan<unknown> {
       'hookbus.service.version': spec.version,
       'hookbus.hook': spec.name,
       'hookbus.kind': spec.kind,
-      'hookbus.priority': spec.priority,
+      'hookbus.priority': exportable(spec.priority),
       'hookbus.shadow': spec.shadow || undefined,
       'hookbus.on_failure': spec.onFailure,
     },

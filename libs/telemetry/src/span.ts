@@ -32,3 +32,11 @@ export function markFailed(span: Span, kind: string): void {
   span.setAttribute('error.type', kind);
   span.setStatus({ code: SpanStatusCode.ERROR });
 }
+
+/**
+ * Keeps a number that we didn't choose within what OTLP can carry. The SDK exports every whole number as a 64-bit
+ * integer, and a collector refuses a whole batch of spans for one that is larger, such as a built-in hook's priority.
+ */
+export function exportable(value: number | undefined): number | undefined {
+  return value && Math.min(Math.max(value, Number.MIN_SAFE_INTEGER), Number.MAX_SAFE_INTEGER);
+}
