@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process';
 import { freePort } from 'hookbus/testing';
 import { vi } from 'vitest';
+import { startProcess } from './processes.js';
 import { findTool } from './tools.js';
 
 interface JaegerTrace {
@@ -19,83 +19,76 @@ interface JaegerTrace {
 }
 
 export interface Jaeger {
-  /** The web page and the query API. */
-  readonly url: string;
   /** The variables that send a child process's spans here, promptly. */
-  readonly env: Readonly<Record<string, string>>;
+  env(protocol: 'http/protobuf' | 'http/json' | 'grpc'): Record<string, string>;
   /** As much of the trace as has arrived, if any: poll it. */
   trace(id: string): Promise<JaegerTrace | undefined>;
-  readonly stop: () => Promise<void>;
+  /** The same, for every trace that a service took part in. */
+  tracesOf(service: string): Promise<JaegerTrace[]>;
+  readonly stop: () => Promise<unknown>;
 }
 
-/** Jaeger would open each of these on every interface, at a fixed number. */
-const UNUSED_PORTS = [
-  'admin.http.host-port',
-  'collector.grpc-server.host-port',
-  'collector.http-server.host-port',
-  'http-server.host-port',
-  'processor.jaeger-binary.server-host-port',
-  'processor.jaeger-compact.server-host-port',
-  'processor.zipkin-compact.server-host-port',
-  'query.grpc-server.host-port',
-];
+type Addresses = Record<'query' | 'queryGrpc' | 'otlpHttp' | 'otlpGrpc', string>;
 
-/** Starts conda-forge's Jaeger 1.31 on loopback. That version has no OTLP port, so spans reach it as Zipkin's. */
+/** Jaeger's own configuration opens a dozen ports at fixed numbers, and exports the traces of its queries. */
+function configFor({ query, queryGrpc, otlpHttp, otlpGrpc }: Addresses) {
+  return {
+    receivers: { otlp: { protocols: { http: { endpoint: otlpHttp }, grpc: { endpoint: otlpGrpc } } } },
+    exporters: { jaeger_storage_exporter: { trace_storage: 'memory' } },
+    extensions: {
+      jaeger_storage: { backends: { memory: { memory: { max_traces: 1000 } } } },
+      jaeger_query: {
+        storage: { traces: 'memory' },
+        http: { endpoint: query },
+        grpc: { endpoint: queryGrpc },
+        enable_tracing: false,
+      },
+    },
+    service: {
+      extensions: ['jaeger_storage', 'jaeger_query'],
+      pipelines: { traces: { receivers: ['otlp'], exporters: ['jaeger_storage_exporter'] } },
+      telemetry: { metrics: { level: 'none' } },
+    },
+  };
+}
+
+/** Starts Jaeger 2 on loopback, with its traces in memory. */
 export async function startJaeger(): Promise<Jaeger> {
-  const binary = process.env.JAEGER_BIN || findTool('jaeger-all-in-one');
-  const [queryPort, zipkinPort] = await Promise.all([freePort(), freePort()]);
-  const url = `http://127.0.0.1:${queryPort}`;
-  const args = [
-    `--query.http-server.host-port=127.0.0.1:${queryPort}`,
-    `--collector.zipkin.host-port=127.0.0.1:${zipkinPort}`,
-    ...UNUSED_PORTS.map((flag) => `--${flag}=127.0.0.1:0`),
-    '--log-level=error',
-  ];
-  // JAEGER_DISABLED stops it from tracing its own queries, which it would send to the default port.
-  const child = spawn(binary, args, { env: { JAEGER_DISABLED: 'true' }, stdio: ['ignore', 'ignore', 'pipe'] });
-  const kill = () => child.kill('SIGKILL');
-  process.once('exit', kill);
+  const address = async () => `127.0.0.1:${await freePort()}`;
+  const at = {
+    query: await address(),
+    queryGrpc: await address(),
+    otlpHttp: await address(),
+    otlpGrpc: await address(),
+  };
+  const jaeger = startProcess(findTool('jaeger'), ['--config', 'env:JAEGER_CONFIG'], {
+    env: { JAEGER_CONFIG: JSON.stringify(configFor(at)), OTEL_TRACES_SAMPLER: 'always_off' },
+  });
 
-  let log = '';
-  child.stderr.on('data', (text) => (log += text));
-  child.on('error', ({ message }) => (log += message));
-  const closed = new Promise((resolve) => child.once('close', resolve));
-
-  async function stop(): Promise<void> {
-    process.off('exit', kill);
-    kill();
-    await closed;
+  async function query(path: string): Promise<JaegerTrace[]> {
+    const response = await fetch(`http://${at.query}/api/${path}`);
+    const body = await response.text();
+    if (response.status === 404) return [];
+    if (!response.ok) throw new Error(`Jaeger refused the query ${path}: ${body}`);
+    return (JSON.parse(body) as { data: JaegerTrace[] }).data;
   }
 
-  // The query server is the last to start.
-  const answers = () =>
-    fetch(`${url}/api/services`).then(
-      ({ ok }) => ok,
-      () => false,
-    );
-  const hasExited = () => child.exitCode !== null || child.signalCode !== null;
   try {
-    await vi.waitUntil(async () => hasExited() || (await answers()), { timeout: 30_000 });
-    if (hasExited()) throw new Error('It exited.');
-  } catch (cause) {
-    await stop();
-    throw new Error(`Jaeger did not start. Check that ${binary} is jaeger-all-in-one 1.x.\n${log}`, { cause });
+    await jaeger.waitFor(/Everything is ready/);
+    await vi.waitFor(() => query('services'), { timeout: 30_000 });
+  } catch (error) {
+    await jaeger.stop();
+    throw error;
   }
 
   return {
-    url,
-    env: {
-      OTEL_TRACES_EXPORTER: 'zipkin',
-      OTEL_EXPORTER_ZIPKIN_ENDPOINT: `http://127.0.0.1:${zipkinPort}/api/v2/spans`,
+    env: (protocol) => ({
+      OTEL_EXPORTER_OTLP_ENDPOINT: `http://${protocol === 'grpc' ? at.otlpGrpc : at.otlpHttp}`,
+      OTEL_EXPORTER_OTLP_PROTOCOL: protocol,
       OTEL_BSP_SCHEDULE_DELAY: '50',
-    },
-    async trace(id) {
-      const response = await fetch(`${url}/api/traces/${id}`);
-      const body = await response.text();
-      if (response.status === 404) return undefined;
-      if (!response.ok) throw new Error(`Jaeger refused the query for trace ${id}: ${body}`);
-      return (JSON.parse(body) as { data: JaegerTrace[] }).data[0];
-    },
-    stop,
+    }),
+    trace: async (id) => (await query(`traces/${id}`))[0],
+    tracesOf: (service) => query(`traces?${new URLSearchParams({ service }).toString()}`),
+    stop: () => jaeger.stop(),
   };
 }

@@ -2,12 +2,12 @@ import { fileURLToPath } from 'node:url';
 import { findExecutable } from '../../libs/testing/src/executable.js';
 
 const TOOLS_DIR = fileURLToPath(new URL('../../.cache/tools/bin', import.meta.url));
-const INSTALL =
-  'micromamba create -y -p "$PWD/.cache/tools" -c conda-forge jaeger-all-in-one grpcurl docker-compose kustomize';
 
 /** The path of a program that the system tests need: from the PATH, else from the repository's own tools. */
 export function findTool(name: string): string {
   const path = findExecutable(name, [TOOLS_DIR]);
   if (path) return path;
-  throw new Error(`${name} is not on the PATH or in .cache/tools/bin. In the repository's root, run: ${INSTALL}`);
+  throw new Error(
+    `${name} is not on the PATH or in .cache/tools/bin. In the repository's root, run .ci/install-tools.`,
+  );
 }
