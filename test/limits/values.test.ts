@@ -13,7 +13,10 @@ test.for([
   ['three million values in one block', (client) => client.invoke({ content: [blockOf(3_000_000)] })],
   ['as many over many blocks', (client) => client.invoke({ content: Array(3000).fill(blockOf(1000)) })],
   ['three million blocks', (client) => client.invoke({ content: Array(3_000_000).fill({}) })],
-  ['a million attributes', (client) => client.invoke({ prompt: 'hi', attributes: { ...Array(1_000_000).fill('') } })],
+  [
+    'a million attributes',
+    (client) => client.invoke({ prompt: 'hi', attributes: Object.fromEntries(Array(1_000_000).fill('').entries()) }),
+  ],
   [
     'three million values in an answer',
     (client) =>

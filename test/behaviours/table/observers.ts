@@ -124,6 +124,18 @@ export const observers: Behaviour[] = [
     }),
   ),
   {
+    name: 'an observer may ask for what was refused',
+    providers: ({ note }) => [
+      guard('scanner', BeforeInvocationEvent, cancelWith('No')),
+      observer('review', BeforeInvocationEvent, ({ messages }) => note(messages), { withRefused: true }),
+    ],
+    script: [],
+    async check({ agent, seen, expect }) {
+      await agent.invoke('hi');
+      await expect.poll(() => seen).toEqual([[user('hi')]]);
+    },
+  },
+  {
     name: 'an observer that asks for no content gets only what happened, while another gets it all',
     providers: ({ note }) => [
       callback('a', BeforeToolCallEvent, (event) => {

@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { BeforeToolCallEvent, HookRegistry } from 'hookbus';
+import { BeforeInvocationEvent, BeforeToolCallEvent, HookRegistry } from 'hookbus';
 import { expect, test } from 'vitest';
 import { agentWith, call, PLACES, scratchPath, useNats } from '../../test/rig.js';
 import { AuditLog } from './audit-log.js';
@@ -47,6 +47,14 @@ test('by default its queue gets no content, and the log still says how the invoc
   expect(registry.hooks.map(({ spec }) => spec.content)).not.toContain(true);
   await agentWith({ hooks: [new AuditLog({ file })] }, ['ok']).agent.invoke('Go');
   expect((await recordsIn(file)).at(-1)).toMatchObject({ stopReason: 'end_turn', usage: {}, contentWithheld: false });
+});
+
+test.each([false, true])('a refused prompt is logged only on request: %s', async (withRefused) => {
+  const file = scratchPath('audit.jsonl');
+  const { agent } = agentWith({ hooks: [new AuditLog({ file, content: true, withRefused })] }, []);
+  agent.hooks.addGuard(BeforeInvocationEvent, (event) => (event.cancel = true));
+  await agent.invoke('MARKER');
+  expect(JSON.stringify(await recordsIn(file)).includes('MARKER')).toBe(withRefused);
 });
 
 test('content is logged on request, and cannot forge a line', async () => {

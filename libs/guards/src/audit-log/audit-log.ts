@@ -14,6 +14,8 @@ const optionsSchema = serviceOptionsSchema.extend({
   attributes: z.union([z.literal(true), z.array(z.string()).readonly()]).default([]),
   /** Also logs messages, tool inputs and results, reasons and error messages. */
   content: z.boolean().default(false),
+  /** With `content`, also logs the prompts, replies and tool results that a hook refused. */
+  withRefused: z.boolean().default(false),
 });
 
 export type AuditLogOptions = z.input<typeof optionsSchema>;
@@ -42,6 +44,7 @@ export class AuditLog extends Provider {
     registry.addObserver(ALL_EVENTS, (event) => this.#append(toLine(event, this.#options)), {
       name: 'append',
       content: this.#options.content,
+      withRefused: this.#options.withRefused,
     });
   }
 

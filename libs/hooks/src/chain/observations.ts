@@ -32,9 +32,13 @@ export class Observations {
     if (observers.length === 0) return;
     const stamp = { timestamp: Date.now(), sequence };
     const send = (ready: Promise<unknown> | undefined) => {
-      const fields = Promise.resolve(ready).then((): Fields => ({ ...observedFields(firing), ...stamp }));
       for (const observer of observers) {
-        this.#handOver(observer, firing, observer.spec.content ? fields : fields.then(withoutContent));
+        const { content, withRefused } = observer.spec;
+        const fields = Promise.resolve(ready).then(() => {
+          const observed = observedFields(firing, withRefused);
+          return { ...(content ? observed : withoutContent(observed)), ...stamp };
+        });
+        this.#handOver(observer, firing, fields);
       }
     };
     if (firing.shadows.length === 0) return send(undefined);

@@ -6,7 +6,6 @@ import type { Firing } from './firing.js';
 
 /** What observers may see of an event whose content is withheld. */
 const METADATA = ['outcome', 'error', 'attempt', 'usage', 'modelId', 'contextWindow', 'requestedTool'];
-const OF_THE_OBSERVATION = ['timestamp', 'sequence', 'contentWithheld'];
 
 /** By event, the content that a refusal keeps out of the conversation. It may be refused for a secret that it holds. */
 const REFUSED_FIELD: Readonly<Record<string, string>> = {
@@ -18,10 +17,11 @@ const REFUSED_FIELD: Readonly<Record<string, string>> = {
 const WITHHELD = 'The message is withheld, as it may quote the conversation.';
 
 /** An event as observers get it: with nothing that a redactor should have covered, or that a hook has refused. */
-export function observedFields(firing: Firing): Fields {
+export function observedFields(firing: Firing, withRefused = false): Fields {
   const { fields, decisions, unredacted, writers } = firing;
   // A guard that fails lets the content go no further than one that refuses it.
-  const refused = firing.cancellation || firing.failure ? REFUSED_FIELD[firing.type.name] : undefined;
+  const stopped = firing.cancellation ?? firing.failure;
+  const refused = stopped && !withRefused ? REFUSED_FIELD[firing.type.name] : undefined;
   const withheld = unredacted || refused !== undefined;
   const observed: Fields = Object.fromEntries(
     Object.entries(fields).filter(([field]) => (unredacted ? METADATA.includes(field) : field !== refused)),
@@ -48,7 +48,7 @@ export function withoutContent(observed: Fields): Fields {
     decisions: Decision[];
   };
   const kept: Fields = Object.fromEntries(
-    Object.entries(observed).filter(([field]) => METADATA.includes(field) || OF_THE_OBSERVATION.includes(field)),
+    Object.entries(observed).filter(([field]) => METADATA.includes(field) || field === 'contentWithheld'),
   );
   kept.decisions = decisions.map(({ reason: _reason, ...decision }) => decision);
   if (isSet(cancel)) kept.cancel = true;

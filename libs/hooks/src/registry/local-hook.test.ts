@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { runInThisContext } from 'node:vm';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Halt } from '../halt.js';
 import { LocalHook } from './local-hook.js';
@@ -10,7 +11,7 @@ const call = { id: 'e', stepId: 's', context, fields: { toolUse, notes: {} }, an
 
 /** From source text, as the forms of an arrow function are told apart by theirs. */
 function hook(kind, source, event = 'BeforeToolCall') {
-  const run = typeof source === 'string' ? (0, eval)(source) : source;
+  const run = typeof source === 'string' ? runInThisContext(source) : source;
   return new LocalHook({ ...DEFAULT_SETTINGS, service: 'policy', name: 'hook', kind, event }, run);
 }
 
@@ -101,7 +102,9 @@ test('a late write fails the calls that are under way too, and warns once', asyn
   const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
   onTestFinished(() => warning.mockRestore());
   const events = [];
-  const late = hook('guard', async (event) => void (events.push(event) > 1 && (await nextTurn())));
+  const late = hook('guard', async (event) => {
+    if (events.push(event) > 1) await nextTurn();
+  });
   expect(await late.run(call, new Halt())).toEqual({ changes: {} });
   const underWay = late.run(call, new Halt());
   events[0].cancel = 'No';
@@ -124,7 +127,7 @@ test.for(['cancel_reason', 'cancelReason', 'cancelMessage', 'cancellationReason'
   'reading %s fails, and names cancel and notes',
   async (field) => {
     for (const event of ['BeforeToolCall', 'AfterToolCall', 'AfterInvocation']) {
-      expect(await hook('callback', (seen) => void seen[field], event).run(call, new Halt())).toEqual({
+      expect(await hook('callback', (seen) => seen[field], event).run(call, new Halt())).toEqual({
         failure: { code: 'invalid', detail: expect.stringMatching(`no field "${field}".* cancel.* notes`) },
       });
     }

@@ -43,6 +43,8 @@ const settingsSchema = z.strictObject({
   ordered: z.boolean(),
   /** For observers: whether they get an event's content, which is the default, or only what happened to it. */
   content: z.boolean(),
+  /** For observers: whether they also get a prompt, reply or tool result that a hook refused. By default they don't. */
+  withRefused: z.boolean().optional(),
 });
 
 export const DEFAULT_SETTINGS = {
