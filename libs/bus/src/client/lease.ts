@@ -1,10 +1,18 @@
-import { type Halt, type HookCall, type HookSpec, InvalidValue, type Outcome, remove } from 'hookbus/host';
+import {
+  type Halt,
+  type HookCall,
+  type HookSpec,
+  InvalidValue,
+  type Outcome,
+  remove,
+  TooManyValues,
+} from 'hookbus/host';
 import { Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { encodeApproval } from '../wire/approval.js';
 import { encodeRequest, MAX_ENVELOPE_BYTES, type RequestKind } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';
-import { envelopeTooLarge, fromReply, overloaded, unreadableReply } from '../wire/outcomes.js';
+import { envelopeTooLarge, fromReply, overloaded, tooManyValues, unreadableReply } from '../wire/outcomes.js';
 import { SharedValues } from '../wire/shared-values.js';
 import { type Answer, Exchange, type Route } from './exchange.js';
 import { download, type Transfer, upload } from './pieces.js';
@@ -148,6 +156,7 @@ export class Lease {
     try {
       return fromReply(answer, shared);
     } catch (error) {
+      if (error instanceof TooManyValues) return { failure: tooManyValues(error) };
       if (error instanceof InvalidValue) return { failure: unreadableReply(error.message) };
       throw error;
     }

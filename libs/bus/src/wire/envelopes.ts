@@ -1,5 +1,5 @@
-import { BinaryWriter } from '@bufbuild/protobuf/wire';
-import { MAX_EVENT_BYTES } from 'hookbus/host';
+import { BinaryReader, BinaryWriter } from '@bufbuild/protobuf/wire';
+import { limitFields, MAX_EVENT_BYTES, MAX_VALUES } from 'hookbus/host';
 import { Reply, Request } from 'hookbus/proto/bus';
 
 export type RequestKind = NonNullable<Request['kind']>;
@@ -33,10 +33,10 @@ export function decodeReply(bytes: Uint8Array): ReplyKind | undefined {
   return tryDecode(Reply, bytes)?.kind;
 }
 
-/** Nothing, if the bytes are not such a message. */
-export function tryDecode<T>(type: { decode(bytes: Uint8Array): T }, bytes: Uint8Array): T | undefined {
+/** Nothing, if the bytes are not such a message, or hold far more fields than any sender writes. */
+export function tryDecode<T>(type: { decode(input: BinaryReader | Uint8Array): T }, bytes: Uint8Array): T | undefined {
   try {
-    return type.decode(bytes);
+    return type.decode(bytes.length > MAX_VALUES ? limitFields(new BinaryReader(bytes)) : bytes);
   } catch {
     return undefined;
   }

@@ -7,6 +7,7 @@ import {
   InvalidValue,
   type Outcome,
   put,
+  type TooManyValues,
 } from 'hookbus/host';
 import type { ReplyKind } from './envelopes.js';
 import type { SharedValues } from './shared-values.js';
@@ -47,6 +48,10 @@ export function fromReply(reply: ReplyKind | undefined, shared: SharedValues): O
 export function unreadableReply(problem: string): Failure {
   const advice = 'Check that its worker runs a matching hookbus, and that nothing else answers on its subjects.';
   return { code: 'invalid', detail: `sent a reply that can't be read: ${problem}. ${advice}` };
+}
+
+export function tooManyValues({ message }: TooManyValues): Failure {
+  return { code: 'too_large', detail: `can't pass on this event: ${message}.` };
 }
 
 export function overloaded(): Failure {

@@ -1,11 +1,11 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Halt, type Hook, type HookCall, InvalidValue, type Outcome } from 'hookbus/host';
+import { Halt, type Hook, type HookCall, InvalidValue, type Outcome, TooManyValues } from 'hookbus/host';
 import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
 import { Activity } from '../activity.js';
 import type { Connection } from '../connection.js';
 import { encodeReply, MAX_ENVELOPE_BYTES, type ReplyKind, type RequestKind, tryDecode } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';
-import { envelopeTooLarge, toReply } from '../wire/outcomes.js';
+import { envelopeTooLarge, tooManyValues, toReply } from '../wire/outcomes.js';
 import { type SharedValues, UnknownValue } from '../wire/shared-values.js';
 import { isToken } from '../wire/subjects.js';
 import type { HookRunner } from './hook-runner.js';
@@ -64,13 +64,7 @@ export class Replica {
       if (reply) respond(reply);
     } catch (error) {
       // Whatever escapes from here would end the client's reading of the socket.
-      const problem = error instanceof InvalidValue ? error.message : 'it could not be handled';
-      const detail = `could not read the agent's request: ${problem}. Check that both run a matching hookbus.`;
-      respond(
-        error instanceof UnknownValue
-          ? refusal(Refusal.REFUSAL_RESEND)
-          : { $case: 'failure', value: { code: 'invalid', detail } },
-      );
+      respond(replyTo(error));
     }
   }
 
@@ -177,6 +171,14 @@ export class Replica {
     else if (reply.length <= MAX_ENVELOPE_BYTES) respond(transfers.park(request.id, reply));
     else respond({ $case: 'failure', value: envelopeTooLarge(reply.length) });
   }
+}
+
+function replyTo(error: unknown): ReplyKind {
+  if (error instanceof UnknownValue) return refusal(Refusal.REFUSAL_RESEND);
+  if (error instanceof TooManyValues) return { $case: 'failure', value: tooManyValues(error) };
+  const problem = error instanceof InvalidValue ? error.message : 'it could not be handled';
+  const detail = `could not read the agent's request: ${problem}. Check that both run a matching hookbus.`;
+  return { $case: 'failure', value: { code: 'invalid', detail } };
 }
 
 function encodeOutcome(outcome: Outcome, shared: SharedValues, unordered: boolean): Uint8Array {

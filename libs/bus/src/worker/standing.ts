@@ -7,6 +7,7 @@ import type { Registration } from './registration.js';
 
 /** Whoever changes the releases tells the replicas. This is for when that message, or the whole store, is lost. */
 const CHECK_INTERVAL_MS = 5000;
+const RETRY_DELAY_MS = 250;
 
 interface Parts {
   readonly connection: Connection;
@@ -25,6 +26,8 @@ export class Standing {
   #state: 'starting' | 'following' | 'ended' = 'starting';
   #wasCurrent: boolean | undefined;
   #timer: NodeJS.Timeout | undefined;
+  #retry: NodeJS.Timeout | undefined;
+  #lastProblem: string | undefined;
   #checking: Promise<void> = Promise.resolve();
   #isCheckDue = false;
   #stopping: Promise<unknown> = Promise.resolve();
@@ -80,11 +83,19 @@ export class Standing {
   async #check(): Promise<void> {
     const { connection, registration, logger } = this.parts;
     if (this.#state !== 'following') return;
-    await registration.check().catch((error: unknown) => {
-      if (connection.connected && this.#state === 'following')
-        logger.warn({ reason: connection.explain(error) }, "Can't check the catalog");
-    });
-    if (this.#state === 'following') this.#follow();
+    const problem = await registration.check().then(
+      () => undefined,
+      (error: unknown) => connection.explain(error),
+    );
+    if (this.#state !== 'following') return;
+    if (problem !== undefined && connection.connected) {
+      if (problem !== this.#lastProblem) logger.warn({ reason: problem }, "Can't check the catalog");
+      // Until a lost catalog is filled again, agents that start know nothing of this service.
+      clearTimeout(this.#retry);
+      this.#retry = setTimeout(() => this.recheck(), RETRY_DELAY_MS).unref();
+    }
+    this.#lastProblem = problem;
+    this.#follow();
   }
 
   #follow(): void {

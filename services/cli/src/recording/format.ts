@@ -8,6 +8,7 @@ import {
   type Fields,
   InvalidValue,
   isPlainObject,
+  MAX_STORED_VALUES,
 } from 'hookbus/host';
 import { z } from 'zod';
 
@@ -73,7 +74,7 @@ export function toLine(event: RecordedEvent): string {
 
 /** Throws `InvalidValue`. */
 export function fromLine(line: string): RecordedEvent {
-  const value: unknown = decodeJson(line);
+  const value: unknown = decodeJson(line, undefined, MAX_STORED_VALUES);
   const format = isPlainObject(value) ? value.format : undefined;
   if (typeof format === 'number' && format > FORMAT) throw new NewerFormat(`it has format ${format}`);
   if (format !== FORMAT) throw new InvalidValue('it is not an event from "hookbus record"');
