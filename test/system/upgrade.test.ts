@@ -1,5 +1,5 @@
 // Follows the upgrade steps in CHANGELOG.md, from an installed 0.1.0 to this checkout. Change the two together.
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { startNats } from 'hookbus/testing';
@@ -29,7 +29,7 @@ const FILES = {
     export default new ToolPolicy({ default: 'allow', rules: [
       { name: 'refunds', tools: 'refund', effect: 'ask', approver: 'approver.role == "manager"' }] });`,
   'audit.ts': `import { AuditLog } from 'hookbus/guards';
-    export default new AuditLog();`,
+    export default new AuditLog({ file: 'audit.jsonl' });`,
 };
 
 const env = {
@@ -126,8 +126,9 @@ it('upgrades a bus from 0.1.0, agents first, and lets no call through unjudged o
   await oldPolicy.stop('SIGTERM');
   expect(await answer('late', true)).toContain('ran refund');
   expect(await answer('declined', false)).not.toContain('ran refund');
-  const audit = await worker('new', 'audit.ts', '--promote');
-  await audit.waitFor(/"sessionId":"early"[^]*"sessionId":"declined"/);
+  await worker('new', 'audit.ts');
+  const logged = () => readFileSync(join(cwd, 'audit.jsonl'), { encoding: 'utf8', flag: 'a+' });
+  await expect.poll(logged).toMatch(/"sessionId":"early"[^]*"sessionId":"declined"/);
 
   // An old pod that restarts takes nothing back.
   await oldGuard.stop('SIGTERM');
