@@ -92,6 +92,24 @@ describe.concurrent('format 1', () => {
     });
   });
 
+  test('releases still say which is current, which stand by, and who decided that', async ({ rig, expect }) => {
+    await load(rig, 'releases');
+    const version = (name, settings = {}) =>
+      guard('policy', (event) => (event.cancel = name), { version: name, ...settings });
+    const workers = [
+      await rig.serve(version('1')),
+      await rig.serve(version('2'), { release: 'image:2' }),
+      await rig.serve(version('3', { onFailure: 'continue' })),
+    ];
+    expect(workers.map(({ standsBy }) => standsBy)).toEqual([
+      undefined,
+      expect.stringContaining('replaced'),
+      'it lets judge fail open',
+    ]);
+    expect((await toolAgent({ bus: await rig.bus() }).invoke('go')).text).toBe('1');
+    expect((await (await rig.operator()).log()).at(-1)).toMatchObject({ action: 'promoted', by: 'ops' });
+  });
+
   test('a paused conversation still opens, and resumes', async ({ rig, expect }) => {
     await load(rig, 'conversation');
     const { sessions } = await rig.bus();

@@ -17,6 +17,7 @@ const settings = fc.record({
   holdStream: fc.boolean(),
   ordered: fc.boolean(),
   content: fc.boolean(),
+  withRefused: fc.constantFrom(true, undefined),
 });
 const specs = fc
   .array(settings, { minLength: 1, maxLength: 4 })

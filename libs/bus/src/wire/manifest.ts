@@ -72,42 +72,30 @@ function digestOf(bytes: Uint8Array): string {
   return createHash('sha256').update(bytes).digest('base64url').slice(0, 16);
 }
 
-function toDescriptor({
-  tools = [],
-  agents = [],
-  onFailure,
-  holdStream,
-  ordered,
-  content,
-  ...spec
-}: HookSpec): HookDescriptor {
+function toDescriptor(spec: HookSpec): HookDescriptor {
+  const { tools = [], agents = [], onFailure, holdStream, ordered, content, withRefused = false, ...alike } = spec;
   return {
-    ...spec,
+    ...alike,
     tools: [...tools],
     agents: [...agents],
     continueOnFailure: onFailure === 'continue',
     releaseStream: !holdStream,
     unordered: !ordered,
     withoutContent: !content,
+    withRefused,
   };
 }
 
-function fromDescriptor({
-  tools,
-  agents,
-  continueOnFailure,
-  releaseStream,
-  unordered,
-  withoutContent,
-  ...hook
-}: HookDescriptor) {
+function fromDescriptor(hook: HookDescriptor) {
+  const { tools, agents, continueOnFailure, releaseStream, unordered, withoutContent, withRefused, ...alike } = hook;
   return {
-    ...hook,
+    ...alike,
     tools: tools.length > 0 ? tools : undefined,
     agents: agents.length > 0 ? agents : undefined,
     onFailure: continueOnFailure ? 'continue' : 'abort',
     holdStream: !releaseStream,
     ordered: !unordered,
     content: !withoutContent,
+    withRefused: withRefused || undefined,
   };
 }

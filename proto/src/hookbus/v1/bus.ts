@@ -60,6 +60,8 @@ export interface HookDescriptor {
   releaseStream: boolean;
   unordered: boolean;
   withoutContent: boolean;
+  /** For an observer: it also gets a prompt, reply or tool result that a hook refused. */
+  withRefused: boolean;
 }
 
 /** From an agent to a worker. */
@@ -447,6 +449,7 @@ function createBaseHookDescriptor(): HookDescriptor {
     releaseStream: false,
     unordered: false,
     withoutContent: false,
+    withRefused: false,
   };
 }
 
@@ -490,6 +493,9 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
     }
     if (message.withoutContent !== false) {
       writer.uint32(104).bool(message.withoutContent);
+    }
+    if (message.withRefused !== false) {
+      writer.uint32(112).bool(message.withRefused);
     }
     return writer;
   },
@@ -609,6 +615,14 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
             }
 
             message.withoutContent = reader.bool();
+            continue;
+          }
+          case 14: {
+            if (tag !== 112) {
+              break;
+            }
+
+            message.withRefused = reader.bool();
             continue;
           }
         }

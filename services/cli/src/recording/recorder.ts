@@ -56,6 +56,8 @@ export class Recorder implements HookProvider {
       onFailure: 'continue',
       agents,
       history,
+      // Replay shows what a new version would allow, so it needs what the live one refused.
+      withRefused: true,
     });
   }
 
