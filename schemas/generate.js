@@ -3,7 +3,14 @@
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { ALL_EVENTS } from 'hookbus';
-import { anyObject, FAILURE_CODES, messageSchema, toolResultSchema, toolSpecSchema } from 'hookbus/host';
+import {
+  anyObject,
+  FAILURE_CODES,
+  interruptRequestSchema,
+  messageSchema,
+  toolResultSchema,
+  toolSpecSchema,
+} from 'hookbus/host';
 import { z } from 'zod';
 
 const BYTES = {
@@ -38,7 +45,14 @@ function identityOf(name) {
     id: z.string(),
     stepId: z.string(),
     shadow: z.boolean(),
-    context: z.object({ agent: z.string(), sessionId: z.string(), invocationId: z.string(), attributes: anyObject }),
+    context: z.object({
+      agent: z.string(),
+      sessionId: z.string(),
+      invocationId: z.string(),
+      attributes: anyObject,
+      identity: z.string().optional(),
+      callerUnknown: z.literal(true).optional(),
+    }),
   };
 }
 
@@ -49,7 +63,7 @@ function eventSchema({ name, reads, writes, approves }) {
     ...identityOf(name),
     ...fields,
     history: fields.history.optional(),
-    ...(approves && { answers: anyObject.optional() }),
+    ...(approves && { answers: anyObject.optional(), answeredBy: z.record(z.string(), anyObject).optional() }),
   });
 }
 
@@ -67,7 +81,7 @@ function observationSchema({ name, reads, writes }) {
 function replySchema({ writes, approves }) {
   const nullIfRemovable = (schema) => (schema.safeParse(undefined).success ? schema.nullable() : schema);
   const fields = Object.fromEntries(Object.entries(writes).map(([field, schema]) => [field, nullIfRemovable(schema)]));
-  const interrupt = z.strictObject({ name: z.string().min(1), reason: z.unknown().optional() }).nullable();
+  const interrupt = interruptRequestSchema.nullable();
   return z.strictObject({ ...fields, ...(approves && { interrupt }) }).partial();
 }
 

@@ -2,6 +2,7 @@ import type { HookProvider } from 'hookbus';
 import type { Agent, AgentOptions } from 'hookbus/agent';
 import type { ScriptedModel, ScriptedTurn } from 'hookbus/models';
 import type { ExpectStatic } from 'vitest';
+import type { z } from 'zod';
 import type { Probe } from './journal.js';
 
 /** A row of the table. Worker processes load it too, so it may import only types from vitest. */
@@ -12,6 +13,8 @@ export interface Behaviour {
   /** Hooks that stay in the agent's process on every host. */
   readonly local?: (probe: Probe) => HookProvider[];
   readonly script: readonly ScriptedTurn[];
+  /** More tools, by name, each with a zod schema. They note what `run` gets in `ran`. */
+  readonly schemas?: Readonly<Record<string, z.ZodType>>;
   readonly contextWindow?: number;
   readonly options?: Settings;
   /** Limits the behaviour to hosts whose hooks are in other processes. */
@@ -21,7 +24,14 @@ export interface Behaviour {
 
 export type Settings = Pick<
   AgentOptions,
-  'name' | 'sessionId' | 'messages' | 'maxAttempts' | 'conversationManager' | 'retryStrategy'
+  | 'name'
+  | 'sessionId'
+  | 'messages'
+  | 'maxAttempts'
+  | 'conversationManager'
+  | 'retryStrategy'
+  | 'promptDuringPause'
+  | 'pendingWriters'
 >;
 
 /** What a behaviour needs of an agent. */

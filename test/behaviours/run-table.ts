@@ -4,7 +4,7 @@ import { describe, test } from 'vitest';
 import type { Host, Scene, Settings } from './behaviour.js';
 import { Journal } from './journal.js';
 import { TABLE } from './table/index.js';
-import { toolsFor } from './tools.js';
+import { toolsFor, toolsWith } from './tools.js';
 
 /** Declares a test for each behaviour on this host. */
 export function runTable(host: Host): void {
@@ -24,7 +24,7 @@ export function runTable(host: Host): void {
             name: 'analyst',
             systemPrompt: 'Be brief',
             model,
-            tools: toolsFor(journal, ran),
+            tools: [...toolsFor(journal, ran), ...toolsWith(behaviour.schemas ?? {}, ran)],
             hooks: behaviour.local?.(journal),
             ...behaviour.options,
             ...settings,

@@ -1,6 +1,22 @@
-import { type Tool, tool } from 'hookbus/agent';
+import { type Tool, type ToolDefinition, tool } from 'hookbus/agent';
+import type { z } from 'zod';
 import type { Scene } from './behaviour.js';
 import type { Probe } from './journal.js';
+
+type ZodDefinition = ToolDefinition<z.ZodType, unknown>;
+
+/** What each tool with a zod schema was made from, so that another host can make its own kind of tool from the same. */
+export const zodDefinitions = new WeakMap<Tool, ZodDefinition>();
+
+export function toolsWith(schemas: Readonly<Record<string, z.ZodType>>, ran: Scene['ran']): Tool[] {
+  return Object.entries(schemas).map(([name, inputSchema]) => {
+    const run = (input: unknown) => `run ${ran.push({ name, input })}`;
+    const definition = { name, description: name, inputSchema, run };
+    const made = tool(definition);
+    zodDefinitions.set(made, definition);
+    return made;
+  });
+}
 
 /** The tools of every behaviour. Each takes any object. */
 export function toolsFor({ note, until }: Probe, ran: Scene['ran']): Tool[] {

@@ -40,7 +40,7 @@ describe('the demo', { timeout: 60_000 }, () => {
       /Answer +The calculator said "Cannot divide by zero"/,
       /BeforeInvocation +stopwatch\/start → limiter\/acquire/,
       /AfterInvocation +limiter\/release → stopwatch\/stop/,
-      /BeforeToolCall refund +supervisor +policy\/approve-refund +ok/,
+      /BeforeToolCall refund +customer +policy\/approve-refund +ok/,
       /privacy\/redact-ssn +\d+ +[\d.]+ +━+ +set messages/,
     ]) {
       expect(stdout).toMatch(line);

@@ -53,7 +53,7 @@ function setUp(script, hooks = [], config = {}) {
 const underTen = guard('limit', BeforeToolCallEvent, (event) =>
   cancelWith(event.toolUse.input.n > 9 && 'Too many')(event),
 );
-const approval = guard('approval', BeforeToolCallEvent, (event) => event.interrupt({ name: 'ok' }), {
+const approval = guard('approval', BeforeToolCallEvent, (event) => void event.interrupt({ name: 'ok' }), {
   tools: ['echo'],
 });
 const answer = ({ interrupts }) =>
@@ -129,7 +129,7 @@ describe.for(['concurrent', 'sequential'])("beside Strands' own hooks, with %s t
     const { agent, ran, messages, expectClosed } = setUp(TWO_CALLS, [underTen], { toolExecutor });
     agent.addHook(
       strands.BeforeToolCallEvent,
-      (event) => event.toolUse.input.n === 2 && event.interrupt({ name: 'ok' }),
+      (event) => void (event.toolUse.input.n === 2 && event.interrupt({ name: 'ok' })),
     );
     const paused = await agent.invoke('hi');
     expectClosed();
@@ -320,7 +320,7 @@ describe("paths that skip Strands' hooks", () => {
     let judged = 0;
     const { agent, model } = setUp(
       [new ModelError('context_overflow', 'too long'), 'the gist', 'done'],
-      [guard('count', BeforeModelCallEvent, () => judged++)],
+      [guard('count', BeforeModelCallEvent, () => void judged++)],
       {
         conversationManager: new strands.SummarizingConversationManager({ preserveRecentMessages: 1 }),
         messages: [user('a'), assistant('b'), user('c'), assistant('d')],

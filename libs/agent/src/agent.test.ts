@@ -94,7 +94,7 @@ test('runs the tools of a batch at once, only when all are judged, and keeps the
     }),
   ];
   const agent = agentOf([calls('slow', 'quick'), 'done'], { tools });
-  agent.hooks.addGuard(BeforeToolCallEvent, () => new Promise(setImmediate).then(() => log.push('judged')), {
+  agent.hooks.addGuard(BeforeToolCallEvent, () => new Promise(setImmediate).then(() => void log.push('judged')), {
     tools: ['quick'],
   });
   await agent.invoke('hi');
@@ -165,7 +165,7 @@ test('a stream that nobody reads on still reaches its end', async () => {
 
 test('a pause shows in interrupts, and streamResume goes on from it', async () => {
   const agent = agentOf([calls('it'), 'done'], { tools: [toolOf('it', () => 'ok')] });
-  agent.hooks.addGuard(BeforeToolCallEvent, (event) => event.interrupt({ name: 'approve' }));
+  agent.hooks.addGuard(BeforeToolCallEvent, (event) => void event.interrupt({ name: 'approve' }));
   const { interrupts } = await agent.invoke('hi');
   expect(agent.interrupts).toEqual(interrupts);
   const types = [];

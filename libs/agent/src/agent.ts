@@ -2,16 +2,24 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import { HookRegistry, type Interrupt, type InvocationResult, type Message } from 'hookbus';
-import { Chain, copy, type Fields, type HookSource } from 'hookbus/host';
+import { type Caller, Chain, copy, type Fields, type HookSource, openQuestions } from 'hookbus/host';
 import { traceInvocation } from 'hookbus/telemetry';
 import { AgentError } from './errors.js';
-import { type InvokeOptions, type Prompt, readAnswers, readHistory, readInvokeOptions, readPrompt } from './input.js';
+import {
+  type InvokeOptions,
+  type Prompt,
+  type ResumeOptions,
+  readAnswers,
+  readHistory,
+  readPrompt,
+  readRunOptions,
+} from './input.js';
 import { invoke, type Request } from './loop/invocation.js';
 import type { Conversation, Run, Setup } from './loop/run.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
 import type { StreamEvent } from './stream-event.js';
 
-type ForkOptions = Partial<Pick<AgentOptions, 'sessionId' | 'bus' | 'model'>>;
+type ForkOptions = Partial<Pick<AgentOptions, 'sessionId' | 'bus' | 'model' | 'promptDuringPause' | 'pendingWriters'>>;
 
 /** One conversation with a model. It is cheap to make, and runs one invocation at a time. */
 export class Agent {
@@ -49,9 +57,9 @@ export class Agent {
     this.#conversation.history = messages;
   }
 
-  /** The questions that the conversation is paused on. */
+  /** The questions that the conversation is paused on, and that have not expired. */
   get interrupts(): Interrupt[] {
-    return copy(this.#conversation.pending?.interrupts ?? []);
+    return copy(openQuestions(this.#conversation.pending));
   }
 
   async invoke(prompt: Prompt, options: InvokeOptions = {}): Promise<InvocationResult> {
@@ -63,28 +71,30 @@ export class Agent {
     return yield* this.#stream({ prompt: readPrompt(prompt) }, options);
   }
 
-  /** Goes on from a pause, with answers by interrupt id. */
-  async resume(answers: Readonly<Fields>, options: InvokeOptions = {}): Promise<InvocationResult> {
+  /** Goes on from a pause, with answers by interrupt id. The run stays that of the caller who started it. */
+  async resume(answers: Readonly<Fields>, options: ResumeOptions = {}): Promise<InvocationResult> {
     return this.#run({ answers: readAnswers(answers) }, options);
   }
 
   /** `resume` as it happens. */
   async *streamResume(
     answers: Readonly<Fields>,
-    options: InvokeOptions = {},
+    options: ResumeOptions = {},
   ): AsyncGenerator<StreamEvent, InvocationResult> {
     return yield* this.#stream({ answers: readAnswers(answers) }, options);
   }
 
   /** Another conversation, with this agent's model, tools, hooks and starting messages. */
-  fork({ sessionId, bus = this.bus, model = this.#options.model }: ForkOptions = {}): Agent {
+  fork({ sessionId, bus = this.bus, model = this.#options.model, ...approvals }: ForkOptions = {}): Agent {
+    const { promptDuringPause = this.#options.promptDuringPause, pendingWriters = this.#options.pendingWriters } =
+      approvals;
     const noHooks = { hooks: [], conversationManager: false, retryStrategy: false } as const;
-    const fork = new Agent({ ...this.#options, ...noHooks, sessionId, bus, model });
+    const fork = new Agent({ ...this.#options, ...noHooks, sessionId, bus, model, promptDuringPause, pendingWriters });
     fork.#hooks = this.#hooks.clone();
     return fork;
   }
 
-  async *#stream(request: Request, options: InvokeOptions): AsyncGenerator<StreamEvent, InvocationResult> {
+  async *#stream(request: Request, options: ResumeOptions): AsyncGenerator<StreamEvent, InvocationResult> {
     // The loop never waits for the reader, so it reaches its After events even if nobody reads on.
     const events = new Readable({ objectMode: true, read() {} });
     const controller = new AbortController();
@@ -103,18 +113,21 @@ export class Agent {
 
   async #run(
     request: Request,
-    options: InvokeOptions,
+    options: ResumeOptions,
     controller = new AbortController(),
     emit?: Run['emit'],
   ): Promise<InvocationResult> {
-    const { attributes, identity, signal: outer } = readInvokeOptions(options);
+    const { attributes, identity, owner, signal: outer } = readRunOptions(options, 'answers' in request);
     outer?.throwIfAborted();
     if (this.#busy)
       throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
     const conversation = this.#conversation;
     conversation.history = readHistory(conversation.history);
     const { name: agent, sessionId } = this;
-    const context = { agent, sessionId, invocationId: randomUUID(), attributes, ...(identity && { identity }) };
+    const sender = { attributes, ...(identity && { identity }) };
+    const caller = 'answers' in request ? this.#presumedCaller(owner ?? identity) : sender;
+    const context = { agent, sessionId, invocationId: randomUUID(), ...caller };
+    const { pendingWriters } = this.#options;
     const sources = this.bus ? [this.#hooks, this.bus] : [this.#hooks];
 
     // Every guard and tool that is at work listens to this signal.
@@ -125,13 +138,26 @@ export class Agent {
     this.#busy = true;
     try {
       return await traceInvocation(context, this.#setup.model, async (instruments) => {
-        const chain = await Chain.open({ sources, context, signal, instruments });
+        const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters });
         const usage = { inputTokens: 0, outputTokens: 0 };
-        return copy(await invoke({ ...this.#setup, conversation, context, chain, signal, usage, emit }, request));
+        return copy(await invoke({ ...this.#setup, conversation, chain, signal, usage, emit }, request, sender));
       });
     } finally {
       this.#busy = false;
       outer?.removeEventListener('abort', abort);
     }
+  }
+
+  /**
+   * Whom a resume starts as, until the chain has seen the pause. A store checks that the context's identity owns the
+   * conversation, so where there is one, it must see the identity that this resume was given.
+   */
+  #presumedCaller(owner: string | undefined): Caller {
+    const caller = this.#conversation.pending?.caller;
+    const { pendingWriters = [] } = this.#options;
+    const hasStore =
+      pendingWriters.length > 0 || this.#hooks.hooks.some(({ spec }) => spec.service === 'session-manager');
+    if (caller && !hasStore) return caller;
+    return { attributes: caller?.attributes ?? {}, ...(owner && { identity: owner }) };
   }
 }

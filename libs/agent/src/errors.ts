@@ -1,4 +1,4 @@
-export type AgentErrorCode = 'invalid_input' | 'busy' | 'max_turns' | 'unknown_interrupt';
+export type AgentErrorCode = 'invalid_input' | 'too_large' | 'busy' | 'max_turns' | 'unknown_interrupt' | 'paused';
 
 /** The agent refused a call, or gave up on it. A hook's failure is a `HookError` instead. */
 export class AgentError extends Error {

@@ -2,7 +2,7 @@
 
 export { Agent } from './agent.js';
 export { AgentError, type AgentErrorCode } from './errors.js';
-export type { InvokeOptions, Prompt } from './input.js';
+export type { InvokeOptions, Prompt, ResumeOptions } from './input.js';
 export type { AgentOptions } from './options.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 export {

@@ -10,6 +10,7 @@ import {
   MAX_EVENT_BYTES,
   messageSchema,
   sizeOf,
+  TooManyValues,
 } from 'hookbus/host';
 import { z } from 'zod';
 import { AgentError } from './errors.js';
@@ -27,6 +28,15 @@ export interface InvokeOptions {
   readonly signal?: AbortSignal;
 }
 
+export interface ResumeOptions extends InvokeOptions {
+  /** JSON about whoever answers. Only the hook that asked gets it, from `event.answeredBy(name)`. */
+  readonly attributes?: Readonly<Fields>;
+  /** Who has been proved to be answering. The hook that asked finds it among those attributes, as `hookbus.identity`. */
+  readonly identity?: string;
+  /** Whose stored conversation this is, when someone else answers. The default is `identity`. */
+  readonly owner?: string;
+}
+
 const historySchema = z.array(messageSchema);
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
 const optionsSchema = z.strictObject({
@@ -34,6 +44,8 @@ const optionsSchema = z.strictObject({
   identity: z.string().min(1).max(512).optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
+
+const resumeOptionsSchema = optionsSchema.extend({ owner: optionsSchema.shape.identity });
 
 export function readPrompt(prompt: Prompt): Message {
   return reading('prompt', () => {
@@ -53,11 +65,11 @@ export function readAnswers(answers: unknown): Fields {
   });
 }
 
-export function readInvokeOptions(options: InvokeOptions): InvokeOptions & { attributes: Fields } {
-  reading('options', () => assertFits(optionsSchema, options));
-  const { attributes: given = {}, identity, signal } = options;
+export function readRunOptions(options: ResumeOptions, resuming: boolean): ResumeOptions & { attributes: Fields } {
+  reading('options', () => assertFits(resuming ? resumeOptionsSchema : optionsSchema, options));
+  const { attributes: given = {}, identity, owner, signal } = options;
   const attributes = reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, given)));
-  return { attributes, identity, signal };
+  return { attributes, identity, owner, signal };
 }
 
 export function readHistory(messages: readonly Message[]): Message[] {
@@ -79,7 +91,10 @@ function reading<T>(what: string, read: () => T): T {
     return read();
   } catch (error) {
     throw error instanceof InvalidValue
-      ? new AgentError('invalid_input', `The ${what} can't be used: ${error.message}.`)
+      ? new AgentError(
+          error instanceof TooManyValues ? 'too_large' : 'invalid_input',
+          `The ${what} can't be used: ${error.message}.`,
+        )
       : error;
   }
 }

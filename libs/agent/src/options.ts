@@ -25,6 +25,10 @@ export interface AgentOptions {
   readonly maxTurns?: number;
   /** The most attempts that hooks may ask for at one model or tool call. The default is 10. */
   readonly maxAttempts?: number;
+  /** What a new prompt does during a pause: it declines the pending calls, which is the default, or is itself refused. */
+  readonly promptDuringPause?: 'decline' | 'refuse';
+  /** The services on the bus that may write `pending`, to restore a pause. Such a service can approve any call. */
+  readonly pendingWriters?: readonly string[];
   /** Replaces the default `SlidingWindowConversationManager`. `false` leaves it out. */
   readonly conversationManager?: HookProvider | false;
   /** Replaces the default `ModelRetryStrategy`. `false` leaves it out. */
@@ -51,6 +55,8 @@ const optionsSchema = z.strictObject({
   messages: z.array(z.unknown()).optional(),
   maxTurns: z.int().positive().optional(),
   maxAttempts: z.int().positive().optional(),
+  promptDuringPause: z.enum(['decline', 'refuse']).optional(),
+  pendingWriters: z.array(nameSchema).optional(),
   conversationManager: z.unknown().optional(),
   retryStrategy: z.unknown().optional(),
 });
@@ -72,6 +78,7 @@ export function toSetup(options: AgentOptions): Setup {
     toolSpecs: [...tools.values()].map(({ spec }) => copy(spec)),
     maxTurns,
     maxAttempts,
+    promptDuringPause: options.promptDuringPause ?? 'decline',
   };
 }
 

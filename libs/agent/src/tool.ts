@@ -1,7 +1,15 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type InvocationContext, SetupError, type ToolResultBlock, type ToolSpec } from 'hookbus';
-import { checkDepth, checkSetup, type Fields, toErrorInfo, toolSpecSchema } from 'hookbus/host';
+import {
+  checkDepth,
+  checkSetup,
+  countValues,
+  type Fields,
+  ToolInputError,
+  toErrorInfo,
+  toolSpecSchema,
+} from 'hookbus/host';
 import { z } from 'zod';
 
 export interface ToolContext {
@@ -22,8 +30,10 @@ export interface ToolDefinition<Schema, Input> {
 
 export interface Tool {
   readonly spec: ToolSpec;
-  /** Checks the input and runs the tool. */
-  run(input: Fields, context: ToolContext): Promise<ToolResultBlock[]>;
+  /** Checks the input, and applies the schema's defaults and transforms. Guards judge what it returns. */
+  readonly parse?: (input: Fields) => unknown;
+  /** Runs the tool. The loop passes what `parse` made of the input as `parsed`. Without that, it parses the input itself. */
+  run(input: Fields, context: ToolContext, parsed?: { readonly value: unknown }): Promise<ToolResultBlock[]>;
 }
 
 export function tool<Schema extends z.core.$ZodType>(definition: ToolDefinition<Schema, z.output<Schema>>): Tool;
@@ -37,10 +47,11 @@ export function tool(definition: ToolDefinition<z.core.$ZodType | Fields, never>
   checkSetup(what, toolSpecSchema, spec);
   return {
     spec,
-    async run(input, context) {
-      const parsed = await parse(input);
+    parse,
+    async run(input, context, parsed) {
+      const value = parsed ? parsed.value : await parse(input);
       context.signal.throwIfAborted();
-      return toBlocks(await definition.run(parsed as never, context));
+      return toBlocks(await definition.run(value as never, context));
     },
   };
 }
@@ -54,13 +65,8 @@ export function toolContent(...blocks: ToolResultBlock[]): unknown {
   return new ToolContent(blocks);
 }
 
-class ToolInputError extends Error {
-  override readonly name = 'ToolInputError';
-  readonly code = 'invalid_input';
-
-  constructor(problems: string) {
-    super(`The input does not fit the tool's schema: ${problems}`);
-  }
+function misfit(problems: string): ToolInputError {
+  return new ToolInputError(`The input does not fit the tool's schema: ${problems}`);
 }
 
 interface InputSchema {
@@ -85,7 +91,7 @@ function readZod(schema: z.core.$ZodType): InputSchema {
     jsonSchema: { type: 'object', ...jsonSchema },
     async parse(input) {
       const parsed = await z.safeParseAsync(schema, input);
-      if (!parsed.success) throw new ToolInputError(z.prettifyError(parsed.error));
+      if (!parsed.success) throw misfit(z.prettifyError(parsed.error));
       return parsed.data;
     },
   };
@@ -108,7 +114,7 @@ function readJsonSchema(schema: Fields): InputSchema {
   return {
     jsonSchema,
     parse(input) {
-      if (!fits(input)) throw new ToolInputError(ajv.errorsText(fits.errors, { dataVar: 'input' }));
+      if (!fits(input)) throw misfit(ajv.errorsText(fits.errors, { dataVar: 'input' }));
       return input;
     },
   };
@@ -118,6 +124,8 @@ function toBlocks(output: unknown): ToolResultBlock[] {
   if (output instanceof ToolContent) return output.blocks;
   if (output === undefined) return [];
   if (typeof output === 'string') return [{ text: output }];
+  // Before anything is copied. An object with toJSON may hold far more than it shows.
+  if (!(typeof output === 'object' && output !== null && 'toJSON' in output)) countValues(output);
   return [{ json: toJson(output) }];
 }
 

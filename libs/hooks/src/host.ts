@@ -1,6 +1,10 @@
 /** `hookbus/host`: what an agent loop or a transport needs. It is internal, and changes freely. */
 
 export { isYes, openQuestions } from './approvals/answers.js';
+export { Approvals } from './approvals/approvals.js';
+export { callerIn, IDENTITY_ATTRIBUTE, resumedContext } from './approvals/caller.js';
+export { type JudgedCall, judgeBatch, judgeCall } from './approvals/judge-tools.js';
+export { type ParsedInput, type ParseInput, ToolInputError } from './approvals/tool-input.js';
 export { Chain, type Instruments } from './chain/chain.js';
 export { decide, isSet } from './chain/decision.js';
 export { type Cancellation, type Fired, Step } from './chain/firing.js';
@@ -17,7 +21,7 @@ export { checkReply, checkToolPairs } from './events/conversation.js';
 export type { FieldsOf } from './events/event-type.js';
 export { copyMessage } from './events/message-copies.js';
 export { messageSchema, toolResultSchema, toolSpecSchema } from './events/messages.js';
-export { type Answer, pendingSchema, toErrorInfo, usageSchema } from './events/results.js';
+export { type Caller, interruptRequestSchema, pendingSchema, toErrorInfo, usageSchema } from './events/results.js';
 export { EVENTS_BY_NAME } from './events/table.js';
 export { Halt, outOfTime } from './halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap } from './hook.js';
@@ -26,7 +30,6 @@ export {
   CANCELLED,
   DEFAULT_MAX_ATTEMPTS,
   describeError,
-  judgeInTurn,
   MAX_ATTRIBUTE_BYTES,
   NO_RESULT,
   waitToRetry,

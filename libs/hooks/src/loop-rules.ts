@@ -48,21 +48,6 @@ export async function waitToRetry(
   }
 }
 
-/** Judges a batch: one call's callbacks at a time, so that a failure spares the rest. Their guards overlap. */
-export async function judgeInTurn(
-  chain: Chain,
-  calls: Iterable<{ judge(): Promise<void> }>,
-  stopped: () => unknown,
-): Promise<void> {
-  const judging: Promise<void>[] = [];
-  for (const call of calls) {
-    if (stopped()) break;
-    judging.push(call.judge());
-    await chain.callbacksDone();
-  }
-  await Promise.all(judging);
-}
-
 export function addUsage(total: Usage, usage: Usage): void {
   for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
 }

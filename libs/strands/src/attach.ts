@@ -1,8 +1,11 @@
 import * as strands from '@strands-agents/sdk';
 import { SetupError } from 'hookbus';
+import type { Caller } from 'hookbus/host';
+import { readCaller } from './caller.js';
 import { Invocation } from './invocation.js';
 import type { Settings } from './options.js';
-import { Run } from './run.js';
+import { endExpiredPause, loadPending } from './pause.js';
+import { Run, type Start } from './run.js';
 import { errorResult, NO_RESULT } from './tool-results.js';
 
 // Strands runs lower orders first, on its After events too.
@@ -17,6 +20,9 @@ export function attach(agent: strands.Agent, settings: Settings): void {
   let invocation: Invocation | undefined;
   let takingInput = false;
   let failure: Error | undefined;
+  /** The caller of the invocation that has just ended, for one that a Strands hook starts as its continuation. */
+  let lastCaller: Caller | undefined;
+  let lastEnd: strands.AfterInvocationEvent | undefined;
   let middleware: (() => void)[] = [];
 
   function on<Event extends strands.HookableEvent & { agent: strands.LocalAgent }>(
@@ -29,9 +35,18 @@ export function attach(agent: strands.Agent, settings: Settings): void {
   }
 
   // Not on Strands' BeforeInvocation, which doesn't show the input, and isn't always followed by its After event.
-  async function open({ invocationState }: { invocationState: strands.InvocationState }): Promise<Invocation> {
-    invocation = new Invocation(await Run.open(agent, settings, invocationState));
+  async function open(start: Start): Promise<Invocation> {
+    const run = await Run.open(agent, settings, start);
+    const { attributes, identity } = run.context;
+    lastCaller = { attributes, ...(identity && { identity }) };
+    invocation = new Invocation(run);
     return invocation;
+  }
+
+  /** A continuation has the `invocationState` of the call before it, which after a resume describes the approver. */
+  function openForCaller({ invocationState }: { invocationState: strands.InvocationState }): Promise<Invocation> {
+    const continued = lastEnd?.resume !== undefined && lastEnd.invocationState === invocationState;
+    return open({ caller: continued && lastCaller ? lastCaller : readCaller(invocationState) });
   }
 
   /** The last middleware to be added is the innermost, and nothing comes between it and the model or the tool. */
@@ -56,6 +71,7 @@ export function attach(agent: strands.Agent, settings: Settings): void {
   moveInnermost();
 
   on(strands.BeforeInvocationEvent, FIRST, () => {
+    endExpiredPause(agent);
     takingInput = true;
     failure = undefined;
   });
@@ -68,7 +84,7 @@ export function attach(agent: strands.Agent, settings: Settings): void {
     if (place >= 0) agent.messages.splice(place, 1);
     // Strands' own notice of an abort can come this early.
     if (agent.cancelSignal.aborted && (invocation || event.message.role === 'assistant')) return;
-    if (!invocation) return (await open(event)).beginWithPrompt(event.message);
+    if (!invocation) return (await openForCaller(event)).beginWithPrompt(event.message);
     throw new SetupError(
       'The hookbus plugin takes one input message for each invocation, as Strands shows them one at a time. Put the earlier ones in agent.messages.',
     );
@@ -76,7 +92,7 @@ export function attach(agent: strands.Agent, settings: Settings): void {
 
   on(strands.BeforeModelCallEvent, FIRST, async (event) => {
     takingInput = false;
-    if (!invocation) await (await open(event)).begin([]);
+    if (!invocation) await (await openForCaller(event)).begin([]);
     invocation?.run.throwIfFailed();
   });
   on(strands.BeforeModelCallEvent, LAST, moveInnermost);
@@ -84,7 +100,10 @@ export function attach(agent: strands.Agent, settings: Settings): void {
 
   on(strands.BeforeToolsEvent, LAST, async (event) => {
     takingInput = false;
-    if (!invocation) await (await open(event)).beginWithAnswers(event.message);
+    if (!invocation) {
+      const start = { approver: readCaller(event.invocationState), pending: loadPending(agent) };
+      await (await open(start)).beginWithAnswers(event.message, start.pending);
+    }
     await invocation?.beforeTools(event);
   });
   on(strands.BeforeToolCallEvent, LAST, moveInnermost);
@@ -103,7 +122,8 @@ export function attach(agent: strands.Agent, settings: Settings): void {
     takingInput = false;
     failure = await ending?.end();
   });
-  on(strands.AfterInvocationEvent, LAST, () => {
+  on(strands.AfterInvocationEvent, LAST, (event) => {
     if (failure) throw failure;
+    lastEnd = event;
   });
 }

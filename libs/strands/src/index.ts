@@ -1,6 +1,7 @@
 /** `hookbus/strands`: the same hooks, for an agent of `@strands-agents/sdk`. */
 
+export type { Caller } from './caller.js';
 export { cancelledBy } from './cancelled-by.js';
-export type { Caller, HookbusPluginOptions } from './options.js';
+export type { HookbusPluginOptions } from './options.js';
 export type { Question } from './pause.js';
 export { hookbusPlugin } from './plugin.js';

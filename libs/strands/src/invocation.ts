@@ -1,16 +1,15 @@
 import * as strands from '@strands-agents/sdk';
 import { BeforeInvocationEvent, type Pending } from 'hookbus';
-import { isSet, Step } from 'hookbus/host';
+import { Approvals, isSet, Step } from 'hookbus/host';
 import { signRefusal } from './cancelled-by.js';
 import { replaceContent, said, toolUseBlocksOf } from './content.js';
 import { type Ending, endInvocation, reasonOf } from './ending.js';
 import { type CallModel, ModelCall, noReply } from './model-call.js';
-import { finishedCalls, loadPending, storePending } from './pause.js';
+import { finishedCalls, forgetAnswers, storePending, takeDeclined } from './pause.js';
 import type { Run } from './run.js';
 import { ToolBatch } from './tool-batch.js';
 import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
-
-const STRUCTURED_OUTPUT_TOOL = 'strands_structured_output';
+import { STRUCTURED_OUTPUT_TOOL } from './tool-schema.js';
 
 /** Follows Strands' loop through one invocation, and fires our events at the places where they belong. */
 export class Invocation {
@@ -34,9 +33,9 @@ export class Invocation {
   }
 
   /** Strands resumes a pause at its tool calls, with no model call. */
-  async beginWithAnswers(calling: strands.Message): Promise<void> {
+  async beginWithAnswers(calling: strands.Message, pending: Pending | undefined): Promise<void> {
     const { run } = this;
-    this.#pending = loadPending(run.agent);
+    this.#pending = pending;
     run.offeredTools = this.#pending?.offeredTools;
     run.transcript.ahead = [calling];
     await this.begin([]);
@@ -57,7 +56,7 @@ export class Invocation {
     run.throwIfFailed();
     if (run.stoppage) return [];
 
-    await this.#closeOpenCalls(NO_RESULT.unknown);
+    await this.#closeOpenCalls(takeDeclined(run.agent) ? NO_RESULT.declined : NO_RESULT.unknown);
     const messages = transcript.restore(fields.messages, input);
     for (const message of messages) await this.#append(message);
     return messages;
@@ -140,6 +139,8 @@ export class Invocation {
     const [calling] = run.transcript.ahead;
     replaceContent(event.message, (await batch.end(event.message)).content);
 
+    run.cancellation ??= batch.approvals.tooLate;
+
     const { endTurn } = batch;
     if (typeof endTurn === 'string') event.endTurn = [new strands.TextBlock(endTurn)];
     else if (endTurn) event.endTurn = true;
@@ -168,7 +169,10 @@ export class Invocation {
     }
     if (paused) run.transcript.ahead.splice(1);
     else run.transcript.catchUp();
-    this.#pending = paused ? (batch?.pending ?? this.#pending) : undefined;
+    // One of Strands' own hooks may have paused before the batch reached us. That pause needs its caller too.
+    const beforeJudging = () => run.pauseWith(new Approvals(run.context), []);
+    this.#pending = paused ? (batch?.pending ?? this.#pending ?? beforeJudging()) : undefined;
+    if (paused) forgetAnswers(run.agent);
     storePending(run.agent, this.#pending);
     return endInvocation(run, this.#step, this.#ending, this.#ownPending);
   }

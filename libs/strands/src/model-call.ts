@@ -92,7 +92,7 @@ export class ModelCall {
     const span = run.openSpan<{ stopReason: string; usage?: Usage }>((work) =>
       traceModelCall(identityOf(call.model), work),
     );
-    const flows = () => (this.#flowed = !run.chain.holdsStream);
+    const flows = () => (this.#flowed = !run.chain.holdsStream('AfterModelCall', this.#step));
     let made: Made | undefined;
     try {
       made = { outcome: 'ok', reply: yield* unwrap(stepThrough(start(), run.signal, span.context, flows)) };

@@ -1,17 +1,8 @@
 import type * as strands from '@strands-agents/sdk';
 import { type HookProvider, HookRegistry } from 'hookbus';
-import {
-  anyObject,
-  checkSetup,
-  copy,
-  DEFAULT_MAX_ATTEMPTS,
-  type Fields,
-  type HookSource,
-  MAX_ATTRIBUTE_BYTES,
-  nameSchema,
-  sizeOf,
-} from 'hookbus/host';
+import { checkSetup, DEFAULT_MAX_ATTEMPTS, type HookSource, nameSchema } from 'hookbus/host';
 import { z } from 'zod';
+import { SIDE_PATH_NAMES, type SidePath } from './side-paths.js';
 import { withinStrandsLimits } from './write-limits.js';
 
 export interface HookbusPluginOptions {
@@ -25,24 +16,19 @@ export interface HookbusPluginOptions {
   readonly sessionId?: string;
   /** The most attempts that hooks may ask for at one model or tool call. The default is 10. */
   readonly maxAttempts?: number;
-}
-
-/** What a caller passes as `invocationState.hookbus`. Hooks find both in `context`. */
-export interface Caller {
-  /** JSON about the caller, such as a tenant or a role. */
-  readonly attributes?: Readonly<Fields>;
-  /** Who the caller has been proved to be. */
-  readonly identity?: string;
+  /** The parts of Strands that may send the conversation to a model past every hook. By default none may. */
+  readonly allowUnguarded?: readonly SidePath[];
 }
 
 export interface Settings extends Pick<HookbusPluginOptions, 'name' | 'sessionId'> {
   readonly sources: readonly HookSource[];
   readonly maxAttempts: number;
+  readonly allowUnguarded: readonly SidePath[];
 }
 
 const STRANDS_DEFAULT_NAME = 'Strands Agent';
 
-// Both are strict, because a misspelt "bus" or "attributes" would leave the agent unguarded.
+// Strict, because a misspelt "bus" would leave the agent unguarded.
 const optionsSchema = z
   .strictObject({
     bus: z
@@ -55,20 +41,17 @@ const optionsSchema = z
     name: nameSchema.optional(),
     sessionId: z.string().min(1).max(512).optional(),
     maxAttempts: z.int().positive().optional(),
+    allowUnguarded: z.array(z.enum(SIDE_PATH_NAMES)).optional(),
   })
   .refine(({ bus, hooks }) => bus ?? hooks, 'it has nothing to run. Pass bus, hooks or both');
 
-const callerSchema = z.strictObject({
-  attributes: anyObject.refine((given) => sizeOf(given) <= MAX_ATTRIBUTE_BYTES, 'expected at most 64 KiB').optional(),
-  identity: z.string().min(1).max(512).optional(),
-});
-
 export function readOptions(options: HookbusPluginOptions): Settings {
   checkSetup("The hookbus plugin's configuration", optionsSchema, options as unknown);
-  const { bus, hooks = [], name, sessionId, maxAttempts = DEFAULT_MAX_ATTEMPTS } = options;
+  const { bus, hooks = [], name, sessionId, maxAttempts = DEFAULT_MAX_ATTEMPTS, allowUnguarded = [] } = options;
   const registry = new HookRegistry();
   for (const provider of hooks) registry.addHook(provider);
-  return { sources: (bus ? [registry, bus] : [registry]).map(withinStrandsLimits), name, sessionId, maxAttempts };
+  const sources = (bus ? [registry, bus] : [registry]).map(withinStrandsLimits);
+  return { sources, name, sessionId, maxAttempts, allowUnguarded };
 }
 
 /** A name that hooks can't match is refused: a guard meant for this agent would pass it by. */
@@ -76,10 +59,4 @@ export function nameOf(agent: strands.Agent, { name }: Settings): string {
   const chosen = name ?? (agent.name === STRANDS_DEFAULT_NAME ? 'agent' : agent.name);
   checkSetup("The Strands agent's name, which hookbusPlugin({ name }) can replace,", nameSchema, chosen);
   return chosen;
-}
-
-export function readCaller({ hookbus = {} }: strands.InvocationState): Caller & { attributes: Fields } {
-  checkSetup('invocationState.hookbus', callerSchema, hookbus);
-  const { attributes = {}, identity } = hookbus as Caller;
-  return { attributes: copy(attributes), ...(identity && { identity }) };
 }

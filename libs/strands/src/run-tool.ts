@@ -1,12 +1,24 @@
 import type * as strands from '@strands-agents/sdk';
 import type { ErrorInfo, StepOutcome, ToolUse } from 'hookbus';
-import { admit, copy, InvalidValue, isPlainObject, toErrorInfo, toolResultSchema } from 'hookbus/host';
+import {
+  admit,
+  copy,
+  InvalidValue,
+  isPlainObject,
+  type JudgedCall,
+  type Step,
+  TooManyValues,
+  toErrorInfo,
+  toolResultSchema,
+} from 'hookbus/host';
 import { traceToolRun } from 'hookbus/telemetry';
+import { asCallersState } from './caller.js';
 import { fromStrandsResult } from './content.js';
 import { describeError } from './model-terms.js';
 import type { Run } from './run.js';
 import { stepThrough } from './step-through.js';
 import { errorResult, NO_RESULT } from './tool-results.js';
+import { withParsedInput } from './tool-schema.js';
 
 /** Strands' way into a tool, past all its other hooks and middleware. */
 export interface ToolStage {
@@ -24,12 +36,30 @@ export interface Report {
 
 const ERROR_RESULT = { name: 'ToolError', message: 'The tool answered with an error.' };
 
+interface Call {
+  readonly toolUse: ToolUse;
+  readonly requestedTool: string;
+}
+
+/** A hook may reroute a call to a hidden tool. The model may not ask for one, or learn that it exists. */
+function isHidden({ offeredTools, agent }: Run, { toolUse, requestedTool }: Call): boolean {
+  if (offeredTools?.includes(requestedTool) !== false) return false;
+  return toolUse.name === requestedTool || agent.toolRegistry.get(requestedTool) !== undefined;
+}
+
+/** The tool that this call would run. `selected` is the one that Strands has chosen, if it has got that far. */
+export function toolFor(run: Run, call: Call, selected: strands.Tool | undefined): strands.Tool | undefined {
+  if (isHidden(run, call)) return undefined;
+  return selected?.name === call.toolUse.name ? selected : run.agent.toolRegistry.get(call.toolUse.name);
+}
+
 /** Runs a call that its hooks have passed. It throws only what Strands' own interrupts throw. */
 export async function* runTool(
   run: Run,
   { call, next }: ToolStage,
-  { toolUse, requestedTool }: { toolUse: ToolUse; requestedTool: string },
+  { before: { fields, parsed }, step }: { before: JudgedCall; step: Step },
 ): AsyncGenerator<strands.AgentStreamEvent, Report, undefined> {
+  const { toolUse, requestedTool } = fields;
   const { toolUseId, name } = toolUse;
   const refused = (code: string, message: string): Report => ({
     outcome: 'error',
@@ -37,20 +67,26 @@ export async function* runTool(
     error: { name: 'ToolError', code, message },
   });
 
-  // A hook may reroute a call to a hidden tool. The model may not ask for one, or learn that it exists.
-  const hidden =
-    run.offeredTools?.includes(requestedTool) === false &&
-    (name === requestedTool || run.agent.toolRegistry.get(requestedTool));
-  const tool = call.tool?.name === name ? call.tool : run.agent.toolRegistry.get(name);
-  if (hidden || !tool)
-    return refused('unknown_tool', `There is no tool named ${JSON.stringify(hidden ? requestedTool : name)}.`);
+  const tool = toolFor(run, fields, call.tool);
+  if (!tool) {
+    const missing = isHidden(run, fields) ? requestedTool : name;
+    return refused('unknown_tool', `There is no tool named ${JSON.stringify(missing)}.`);
+  }
   if (!isPlainObject(call.toolUse.input)) return refused('invalid_input', "A tool's input must be a JSON object.");
 
   const span = run.openSpan<void>((work) => traceToolRun(toolUse, work));
   let failure: unknown = { name: 'AbortError' };
   try {
-    const stage = next({ ...call, tool, toolUse: copy(toolUse) as strands.ToolUseData });
-    const { result } = yield* stepThrough(stage, run.signal, span.context);
+    const stage = next({
+      ...call,
+      tool: parsed ? withParsedInput(tool, parsed) : tool,
+      toolUse: copy(toolUse) as strands.ToolUseData,
+      invocationState:
+        'approver' in run.start ? asCallersState(call.invocationState, run.context) : call.invocationState,
+    });
+    // No hook can judge what a tool streams while it runs, so it is dropped if one is waiting to judge the result.
+    const flows = !run.chain.holdsStream('AfterToolCall', step);
+    const { result } = yield* stepThrough(stage, run.signal, span.context, () => flows);
     admit(toolResultSchema, { ...fromStrandsResult(result), toolUseId });
     failure = result.status === 'error' && (result.error ?? ERROR_RESULT);
     if (!failure) return { outcome: 'ok', result, ran: true };
@@ -59,7 +95,7 @@ export async function* runTool(
     failure = thrown;
     if (thrown instanceof InvalidValue) {
       const text = `The tool ran, but its result can't be used: ${thrown.message}.`;
-      return { ...refused('invalid_result', text), ran: true };
+      return { ...refused(thrown instanceof TooManyValues ? 'too_large' : 'invalid_result', text), ran: true };
     }
     if (!run.signal.aborted) throw thrown;
     const error = describeError(run.signal.reason, run.signal);

@@ -2,15 +2,26 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
-import { type InvocationContext, type InvocationResult, MessageAddedEvent, type Usage } from 'hookbus';
-import { type Cancellation, Chain, type Instruments } from 'hookbus/host';
+import {
+  type Interrupt,
+  type InvocationContext,
+  type InvocationResult,
+  MessageAddedEvent,
+  type Pending,
+  type Usage,
+} from 'hookbus';
+import { type Approvals, type Caller, type Cancellation, Chain, type Instruments, resumedContext } from 'hookbus/host';
 import { traceInvocation } from 'hookbus/telemetry';
 import { identityOf } from './model-terms.js';
 import { type OpenSpan, openSpan } from './open-span.js';
-import { nameOf, readCaller, type Settings } from './options.js';
+import { nameOf, type Settings } from './options.js';
 import { Transcript } from './transcript.js';
 
+/** How an invocation starts: for a caller, or from the pause that Strands holds, with an approver's answers. */
+export type Start = { readonly caller: Caller } | { readonly approver: Caller; readonly pending: Pending | undefined };
+
 interface Parts {
+  readonly start: Start;
   readonly context: InvocationContext;
   readonly chain: Chain;
   readonly signal: AbortSignal;
@@ -21,6 +32,7 @@ interface Parts {
 
 /** One invocation under way: what its steps share. */
 export class Run {
+  readonly start: Parts['start'];
   readonly context: Parts['context'];
   readonly chain: Parts['chain'];
   readonly signal: Parts['signal'];
@@ -34,9 +46,10 @@ export class Run {
   /** The tools that the model was last shown. Missing until it has been called. */
   offeredTools: string[] | undefined;
 
-  static async open(agent: strands.Agent, settings: Settings, state: strands.InvocationState): Promise<Run> {
+  static async open(agent: strands.Agent, settings: Settings, start: Start): Promise<Run> {
     const { sources, sessionId = agent.sessionId } = settings;
-    const context = { agent: nameOf(agent, settings), sessionId, invocationId: randomUUID(), ...readCaller(state) };
+    const ids = { agent: nameOf(agent, settings), sessionId, invocationId: randomUUID() };
+    const context = 'caller' in start ? { ...ids, ...start.caller } : resumedContext(ids, start.pending);
     const controller = new AbortController();
     const abandon = () => controller.abort(new DOMException('Strands left the invocation.', 'AbortError'));
     const signal = AbortSignal.any([agent.cancelSignal, controller.signal]);
@@ -51,7 +64,7 @@ export class Run {
     );
     try {
       const chain = await tracing.with(span.context, () => Chain.open({ sources, context, signal, instruments }));
-      return new Run(agent, settings, { context, chain, signal, span, abandon });
+      return new Run(agent, settings, { start, context, chain, signal, span, abandon });
     } catch (error) {
       span.fail(error);
       throw error;
@@ -65,6 +78,7 @@ export class Run {
   ) {
     this.transcript = new Transcript(agent);
     this.maxAttempts = settings.maxAttempts;
+    this.start = parts.start;
     this.context = parts.context;
     this.chain = parts.chain;
     this.signal = parts.signal;
@@ -84,6 +98,14 @@ export class Run {
 
   readonly fire: Chain['fire'] = (type, fields, options) =>
     tracing.with(this.span.context, () => this.chain.fire(type, fields, options));
+
+  readonly callbacksDone: Chain['callbacksDone'] = () => this.chain.callbacksDone();
+
+  /** What a pause on these questions keeps. */
+  pauseWith(approvals: Approvals, interrupts: Interrupt[]): Pending {
+    const offeredTools = this.offeredTools ?? this.agent.tools.map(({ name }) => name);
+    return { ...approvals.stored(interrupts), offeredTools, unreadableInputs: {} };
+  }
 
   /** Opens a span under the invocation's. */
   openSpan<T>(trace: (work: () => Promise<T>) => Promise<T>): OpenSpan<T> {

@@ -1,7 +1,7 @@
 import type * as strands from '@strands-agents/sdk';
-import { AfterToolsEvent, BeforeToolsEvent, type Interrupt, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
-import { type Answer, judgeInTurn, Step } from 'hookbus/host';
-import { ask, finishedCalls, newAnswers } from './pause.js';
+import { AfterToolsEvent, type Interrupt, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
+import { Approvals, judgeBatch, Step } from 'hookbus/host';
+import { ask, finishedCalls, newAnswers, withdraw } from './pause.js';
 import type { Run } from './run.js';
 import { ToolCall } from './tool-call.js';
 import { NO_RESULT, resultsMessage } from './tool-results.js';
@@ -11,9 +11,9 @@ export class ToolBatch {
   /** What a hook asked of AfterTools. */
   endTurn: boolean | string | undefined;
   ended = false;
+  readonly approvals: Approvals;
 
   readonly #calls: ToolCall[];
-  readonly #answers: Answer[];
   /** The calls for which Strands has no final result yet. */
   readonly #waiting: Set<ToolCall>;
   #interrupts: Interrupt[];
@@ -26,18 +26,21 @@ export class ToolBatch {
     private readonly message: strands.Message,
     resumed: Pending | undefined,
   ) {
-    const { agent, context, transcript } = run;
+    const { agent, context, start, transcript } = run;
     this.#interrupts = resumed?.interrupts ?? [];
-    this.#answers = resumed ? [...resumed.answers, ...newAnswers(agent, resumed.interrupts, context)] : [];
-    this.#calls = toolUsesOf(transcript.view(message)).map((toolUse) => new ToolCall(run, toolUse, this.#answers));
+    const resumption =
+      resumed && 'approver' in start
+        ? { pending: resumed, values: newAnswers(agent, resumed.interrupts), approver: start.approver }
+        : undefined;
+    this.approvals = new Approvals(context, resumption);
+    this.#calls = toolUsesOf(transcript.view(message)).map((toolUse) => new ToolCall(run, toolUse, this.approvals));
     const finished = finishedCalls(agent) ?? [];
     this.#waiting = new Set(this.#calls.filter(({ requested }) => !finished.includes(requested.toolUseId)));
     for (const call of this.#calls) if (!this.#waiting.has(call)) call.endedEarlier();
   }
 
   get pending(): Pending {
-    const offeredTools = this.run.offeredTools ?? this.run.agent.tools.map(({ name }) => name);
-    return { interrupts: this.#interrupts, answers: this.#answers, offeredTools, unreadableInputs: {} };
+    return this.run.pauseWith(this.approvals, this.#interrupts);
   }
 
   get passed(): boolean {
@@ -58,22 +61,19 @@ export class ToolBatch {
     const { run } = this;
     const step = new Step(this.#calls.map(({ requested }) => requested.name));
     this.#step = step;
-    const before = await run.fire(
-      BeforeToolsEvent,
+    const { cancellation, interrupts } = await judgeBatch(
+      { chain: run, approvals: this.approvals, step },
       { message: run.transcript.view(this.message), history: run.transcript.read() },
-      { step, answers: this.#answers },
+      [...this.#waiting],
+      () => run.stoppage,
     );
-    const { cancellation } = before;
-    if (cancellation) for (const call of this.#waiting) call.refuse(cancellation);
-    else if (!before.interrupt) await judgeInTurn(run.chain, this.#waiting, () => run.stoppage);
-
     this.#refused = Boolean(cancellation ?? run.stoppage);
     if (this.#refused) {
       event.cancel = cancellation ? cancellation.reason || NO_RESULT.cancelled : NO_RESULT.notRun;
       return;
     }
-    const raised = [before, ...this.#calls].flatMap(({ interrupt }) => interrupt ?? []);
-    const questions = raised.map((interrupt) => ask(event, this.#askedBefore(interrupt) ?? interrupt));
+    for (const old of this.#interrupts) if (!interrupts.includes(old)) withdraw(event, old);
+    const questions = interrupts.map((interrupt) => ask(event, interrupt));
     this.#interrupts = questions.map(({ interrupt }) => interrupt);
     if (questions[0]) throw questions[0].pause;
   }
@@ -110,10 +110,6 @@ export class ToolBatch {
   async pause(): Promise<void> {
     await this.#abandonCalls('interrupted');
     await this.#fireAfter('interrupted', resultsMessage([]));
-  }
-
-  #askedBefore({ name, fingerprint }: Interrupt): Interrupt | undefined {
-    return this.#interrupts.find((asked) => asked.name === name && asked.fingerprint === fingerprint);
   }
 
   async #abandonCalls(outcome: StepOutcome): Promise<void> {

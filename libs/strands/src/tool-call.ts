@@ -1,27 +1,30 @@
 import type * as strands from '@strands-agents/sdk';
-import { AfterToolCallEvent, BeforeToolCallEvent, type Interrupt, type StepOutcome, type ToolUse } from 'hookbus';
+import { AfterToolCallEvent, type Interrupt, type StepOutcome, type ToolUse } from 'hookbus';
 import {
-  type Answer,
+  type Approvals,
   type Cancellation,
   copy,
-  type FieldsOf,
-  type Fired,
   isSet,
+  type JudgedCall,
+  judgeCall,
   Step,
   waitToRetry,
 } from 'hookbus/host';
 import { signRefusal } from './cancelled-by.js';
 import { fromStrandsResult, fromStrandsToolUse, toStrandsResult } from './content.js';
 import type { Run } from './run.js';
-import { type Report, runTool, type ToolStage } from './run-tool.js';
+import { type Report, runTool, type ToolStage, toolFor } from './run-tool.js';
 import { errorResult, NO_RESULT } from './tool-results.js';
+import { parserOf } from './tool-schema.js';
 
 /** One attempt that has had its Before event and is owed its After event. */
 interface Attempt {
   readonly step: Step;
   /** The call as it was before any hook of ours. */
   readonly subject: ToolUse;
-  readonly before: Fired<FieldsOf<typeof BeforeToolCallEvent>>;
+  readonly before: JudgedCall;
+  /** The tool that the callbacks chose, whose schema the guards went by. Missing if there is none to run. */
+  readonly tool: strands.Tool | undefined;
 }
 
 /** One call of a batch. Whatever happens to it, `result` says something true. */
@@ -31,13 +34,15 @@ export class ToolCall {
   readonly toolNames: string[] = [];
 
   #attempt: Attempt | undefined;
+  /** The tool that Strands is about to run. One of its hooks may have put it in the place of the registered one. */
+  #selected: strands.Tool | undefined;
   #attemptNumber = 1;
   #account: string = NO_RESULT.notRun;
 
   constructor(
     private readonly run: Run,
     readonly requested: ToolUse,
-    private readonly answers: readonly Answer[],
+    private readonly approvals: Approvals,
   ) {
     this.result = this.standIn;
   }
@@ -47,21 +52,21 @@ export class ToolCall {
     return this.#error(this.#account);
   }
 
-  get interrupt(): Interrupt | undefined {
-    return this.#attempt?.before.interrupt;
+  get interrupts(): readonly Interrupt[] {
+    return this.#attempt?.before.interrupts ?? [];
   }
 
   async judge(subject = this.requested): Promise<void> {
     const requestedTool = this.requested.name;
     const selectedTool = subject.name === requestedTool ? undefined : subject.name;
     const step = new Step(selectedTool ? [requestedTool, selectedTool] : [requestedTool]);
-    const before = await this.run.fire(
-      BeforeToolCallEvent,
+    const before = await judgeCall(
+      { chain: this.run, approvals: this.approvals, step },
       { toolUse: subject, requestedTool, selectedTool, history: this.run.transcript.read() },
-      { step, answers: this.answers },
+      (fields) => parserOf(toolFor(this.run, fields, this.#selected)),
     );
     this.toolNames.push(...step.toolNames);
-    this.#attempt = { step, subject, before };
+    this.#attempt = { step, subject, before, tool: toolFor(this.run, before.fields, this.#selected) };
   }
 
   /** For a call that ended before one of Strands' own pauses, of which nothing more is known. */
@@ -80,14 +85,15 @@ export class ToolCall {
     const { toolUseId } = this.requested;
     const subject = copy(fromStrandsToolUse({ ...toolUse, toolUseId, name: tool?.name ?? toolUse.name }));
     // Strands' own hooks have had their turn since the batch was judged. The verdict holds only for the same call.
-    const changed = this.#attempt && !this.#attempt.before.cancellation && !isSameCall(this.#attempt.subject, subject);
-    if (changed) await this.abandon('cancelled');
+    this.#selected = tool;
+    if (this.#attempt && !this.#stillHolds(this.#attempt, subject)) await this.abandon('cancelled');
 
     for (let again = true; again; ) {
       if (!this.#attempt && !this.run.stoppage) await this.judge(subject);
       // Other tools of the batch may have run by now, so it is too late to pause.
-      if (this.interrupt) this.result = this.#error(this.#attemptNumber > 1 ? NO_RESULT.unapproved : NO_RESULT.changed);
-      if (!this.#attempt || this.interrupt || this.run.stoppage) {
+      const asks = this.interrupts.length > 0;
+      if (asks) this.result = this.#error(this.#attemptNumber > 1 ? NO_RESULT.unapproved : NO_RESULT.changed);
+      if (!this.#attempt || asks || this.run.stoppage) {
         await this.abandon(this.run.stoppage ?? 'cancelled');
         break;
       }
@@ -119,8 +125,15 @@ export class ToolCall {
     await this.#report(this.#attempt, report, true);
   }
 
-  async *#perform({ before }: Attempt, stage: ToolStage): AsyncGenerator<strands.AgentStreamEvent, Report, undefined> {
-    const { fields, cancellation } = before;
+  #stillHolds({ before, subject, tool }: Attempt, now: ToolUse): boolean {
+    if (before.cancellation) return true;
+    const selected = toolFor(this.run, before.fields, this.#selected);
+    const sameSchema = selected === tool || !(parserOf(selected) ?? parserOf(tool));
+    return sameSchema && isSameCall(subject, now);
+  }
+
+  async *#perform(attempt: Attempt, stage: ToolStage): AsyncGenerator<strands.AgentStreamEvent, Report, undefined> {
+    const { fields, cancellation } = attempt.before;
     if (cancellation) {
       this.refuse(cancellation);
       return { outcome: 'cancelled', result: this.result };
@@ -129,7 +142,7 @@ export class ToolCall {
 
     // This stands if the caller leaves the stream while the tool is at work.
     this.result = this.#error(NO_RESULT.unknown);
-    const report = yield* runTool(this.run, stage, fields);
+    const report = yield* runTool(this.run, stage, attempt);
     if (report.ran) this.#account = report.error?.code === 'aborted' ? NO_RESULT.unknown : NO_RESULT.withheld;
     return report;
   }

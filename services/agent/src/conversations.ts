@@ -61,7 +61,7 @@ export class Conversations {
   /** `onStart` is called inside the invocation's span. */
   async open(
     sessionId: string,
-    identity: string | undefined,
+    owner: string | undefined,
     onStart: (context: InvocationContext) => void,
   ): Promise<Agent> {
     const bus: HookSource = {
@@ -71,7 +71,7 @@ export class Conversations {
       },
     };
     const agent = (await this.#template.agentFor(sessionId)).fork({ sessionId, bus });
-    if (identity && this.#template.managesSessions) agent.hooks.addHook(ownerCheck);
+    if (owner && this.#template.managesSessions) agent.hooks.addHook(ownerCheck(owner));
     if (this.#store && !this.#template.managesSessions) agent.hooks.addHook(new SessionManager({ store: this.#store }));
     return agent;
   }

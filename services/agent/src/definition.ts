@@ -2,9 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { SetupError } from 'hookbus';
 import { Agent, type AgentOptions } from 'hookbus/agent';
 import { type HookSource, isPlainObject } from 'hookbus/host';
-import type { Model } from 'hookbus/models';
 
 type Recipe = Agent | AgentOptions;
+
+/** What the command line can set in place of the definition's own. */
+export type AgentOverrides = Partial<Pick<AgentOptions, 'model' | 'promptDuringPause' | 'pendingWriters'>>;
 
 /** What an agent file exports. A function is called once at start-up, and then for each request. */
 export type AgentDefinition = Recipe | ((request: { sessionId: string }) => Recipe | Promise<Recipe>);
@@ -37,24 +39,25 @@ export class AgentTemplate {
   }
 }
 
-/** Makes an agent once, so that a faulty definition fails at start-up. `model` replaces the definition's own. */
+/** Makes an agent once, so that a faulty definition fails at start-up. */
 export async function openDefinition(
   definition: AgentDefinition,
-  { model }: { model?: Model } = {},
+  overrides: AgentOverrides = {},
 ): Promise<AgentTemplate> {
   if (typeof definition !== 'function') {
-    const agent = toAgent(definition, model, 'The agent definition is');
+    const agent = toAgent(definition, overrides, 'The agent definition is');
     return new AgentTemplate(agent, async () => agent);
   }
   const make = async (sessionId: string) =>
-    toAgent(await definition({ sessionId }), model, "The agent definition's function returned");
+    toAgent(await definition({ sessionId }), overrides, "The agent definition's function returned");
   return new AgentTemplate(await make(randomUUID()), make);
 }
 
-function toAgent(recipe: Recipe, model: Model | undefined, subject: string): Agent {
-  if (recipe instanceof Agent) return model ? recipe.fork({ model }) : recipe;
+function toAgent(recipe: Recipe, overrides: AgentOverrides, subject: string): Agent {
+  const { model } = overrides;
+  if (recipe instanceof Agent) return recipe.fork(overrides);
   if (isPlainObject(recipe) && !('registerHooks' in recipe) && (model ?? recipe.model))
-    return new Agent(model ? { ...recipe, model } : recipe);
+    return new Agent(model ? { ...recipe, model } : recipe).fork(overrides);
   throw new SetupError(
     `${subject} ${describe(recipe)}. Give an Agent, its options ({ model, tools, … }), or a function that returns either.`,
   );

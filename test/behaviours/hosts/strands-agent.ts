@@ -10,6 +10,7 @@ import {
   toStrandsResult,
 } from '../../../libs/strands/src/content.js';
 import { fromStrandsStopReason, fromStrandsUsage } from '../../../libs/strands/src/model-terms.js';
+import { zodDefinitions } from '../tools.js';
 import { StrandsModel } from './strands-model.js';
 
 /** A real Strands agent with the plugin, made from our options. */
@@ -30,6 +31,16 @@ export function newStrandsAgent(options: AgentOptions, config?: strands.AgentCon
 }
 
 function toStrandsTool(tool: Tool): strands.Tool {
+  const definition = zodDefinitions.get(tool);
+  if (definition) {
+    const { name, description, inputSchema } = definition;
+    return strands.tool({
+      name,
+      description,
+      inputSchema,
+      callback: (input) => definition.run(input, {} as never) as string,
+    });
+  }
   return {
     ...tool.spec,
     toolSpec: tool.spec,

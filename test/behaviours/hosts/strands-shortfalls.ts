@@ -60,10 +60,14 @@ export const STRANDS_SHORTFALLS: Host['unmet'] = {
     async check({ agent, ran, expect }) {
       const paused = await agent.invoke('hi');
       await expect(agent.invoke('never mind')).rejects.toThrow('interrupted state');
-      const refused = await agent.resume(yes(paused), { attributes: { bad: true } });
-      expect([refused.cancelledBy?.service, ran]).toEqual(['input', []]);
       expect((await agent.resume(yes(paused))).text).toBe('done');
       expect(ran).toHaveLength(1);
+    },
+  },
+  'a stored pause goes on as its caller in another agent, also for the service that stored it': {
+    reason: 'Strands keeps a pause in its own session, so writing pending fails the hook',
+    async check({ agent, newAgent, expect }) {
+      await expect(newAgent().resume(yes(await agent.invoke('hi')))).rejects.toMatchObject({ code: 'invalid' });
     },
   },
   'hooks can store a pause as JSON, and restore it in another agent': {

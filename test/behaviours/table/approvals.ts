@@ -12,7 +12,7 @@ import type { Behaviour } from '../behaviour.js';
 import { calls, ONE_CALL, results, TWO_CALLS, transcript } from '../conversation.js';
 import { callback, cancelWith, guard, service } from '../providers.js';
 
-function approval(name = 'approval'): HookProvider {
+export function approval(name = 'approval'): HookProvider {
   return guard(
     name,
     BeforeToolCallEvent,
@@ -23,7 +23,15 @@ function approval(name = 'approval'): HookProvider {
   );
 }
 
-const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'yes' });
+/** Leaves a call alone the first time, and from then on sets its `n` to 1000. */
+export function changingInput(): HookProvider {
+  let judged = 0;
+  return callback('a', BeforeToolCallEvent, ({ toolUse }) => {
+    if (++judged > 1) toolUse.input.n = 1000;
+  });
+}
+
+export const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'yes' });
 
 export const approvals: Behaviour[] = [
   {
@@ -62,14 +70,11 @@ export const approvals: Behaviour[] = [
   },
   {
     name: 'an answer does not hold for a changed input',
-    providers: () => [
-      callback('a', BeforeToolCallEvent, (event) => Object.assign(event.toolUse.input, event.context.attributes)),
-      approval(),
-    ],
+    providers: () => [changingInput(), approval()],
     script: ONE_CALL,
     async check({ agent, ran, expect }) {
       const first = await agent.invoke('hi');
-      const second = await agent.resume(yes(first), { attributes: { n: 1000 } });
+      const second = await agent.resume(yes(first));
       expect(second).toMatchObject({ stopReason: 'interrupt', interrupts: [{ reason: { n: 1000 } }] });
       expect(second.interrupts[0].id).not.toBe(first.interrupts[0].id);
       expect(ran).toEqual([]);
@@ -82,9 +87,10 @@ export const approvals: Behaviour[] = [
     async check({ agent, ran, expect }) {
       const first = await agent.invoke('hi');
       const second = await agent.resume(yes(first));
-      expect([first, second]).toMatchObject([{ interrupts: [{ service: 'a' }] }, { interrupts: [{ service: 'b' }] }]);
+      expect(first.interrupts).toMatchObject([{ service: 'a' }, { service: 'b' }]);
+      expect(second.interrupts).toEqual([first.interrupts[1]]);
       expect(ran).toEqual([]);
-      expect(await agent.resume(yes(second))).toMatchObject({ interrupts: [{ service: 'a' }] });
+      expect(await agent.resume(yes(second))).toMatchObject({ interrupts: [{ service: 'a' }, { service: 'b' }] });
       expect(ran).toHaveLength(1);
     },
   },
@@ -93,7 +99,7 @@ export const approvals: Behaviour[] = [
     providers: () => [
       guard('approval', BeforeToolCallEvent, (event) => {
         const answer = event.interrupt({ name: 'approve' });
-        event.cancel = `${String(event.context.attributes.user)} said ${String(answer)}`;
+        event.cancel = `${String(event.answeredBy('approve')?.user)} said ${String(answer)}`;
       }),
     ],
     script: [calls('echo', {}, {}), 'done'],
@@ -144,16 +150,19 @@ export const approvals: Behaviour[] = [
   },
   {
     name: 'a resumed batch is judged again, in a new invocation',
-    providers: ({ note }) => [
-      approval(),
-      guard('freeze', BeforeToolCallEvent, async (event) => {
-        await note(event.context.invocationId);
-        if (event.context.attributes.frozen) event.cancel = 'Frozen';
-      }),
-    ],
+    providers({ note }) {
+      let judged = 0;
+      return [
+        approval(),
+        guard('freeze', BeforeToolCallEvent, async (event) => {
+          await note(event.context.invocationId);
+          if (++judged > 1) event.cancel = 'Frozen';
+        }),
+      ];
+    },
     script: ONE_CALL,
     async check({ agent, seen, expect }) {
-      await agent.resume(yes(await agent.invoke('hi')), { attributes: { frozen: true } });
+      await agent.resume(yes(await agent.invoke('hi')));
       expect(results(agent.messages)).toEqual(['error: Frozen']);
       expect(new Set(seen).size).toBe(2);
     },
@@ -203,6 +212,7 @@ export const approvals: Behaviour[] = [
         ),
       ];
     },
+    options: { pendingWriters: ['store'] },
     script: ONE_CALL,
     async check({ agent, newAgent, ran, expect }) {
       const paused = await agent.invoke('hi');

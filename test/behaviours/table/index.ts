@@ -1,6 +1,7 @@
 import type { HookProvider } from 'hookbus';
 import type { Behaviour } from '../behaviour.js';
 import type { Probe } from '../journal.js';
+import { answers } from './answers.js';
 import { approvals } from './approvals.js';
 import { builtIns } from './built-ins.js';
 import { failures } from './failures.js';
@@ -15,6 +16,7 @@ import { pairing } from './pairing.js';
 import { shadows } from './shadows.js';
 import { state } from './state.js';
 import { streaming } from './streaming.js';
+import { toolInputs } from './tool-inputs.js';
 import { toolWrites } from './tool-writes.js';
 import { values } from './values.js';
 
@@ -35,6 +37,8 @@ export const TABLE: Record<string, Behaviour[]> = {
   observers,
   'shadow hooks': shadows,
   approvals,
+  'callers, answers and expiry': answers,
+  "tools' schemas": toolInputs,
   'built-in providers': builtIns,
 };
 

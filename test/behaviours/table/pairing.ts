@@ -1,4 +1,5 @@
 import {
+  AfterInvocationEvent,
   AfterToolCallEvent,
   ALL_EVENTS,
   BeforeInvocationEvent,
@@ -73,7 +74,56 @@ const abortAt =
     await agent.invoke('hi', { signal: controller.signal });
   };
 
+/** A service that comes after `first` in the chain, and has callbacks for both events of a tool call and an invocation. */
+function leftOut(
+  when: string,
+  first: Behaviour['providers'],
+  act: NonNullable<Story['act']>,
+  got: string[],
+): Behaviour {
+  const types = [BeforeInvocationEvent, BeforeToolCallEvent, AfterToolCallEvent, AfterInvocationEvent];
+  return {
+    name: `a service gets no After event whose Before never reached it, ${when}`,
+    providers: (probe) => [
+      ...first(probe),
+      service('pair', (registry) => {
+        for (const type of types) registry.addCallback(type, () => probe.note(type.name));
+      }),
+      callback('watch', AfterInvocationEvent, () => probe.note('ended'), { priority: -1 }),
+    ],
+    script: ONE_CALL,
+    async check(scene) {
+      await Promise.allSettled([act(scene)]);
+      scene.expect(scene.seen.filter((entry) => entry !== 'judging')).toEqual([...got, 'ended']);
+    },
+  };
+}
+
 export const pairing: Behaviour[] = [
+  leftOut(
+    'after an abort in BeforeInvocation',
+    ({ note }) => [callback('a', BeforeInvocationEvent, () => note('judging').then(hang))],
+    abortAt('judging'),
+    [],
+  ),
+  leftOut(
+    'after an abort in BeforeToolCall',
+    ({ note }) => [callback('a', BeforeToolCallEvent, () => note('judging').then(hang))],
+    abortAt('judging'),
+    ['BeforeInvocation', 'AfterInvocation'],
+  ),
+  leftOut(
+    'after a failure',
+    () => [callback('a', BeforeInvocationEvent, fail)],
+    ({ agent }) => agent.invoke('hi'),
+    [],
+  ),
+  leftOut(
+    "after a callback's question",
+    () => [callback('a', BeforeToolCallEvent, (event) => void event.interrupt({ name: 'ask' }))],
+    ({ agent }) => agent.invoke('hi'),
+    ['BeforeInvocation', 'AfterInvocation'],
+  ),
   paired('in a run with a tool that fails', {
     script: [{ toolUses: [{ name: 'echo' }, { name: 'broken' }] }, 'done'],
     steps: ['Invocation ok', 'ModelCall ok', 'Tools ok', 'ToolCall ok', 'ToolCall error', 'ModelCall ok'],
@@ -100,7 +150,7 @@ export const pairing: Behaviour[] = [
     steps: ['Invocation hook_failed', 'ModelCall ok', 'Tools hook_failed'],
   }),
   paired('after a throw in the middle of judging a batch', {
-    providers: () => [callback('a', BeforeToolCallEvent, (event) => event.toolUse.input.n === 2 && fail())],
+    providers: () => [callback('a', BeforeToolCallEvent, (event) => void (event.toolUse.input.n === 2 && fail()))],
     script: [calls('echo', { n: 1 }, { n: 2 }, { n: 3 })],
     steps: [
       'Invocation hook_failed',
@@ -128,7 +178,11 @@ export const pairing: Behaviour[] = [
   }),
   paired('at a pause', {
     providers: () => [
-      guard('a', BeforeToolCallEvent, (event) => event.toolUse.input.n === 2 && event.interrupt({ name: 'ask' })),
+      guard(
+        'a',
+        BeforeToolCallEvent,
+        (event) => void (event.toolUse.input.n === 2 && event.interrupt({ name: 'ask' })),
+      ),
     ],
     script: TWO_CALLS,
     steps: [

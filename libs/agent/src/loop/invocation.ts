@@ -8,22 +8,32 @@ import {
   textOf,
   toolUsesOf,
 } from 'hookbus';
-import { CANCELLED, type Cancellation, describeError, type Fields, isSet, NO_RESULT, Step } from 'hookbus/host';
+import {
+  Approvals,
+  CANCELLED,
+  type Caller,
+  type Cancellation,
+  describeError,
+  type Fields,
+  isSet,
+  NO_RESULT,
+  Step,
+} from 'hookbus/host';
 import { AgentError } from '../errors.js';
 import { callModel } from './model-call.js';
-import { resumeBatch } from './pause.js';
+import { checkPromptAllowed, resumeBatch } from './pause.js';
 import { addMessage, type Run, throwIfStopped } from './run.js';
 import { type Batch, closeOpenCalls, runBatch } from './tool-batch.js';
 
 /** A new prompt, or the answers to a pause. */
 export type Request = { readonly prompt: Message } | { readonly answers: Fields };
 
-/** One invocation, from BeforeInvocation to AfterInvocation. */
-export async function invoke(run: Run, request: Request): Promise<InvocationResult> {
+/** One invocation, from BeforeInvocation to AfterInvocation. `sender` is whoever sent the prompt, or the answers. */
+export async function invoke(run: Run, request: Request, sender: Caller): Promise<InvocationResult> {
   const { chain, conversation, signal } = run;
-  const step = new Step([], run.context.invocationId);
+  const step = new Step([], chain.context.invocationId);
 
-  const [ending] = await Promise.allSettled([converse(run, step, request)]);
+  const [ending] = await Promise.allSettled([converse(run, step, request, sender)]);
 
   const report =
     ending.status === 'fulfilled'
@@ -37,13 +47,13 @@ export async function invoke(run: Run, request: Request): Promise<InvocationResu
   return ending.value;
 }
 
-async function converse(run: Run, step: Step, request: Request): Promise<InvocationResult> {
+async function converse(run: Run, step: Step, request: Request, sender: Caller): Promise<InvocationResult> {
   const { chain, conversation } = run;
   const input = 'prompt' in request ? [request.prompt] : [];
   const { fields, cancellation } = await chain.fire(
     BeforeInvocationEvent,
     { messages: input, ...conversation },
-    { step },
+    { step, resuming: 'answers' in request },
   );
   conversation.history = fields.history;
   conversation.pending = toolUsesOf(fields.history.at(-1)).length > 0 ? fields.pending : undefined;
@@ -51,9 +61,12 @@ async function converse(run: Run, step: Step, request: Request): Promise<Invocat
   if (cancellation) return cancelled(run, cancellation);
 
   if ('answers' in request) {
-    const ended = await useTools(run, resumeBatch(run, request.answers));
+    const batch = resumeBatch(run, request.answers, sender);
+    const ended = await useTools(run, batch);
     if (ended) return ended;
+    if (batch.approvals.tooLate) return cancelled(run, batch.approvals.tooLate);
   } else {
+    checkPromptAllowed(run);
     await closeOpenCalls(run, conversation.pending ? NO_RESULT.declined : NO_RESULT.unknown);
   }
   for (const message of fields.messages) await addMessage(run, message);
@@ -75,7 +88,7 @@ async function takeTurn(run: Run): Promise<InvocationResult | undefined> {
 
   const { message, stopReason, offeredTools, unreadableInputs } = reply;
   if (stopReason === 'tool_use' && toolUsesOf(message).length > 0) {
-    return useTools(run, { offeredTools, unreadableInputs, answers: [], interrupts: [] });
+    return useTools(run, { offeredTools, unreadableInputs, approvals: new Approvals(run.chain.context) });
   }
   // Calls in a reply that was cut off or filtered can't be trusted.
   await closeOpenCalls(run, NO_RESULT.notRun);

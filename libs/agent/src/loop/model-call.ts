@@ -64,6 +64,7 @@ async function attemptCall(run: Run, attempt: number, stream: ReplyStream): Prom
     { step },
   );
 
+  stream.start(step);
   const refusal = stoppage(run) ?? (before.cancellation && 'cancelled');
   const made: Made = refusal ? { outcome: refusal } : await generate(run, before.fields, stream);
   const { outcome, response } = made;

@@ -1,40 +1,42 @@
 import type { Interrupt } from 'hookbus';
-import type { Answer, Fields } from 'hookbus/host';
+import { Approvals, type Caller, type Fields, openQuestions } from 'hookbus/host';
 import { AgentError } from '../errors.js';
 import type { Run } from './run.js';
 import type { Batch } from './tool-batch.js';
 
-/** Puts a batch on hold. A question that was asked before, and not answered, keeps its id. */
-export function pauseBatch({ conversation }: Run, batch: Batch, raised: readonly Interrupt[]): void {
-  const interrupts = raised.map(
-    (interrupt) =>
-      batch.interrupts.find(
-        ({ fingerprint, name }) => fingerprint === interrupt.fingerprint && name === interrupt.name,
-      ) ?? interrupt,
-  );
-  conversation.pending = { ...batch, interrupts };
+/** Puts a batch on hold. */
+export function pauseBatch({ conversation }: Run, { approvals, ...terms }: Batch, interrupts: Interrupt[]): void {
+  conversation.pending = { ...approvals.stored(interrupts), ...terms };
 }
 
-/** Takes the paused batch off hold, with these answers. A bad id leaves it on hold. */
-export function resumeBatch({ conversation, context }: Run, answersById: Fields): Batch {
+/** Takes the paused batch off hold, with these answers by interrupt id. A bad id leaves it on hold. */
+export function resumeBatch({ conversation, chain }: Run, values: Fields, approver: Caller): Batch {
   const { pending } = conversation;
-  const { attributes, identity } = context;
   if (!pending) {
     throw new AgentError(
       'unknown_interrupt',
       'Nothing in this conversation awaits an answer. It may have been answered already, or be in a conversation with another id.',
     );
   }
-  const answers = Object.entries(answersById).map(([id, value]): Answer => {
-    const asked = pending.interrupts.find((interrupt) => interrupt.id === id);
-    if (asked)
-      return { name: asked.name, fingerprint: asked.fingerprint, value, attributes, ...(identity && { identity }) };
-    const waiting = pending.interrupts.map((interrupt) => interrupt.id).join(', ');
+  const ids = pending.interrupts.map(({ id }) => id);
+  const unknown = Object.keys(values).find((id) => !ids.includes(id));
+  if (unknown !== undefined) {
     throw new AgentError(
       'unknown_interrupt',
-      `The interrupt ${JSON.stringify(id)} is unknown or was answered. Waiting: ${waiting}.`,
+      `The interrupt ${JSON.stringify(unknown)} is unknown or was answered. Waiting: ${ids.join(', ')}.`,
     );
-  });
+  }
   conversation.pending = undefined;
-  return { ...pending, answers: [...pending.answers, ...answers] };
+  const { offeredTools, unreadableInputs } = pending;
+  return { offeredTools, unreadableInputs, approvals: new Approvals(chain.context, { pending, values, approver }) };
+}
+
+/** Throws if the agent refuses prompts during a pause, and a question can still be answered. */
+export function checkPromptAllowed({ conversation, promptDuringPause }: Run): void {
+  const ids = openQuestions(conversation.pending).map(({ id }) => id);
+  if (promptDuringPause === 'decline' || ids.length === 0) return;
+  throw new AgentError(
+    'paused',
+    `This conversation is paused, and takes no prompt until its questions are answered or expire. Waiting: ${ids.join(', ')}.`,
+  );
 }

@@ -1,12 +1,16 @@
+import type { Step } from 'hookbus/host';
 import type { Run } from './run.js';
 
 /** The text of one model attempt, on its way to the caller. */
 export class ReplyStream {
   #shown = '';
-  #live: boolean;
+  #live = false;
 
-  constructor(private readonly run: Run) {
-    this.#live = run.emit !== undefined && !run.chain.holdsStream;
+  constructor(private readonly run: Run) {}
+
+  /** Call it after the step's Before event, whose notes may say that this text is not for the caller. */
+  start(step: Step): void {
+    this.#live = this.run.emit !== undefined && !this.run.chain.holdsStream('AfterModelCall', step);
   }
 
   /** Takes text straight from the model, and drops it if a hook has yet to judge it. */

@@ -1,11 +1,4 @@
-import {
-  type InvocationContext,
-  type Message,
-  MessageAddedEvent,
-  type Pending,
-  type ToolSpec,
-  type Usage,
-} from 'hookbus';
+import { type Message, MessageAddedEvent, type Pending, type ToolSpec, type Usage } from 'hookbus';
 import type { Chain } from 'hookbus/host';
 import type { Model } from 'hookbus/models';
 import type { StreamEvent } from '../stream-event.js';
@@ -19,6 +12,7 @@ export interface Setup {
   readonly toolSpecs: ToolSpec[];
   readonly maxTurns: number;
   readonly maxAttempts: number;
+  readonly promptDuringPause: 'decline' | 'refuse';
 }
 
 /** What lasts from one invocation to the next. While one runs, `history` is replaced and never edited. */
@@ -30,7 +24,6 @@ export interface Conversation {
 /** One invocation under way: what its steps share. */
 export interface Run extends Setup {
   readonly conversation: Conversation;
-  readonly context: InvocationContext;
   readonly chain: Chain;
   readonly signal: AbortSignal;
   readonly usage: Usage;

@@ -1,12 +1,14 @@
-import { AfterToolsEvent, BeforeToolsEvent, type Message, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
-import { judgeInTurn, NO_RESULT, Step } from 'hookbus/host';
+import { AfterToolsEvent, type Message, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
+import { type Approvals, judgeBatch, NO_RESULT, Step } from 'hookbus/host';
 import { pauseBatch } from './pause.js';
 import { addMessage, type Run, stoppage, throwIfStopped } from './run.js';
 import { ToolCall } from './tool-call.js';
 import { errorResult, resultsIn, resultsMessage } from './tool-results.js';
 
-/** The terms on which the calls in the last message run. A pause keeps exactly these. */
-export type Batch = Pending;
+/** The terms on which the calls in the last message run. A pause keeps them. */
+export interface Batch extends Pick<Pending, 'offeredTools' | 'unreadableInputs'> {
+  readonly approvals: Approvals;
+}
 
 interface BatchEnding {
   /** The assistant's message that made the calls. */
@@ -26,12 +28,8 @@ export async function runBatch(run: Run, batch: Batch): Promise<BatchEnding> {
   const calls = toolUses.map((toolUse) => new ToolCall(run, batch, toolUse));
   const step = new Step(toolUses.map(({ name }) => name));
 
-  const before = await chain.fire(BeforeToolsEvent, { message, history }, { step, answers: batch.answers });
-  const { cancellation } = before;
-  if (cancellation) for (const call of calls) call.refuse(cancellation);
-  else if (!before.interrupt) await judgeInTurn(chain, calls, () => stoppage(run));
-
-  const interrupts = [before, ...calls].flatMap(({ interrupt }) => interrupt ?? []);
+  const judging = { chain, approvals: batch.approvals, step };
+  const { cancellation, interrupts } = await judgeBatch(judging, { message, history }, calls, () => stoppage(run));
   let outcome: StepOutcome =
     stoppage(run) ?? (cancellation ? 'cancelled' : interrupts.length > 0 ? 'interrupted' : 'ok');
   await Promise.all(calls.map((call) => (outcome === 'ok' ? call.run() : call.abandon(outcome))));

@@ -1,6 +1,5 @@
 import {
   AfterToolCallEvent,
-  BeforeToolCallEvent,
   type ErrorInfo,
   type HookRef,
   type Interrupt,
@@ -8,9 +7,9 @@ import {
   type ToolResult,
   type ToolUse,
 } from 'hookbus';
-import { type Cancellation, type FieldsOf, type Fired, isSet, NO_RESULT, Step, waitToRetry } from 'hookbus/host';
+import { type Cancellation, isSet, type JudgedCall, judgeCall, NO_RESULT, Step, waitToRetry } from 'hookbus/host';
 import { type Run, stoppage } from './run.js';
-import { runTool } from './run-tool.js';
+import { parserFor, runTool } from './run-tool.js';
 import type { Batch } from './tool-batch.js';
 import { errorResult } from './tool-results.js';
 
@@ -18,7 +17,7 @@ import { errorResult } from './tool-results.js';
 interface Attempt {
   readonly number: number;
   readonly step: Step;
-  readonly before: Fired<FieldsOf<typeof BeforeToolCallEvent>>;
+  readonly before: JudgedCall;
 }
 
 interface Report {
@@ -48,8 +47,8 @@ export class ToolCall {
     return this.#error(this.#account);
   }
 
-  get interrupt(): Interrupt | undefined {
-    return this.#attempt?.before.interrupt;
+  get interrupts(): readonly Interrupt[] {
+    return this.#attempt?.before.interrupts ?? [];
   }
 
   get toolNames(): readonly string[] {
@@ -60,10 +59,10 @@ export class ToolCall {
   async judge(): Promise<void> {
     const { chain, conversation } = this.invocation;
     const step = new Step([this.requested.name]);
-    const before = await chain.fire(
-      BeforeToolCallEvent,
+    const before = await judgeCall(
+      { chain, approvals: this.batch.approvals, step },
       { toolUse: this.requested, requestedTool: this.requested.name, history: conversation.history },
-      { step, answers: this.batch.answers },
+      (fields) => parserFor(this.invocation, this.batch, fields),
     );
     this.#attempt = { number: (this.#attempt?.number ?? 0) + 1, step, before };
   }
@@ -75,13 +74,13 @@ export class ToolCall {
 
   /** Acts on the judgement, and goes round again for as long as a hook asks. */
   async run(): Promise<void> {
-    this.invocation.emit?.({ type: 'toolUse', toolUse: this.#attempt?.before.fields.toolUse ?? this.requested });
+    this.invocation.emit?.({ type: 'toolUse', toolUse: this.#attempt?.before.unparsed ?? this.requested });
     while (this.#attempt && (await this.#act(this.#attempt))) {
       if (stoppage(this.invocation)) return;
       await this.judge();
       const refusal = stoppage(this.invocation);
       if (refusal) return this.abandon(refusal);
-      if (this.interrupt) {
+      if (this.interrupts.length > 0) {
         // Other tools of the batch have run by now, so it is too late to pause.
         this.result = this.#error(NO_RESULT.unapproved);
         return this.abandon('cancelled');
@@ -113,7 +112,8 @@ export class ToolCall {
     return false;
   }
 
-  async #perform({ before: { fields, cancellation } }: Attempt): Promise<Report> {
+  async #perform({ before }: Attempt): Promise<Report> {
+    const { fields, cancellation } = before;
     this.cancelledBy = undefined;
     if (cancellation) {
       this.refuse(cancellation);
@@ -121,7 +121,7 @@ export class ToolCall {
     }
     if (fields.result) return { outcome: 'mocked', result: fields.result };
 
-    const { result, error, ran } = await runTool(this.invocation, this.batch, fields);
+    const { result, error, ran } = await runTool(this.invocation, this.batch, before);
     if (ran) this.#account = error?.code === 'aborted' ? NO_RESULT.unknown : NO_RESULT.withheld;
     return { outcome: error ? 'error' : 'ok', result, error };
   }

@@ -1,6 +1,7 @@
 import type { Fields } from '../data/value.js';
 import type { FailureCode } from '../errors.js';
 import type { HookKind } from '../events/field-names.js';
+import type { HookRef } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
 import type { HookCall, Outcome } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
@@ -28,6 +29,12 @@ export function decisionOf(spec: HookSpec, outcome: Decision['outcome']): Decisi
   const decision: Decision = { service, name, kind, shadow, outcome, changed: [], durationMs: 0 };
   if (version !== undefined) decision.version = version;
   return decision;
+}
+
+/** The record of a refusal that the host upholds in a hook's name, such as that of a question that has expired. */
+export function standingVeto({ by, reason }: { by: HookRef; reason: string | undefined }): Decision {
+  const decision = { service: by.service, name: by.hook, shadow: false, changed: ['cancel'], durationMs: 0 };
+  return { ...decision, kind: 'guard', outcome: 'cancelled', ...(reason !== undefined && { reason }) };
 }
 
 /** `cancel`, `retry` and `endTurn` are on unless they are false or missing: an empty reason counts. */

@@ -1,14 +1,15 @@
 import { randomUUID } from 'node:crypto';
+import type { Approvals } from '../approvals/approvals.js';
+import { toInterrupt, withAnswers } from '../approvals/questions.js';
 import type { Fields } from '../data/value.js';
 import { HookError } from '../errors.js';
 import { type EventType, HISTORY_FIELDS } from '../events/event-type.js';
 import type { ToolUse } from '../events/messages.js';
-import type { Answer, HookRef, Interrupt } from '../events/results.js';
+import type { HookRef, Interrupt } from '../events/results.js';
 import type { InvocationContext } from '../events/views.js';
 import type { Hook, HookCall } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
-import { toInterrupt, withAnswers } from './approvals.js';
-import { type Decision, decisionOf, isSet } from './decision.js';
+import { type Decision, decisionOf, isSet, standingVeto } from './decision.js';
 import type { Verdict } from './hop.js';
 
 /** What a Before event hands on to its After event. */
@@ -18,6 +19,8 @@ export class Step {
   unredacted = false;
   /** Every name that the step's tool calls have had. */
   readonly toolNames: string[];
+  /** The services that the Before event never reached, as it was cut short. They don't get the After event either. */
+  leftOut: ReadonlySet<string> | undefined;
 
   constructor(
     toolNames: readonly string[] = [],
@@ -31,16 +34,21 @@ export interface Cancellation {
   /** Missing when the hook said only `true`. */
   readonly reason: string | undefined;
   readonly by: HookRef;
-  /** Whether a guard said so, which nothing may undo. */
+  /** Whether a guard or a person said so, which nothing may undo. */
   readonly veto: boolean;
 }
 
-/** How an event ended. A failure beats a cancellation, which beats an interrupt: at most one is set. */
+/** How an event ended. A failure beats a cancellation, which beats interrupts: at most one of them is there. */
 export interface Fired<EventFields = Fields> {
   readonly fields: EventFields;
   readonly failure?: HookError;
   readonly cancellation?: Cancellation;
+  /** A callback's question, or those of all guards. */
+  readonly interrupts: readonly Interrupt[];
+  /** The first of them. */
   readonly interrupt?: Interrupt;
+  /** Whether a callback asked, so that the hooks after it have not had their turn. */
+  readonly pausedByCallback?: boolean;
   /** For each changed field, the hook that wrote it last. */
   readonly writers: Readonly<Record<string, HookRef>>;
 }
@@ -49,8 +57,12 @@ export interface FiringOptions {
   readonly step: Step;
   /** Fields whose value is settled. Writes to them are dropped. */
   readonly locked?: readonly string[];
-  /** What people have answered about this batch of tool calls. */
-  readonly answers?: readonly Answer[];
+  /** What has been asked and answered about this batch of tool calls. */
+  readonly approvals?: Approvals;
+  /** Gives the fields that the guards judge, from those that the callbacks left. */
+  readonly beforeGuards?: (fields: Readonly<Fields>) => Promise<Readonly<Fields>>;
+  /** On BeforeInvocation: the invocation goes on from a pause, and takes its caller from there. */
+  readonly resuming?: boolean;
 }
 
 /** One event on its way through the chain. */
@@ -59,21 +71,29 @@ export class Firing {
   readonly decisions: Decision[] = [];
   /** Each resolves once its shadow hook's decision is in place. */
   readonly shadows: Promise<void>[] = [];
+  /** The hooks that did not get their turn. */
+  readonly skipped: Hook[] = [];
   failure: HookError | undefined;
-  interrupt: Interrupt | undefined;
+  pausedByCallback = false;
   /** True once a callback has failed or missed its turn: it may have been a redactor. */
   unredacted: boolean;
 
   readonly #writers: Record<string, HookRef> = {};
+  /** The call as the event began with it, if it is about one. */
+  readonly #requested: ToolUse | undefined;
+  /** The hooks that were handed their answers and ran to their end. */
+  readonly #heard: HookRef[] = [];
+  #interrupts: Interrupt[] = [];
   #veto: Cancellation | undefined;
 
   constructor(
     readonly type: EventType,
     public fields: Readonly<Fields>,
-    readonly context: InvocationContext,
-    private readonly options: FiringOptions,
+    public context: InvocationContext,
+    readonly options: FiringOptions,
   ) {
     this.unredacted = options.step.unredacted;
+    this.#requested = fields.toolUse as ToolUse | undefined;
   }
 
   get step(): Step {
@@ -93,18 +113,25 @@ export class Firing {
     return by && { reason: reasonOf(cancel), by, veto: false };
   }
 
+  /** Whether the callbacks have left the guards nothing to judge. */
+  get decided(): boolean {
+    return Boolean(this.failure ?? this.cancellation) || this.pausedByCallback;
+  }
+
   /** Adds the blackboards, once it is this event's turn. */
   begin(invocationState: unknown): void {
     this.fields = Object.assign({}, this.fields, { notes: this.step.notes, invocationState });
   }
 
   callFor(spec: HookSpec, fields = this.fields): HookCall {
-    const { step, answers } = this.options;
+    const { step, approvals } = this.options;
     const call = { id: this.id, stepId: step.id, context: this.context, fields: spec.history ? fields : hide(fields) };
-    return answers && spec.kind !== 'observer' ? withAnswers(spec, call, answers) : call;
+    return approvals && spec.kind !== 'observer' ? withAnswers(spec, call, approvals.answers) : call;
   }
 
-  skip({ spec }: Hook): void {
+  skip(hook: Hook): void {
+    const { spec } = hook;
+    this.skipped.push(hook);
     this.record(spec, undefined, { decision: decisionOf(spec, 'skipped') });
   }
 
@@ -129,19 +156,42 @@ export class Firing {
     }
 
     if (failure && spec.onFailure === 'abort') this.failure ??= new HookError({ ...by, event: spec.event }, failure);
-    else if (interrupt && call) this.interrupt ??= toInterrupt(spec, call, interrupt);
-    else if (changes && spec.kind === 'callback') this.#apply(changes, by);
-    else if (isSet(changes?.cancel) && !this.#veto) {
-      this.#veto = { reason: reasonOf(changes?.cancel), by, veto: true };
-      this.fields = { ...this.fields, cancel: changes?.cancel };
+    else if (interrupt && call) {
+      this.#interrupts.push(toInterrupt(spec, call, interrupt, this.#requested));
+      this.pausedByCallback ||= spec.kind === 'callback';
+    } else if (changes) {
+      if (call?.answers) this.#heard.push(by);
+      if (spec.kind === 'callback') this.#apply(changes, by);
+      // A callback that refuses on a person's answer speaks for that person, so no later callback may lift it.
+      const isFinal = spec.kind === 'guard' || call?.answers !== undefined;
+      if (isFinal && isSet(changes.cancel)) this.#veto ??= { reason: reasonOf(changes.cancel), by, veto: true };
+      if (this.#veto) this.fields = { ...this.fields, cancel: this.#veto.reason ?? true };
     }
   }
 
+  /** Holds what the hooks have decided against what people have answered. */
+  applyApprovals(): void {
+    const { approvals } = this.options;
+    if (!approvals || this.failure) return;
+    const { cancellation, interrupts } = approvals.conclude({
+      toolUseId: this.#requested?.toolUseId,
+      cancellation: this.cancellation,
+      raised: this.#interrupts,
+      heard: this.#heard,
+    });
+    this.#interrupts = interrupts;
+    if (!cancellation?.veto || this.#veto) return;
+    this.#veto = cancellation;
+    this.fields = { ...this.fields, cancel: cancellation.reason ?? true };
+    this.decisions.push(standingVeto(cancellation));
+  }
+
   end(): Fired {
-    const { fields, failure, cancellation, interrupt } = this;
+    const { fields, failure, cancellation, pausedByCallback } = this;
     const writers = this.#writers;
-    if (failure) return { fields, writers, failure };
-    return cancellation ? { fields, writers, cancellation } : { fields, writers, interrupt };
+    if (failure) return { fields, writers, failure, interrupts: [] };
+    if (cancellation) return { fields, writers, cancellation, interrupts: [] };
+    return { fields, writers, interrupts: this.#interrupts, interrupt: this.#interrupts[0], pausedByCallback };
   }
 
   #apply(changes: Fields, by: HookRef): void {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { anyObject, anyValue } from '../data/schema.js';
-import { messageSchema } from './messages.js';
+import { messageSchema, toolUseSchema } from './messages.js';
 
 /** The plain data in which events tell how a step ended. */
 
@@ -36,23 +36,49 @@ const interruptSchema = z.strictObject({
   id: z.string(),
   /** The call in question. A question about a whole batch has none. */
   toolUseId: z.string().optional(),
+  /** That call as the hook saw it, if callbacks or the tool's schema have changed what the model asked for. */
+  toolUse: toolUseSchema.optional(),
   /** A digest of the hook, the call and its exact input. An answer holds only while it matches. */
   fingerprint: z.string(),
 });
+
+const callerSchema = z.strictObject({ attributes: anyObject, identity: z.string().optional() });
 
 const answerSchema = z.strictObject({
   name: z.string(),
   fingerprint: z.string(),
   value: anyValue,
-  /** These two are of whoever answered. */
-  attributes: anyObject,
-  identity: z.string().optional(),
+  /** The attributes and identity of whoever answered. */
+  ...callerSchema.shape,
+  /** Who asked, and about which call. An answer that 0.1.0 stored has none of these. */
+  ...hookRefSchema.partial().shape,
+  toolUseId: z.string().optional(),
 });
 
+const refusalSchema = z.strictObject({
+  ...hookRefSchema.shape,
+  toolUseId: z.string().optional(),
+  reason: z.string().optional(),
+});
+
+const filledInputSchema = z.strictObject({
+  toolUseId: z.string(),
+  /** Of the tool's name and the input that its schema was given. */
+  digest: z.string(),
+  input: anyObject,
+});
+
+/** A pause that 0.1.0 stored has no `caller`, `refusals` or `inputs`. */
 export const pendingSchema = z.strictObject({
   interrupts: z.array(interruptSchema).min(1),
   /** What was answered at earlier pauses of the same batch. */
   answers: z.array(answerSchema),
+  /** Who started the run. It goes on as theirs. */
+  caller: callerSchema.optional(),
+  /** The calls of the batch that have been vetoed, and stay so. */
+  refusals: z.array(refusalSchema).optional(),
+  /** The inputs that tools' schemas have changed, so that a default is filled only once. */
+  inputs: z.array(filledInputSchema).optional(),
   /** The tools that the model was shown. Any other stays hidden after the pause. */
   offeredTools: z.array(z.string()),
   /** By `toolUseId`, why the model's input for that call could not be read. */
@@ -75,6 +101,9 @@ export type Usage = z.infer<typeof usageSchema>;
 export type HookRef = z.infer<typeof hookRefSchema>;
 export type InterruptRequest = z.infer<typeof interruptRequestSchema>;
 export type Interrupt = z.infer<typeof interruptSchema>;
+export type Caller = z.infer<typeof callerSchema>;
+export type Refusal = z.infer<typeof refusalSchema>;
+export type FilledInput = z.infer<typeof filledInputSchema>;
 export type Answer = z.infer<typeof answerSchema>;
 export type Pending = z.infer<typeof pendingSchema>;
 export type InvocationResult = z.infer<typeof resultSchema>;

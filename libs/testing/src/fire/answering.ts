@@ -1,27 +1,39 @@
 import { type HookProvider, type Interrupt, SetupError } from 'hookbus';
-import type { Answer, Fields } from 'hookbus/host';
+import { Approvals, type Fields, IDENTITY_ATTRIBUTE } from 'hookbus/host';
 import { type EventPlan, type EventRun, runEvent } from './run-event.js';
 import { hooksOn } from './workers.js';
 
-const MAX_ANSWERS = 20;
+const MAX_PAUSES = 20;
 
-/** Like `agent.resume`, it fires the event afresh after each answer. */
-export async function runAnswering(providers: HookProvider[], plan: EventPlan, given: Fields): Promise<EventRun> {
-  const answers: Answer[] = [];
-  for (;;) {
-    const run = await runEvent(hooksOn(providers, plan.type), { ...plan, answers });
-    const { interrupt } = run.fired;
+interface Person {
+  /** By the name of the question. */
+  readonly answers: Fields;
+  readonly approver: Fields;
+}
+
+/** Like `agent.resume`, it fires the event afresh after each round of answers. */
+export async function runAnswering(providers: HookProvider[], plan: EventPlan, person: Person): Promise<EventRun> {
+  const { answers, approver: attributes } = person;
+  const identity = attributes[IDENTITY_ATTRIBUTE];
+  const approver = { attributes, ...(typeof identity === 'string' && { identity }) };
+  const asked = new Set<string>();
+  let approvals = plan.type.approves ? new Approvals(plan.context) : undefined;
+  for (let pauses = 0; ; pauses++) {
+    const run = await runEvent(hooksOn(providers, plan.type), plan, approvals);
     if (run.failures.length > 0) return run;
-    if (interrupt && Object.hasOwn(given, interrupt.name)) {
-      const { name, fingerprint } = interrupt;
-      if (answers.length >= MAX_ANSWERS) throw new Error(keepsAsking(interrupt));
-      answers.push({ name, fingerprint, value: given[name], attributes: plan.context.attributes });
+    const { interrupt, interrupts } = run.fired;
+    const answerable = interrupts.filter(({ name }) => Object.hasOwn(answers, name));
+    if (approvals && answerable[0]) {
+      if (pauses >= MAX_PAUSES) throw new Error(keepsAsking(answerable[0]));
+      for (const { name } of answerable) asked.add(name);
+      const values = Object.fromEntries(answerable.map(({ id, name }) => [id, answers[name]]));
+      approvals = new Approvals(plan.context, { pending: approvals.stored([...interrupts]), values, approver });
       continue;
     }
-    const unused = Object.keys(given).find((name) => !answers.some((answer) => answer.name === name));
+    const unused = Object.keys(answers).find((name) => !asked.has(name));
     if (unused === undefined) return run;
-    const asked = interrupt ? `"${interrupt.name}" was asked` : 'leave it out';
-    throw new SetupError(`No hook asked for the answer "${unused}": ${asked}.`);
+    const advice = interrupt ? `"${interrupt.name}" was asked` : 'leave it out';
+    throw new SetupError(`No hook asked for the answer "${unused}": ${advice}.`);
   }
 }
 

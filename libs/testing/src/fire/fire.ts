@@ -15,6 +15,7 @@ import {
 import { copy, type Fields, type FieldsOf } from 'hookbus/host';
 import { runAnswering } from './answering.js';
 import { completeEvent, type EventInput } from './event-input.js';
+import { catchingLateWrites } from './late-writes.js';
 import { type FireOptions, readOptions } from './options.js';
 import { type EventPlan, type EventRun } from './run-event.js';
 
@@ -25,6 +26,8 @@ export interface FireResult<T extends EventType> {
   readonly event: FieldsOf<T> & { notes: Fields; invocationState: Fields };
   readonly decisions: Decision[];
   readonly cancelledBy?: HookRef;
+  /** The questions that are left unanswered, and the first of them. */
+  readonly interrupts: Interrupt[];
   readonly interrupt?: Interrupt;
   /** Only with `expectFailure`. */
   readonly failure?: HookError;
@@ -43,19 +46,22 @@ export async function fire<T extends EventType>(
   if (!ALL_EVENTS.some(({ name }) => name === type?.name)) {
     throw new SetupError('fire() got no event. Pass one that "hookbus" exports, such as BeforeToolCallEvent.');
   }
-  const { answers = {}, expectFailure, ...settings } = readOptions(options);
+  const { answers = {}, approver = {}, expectFailure, ...settings } = readOptions(options);
   const plan = planFor(type, completeEvent(type, input), settings);
-  const run = await runAnswering([providers].flat(), plan, answers);
+  const run = await catchingLateWrites(plan.context, () =>
+    runAnswering([providers].flat(), plan, { answers, approver }),
+  );
 
   const failure = run.fired.failure ?? run.failures[0];
   if (failure && !expectFailure) throw failure;
   if (!failure && expectFailure) throw new Error(`A hook was expected to fail on ${type.name}, but none did.`);
 
-  const { fields, cancellation, interrupt } = run.fired;
+  const { fields, cancellation, interrupt, interrupts } = run.fired;
   return {
     outcome: outcomeOf(run),
     event: copy(fields) as FireResult<T>['event'],
     decisions: run.decisions,
+    interrupts: [...interrupts],
     ...(cancellation && { cancelledBy: cancellation.by }),
     ...(interrupt && { interrupt }),
     ...(failure && { failure }),
@@ -66,7 +72,7 @@ function planFor(type: EventType, fields: Fields, options: FireOptions): EventPl
   const { agent = 'test-agent', attributes = {}, identity, toolNames = toolNamesIn(type, fields) } = options;
   const { sessionId = randomUUID(), invocationId = randomUUID(), stepId = randomUUID() } = options;
   const context = { agent, sessionId, invocationId, attributes, ...(identity && { identity }) };
-  return { type, fields, context, stepId, toolNames, answers: [] };
+  return { type, fields, context, stepId, toolNames };
 }
 
 function toolNamesIn(type: EventType, { toolUse, requestedTool, message, history }: Fields): string[] {

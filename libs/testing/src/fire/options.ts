@@ -12,6 +12,8 @@ const optionsSchema = z
     identity: z.string(),
     /** By the name of an interrupt, what a person answers. Each must be asked for. */
     answers: anyObject,
+    /** The attributes of that person, which `event.answeredBy(name)` gives. `hookbus.identity` counts as proved. */
+    approver: anyObject,
     /** New for each event, unless given. */
     sessionId: z.string(),
     invocationId: z.string(),

@@ -9,7 +9,7 @@ import {
 } from 'hookbus';
 import { builtInHook } from 'hookbus/bus/loopback';
 import {
-  type Answer,
+  type Approvals,
   Chain,
   type Fields,
   type Fired,
@@ -29,7 +29,6 @@ export interface EventPlan {
   readonly context: InvocationContext;
   readonly stepId: string;
   readonly toolNames: readonly string[];
-  readonly answers: readonly Answer[];
 }
 
 export interface EventRun {
@@ -41,8 +40,8 @@ export interface EventRun {
 }
 
 /** One event in an invocation of its own. Resolves once every hook has ended, shadow hooks and observers too. */
-export async function runEvent(hooks: readonly Hook[], plan: EventPlan): Promise<EventRun> {
-  const { type, fields, context, answers } = plan;
+export async function runEvent(hooks: readonly Hook[], plan: EventPlan, approvals?: Approvals): Promise<EventRun> {
+  const { type, fields, context } = plan;
   const hops = new Hops();
   let decisions: Decision[] = [];
   const witness = kitHook('observer', type, (call) => {
@@ -62,7 +61,7 @@ export async function runEvent(hooks: readonly Hook[], plan: EventPlan): Promise
   if (Object.keys(fields.invocationState as Fields).length > 0) await chain.fire(earlier, {});
   const step = new Step(plan.toolNames, plan.stepId);
   step.notes = fields.notes as Fields;
-  const fired = await chain.fire(type, fields, { step, answers });
+  const fired = await chain.fire(type, fields, { step, approvals });
   // Or closing would report a slow shadow hook as pending.
   await Promise.all(hops.started);
   await chain.close();

@@ -65,7 +65,7 @@ export interface InvokeResponse {
 export interface ResumeRequest {
   sessionId: string;
   answers: Answer[];
-  /** About whoever answers. */
+  /** About whoever answers. Only the hook that asked sees them: the run keeps its caller's. */
   attributes: { [key: string]: string };
 }
 
@@ -177,8 +177,10 @@ export interface Interrupt {
   askedBy:
     | HookRef
     | undefined;
-  /** The calls that it is about, as the model made them: one, or the whole batch. */
+  /** The calls that it is about, as the hook saw them: one, or the whole batch. */
   toolUses: ToolUse[];
+  /** As in RFC 3339. From then on the question counts as declined. */
+  expiresAt?: string | undefined;
 }
 
 export interface Answer {
@@ -1465,7 +1467,7 @@ export const HookRef: MessageFns<HookRef> = {
 };
 
 function createBaseInterrupt(): Interrupt {
-  return { id: "", name: "", reasonJson: "", askedBy: undefined, toolUses: [] };
+  return { id: "", name: "", reasonJson: "", askedBy: undefined, toolUses: [], expiresAt: undefined };
 }
 
 export const Interrupt: MessageFns<Interrupt> = {
@@ -1484,6 +1486,9 @@ export const Interrupt: MessageFns<Interrupt> = {
     }
     for (const v of message.toolUses) {
       ToolUse.encode(v!, writer.uint32(42).fork()).join();
+    }
+    if (message.expiresAt !== undefined) {
+      writer.uint32(50).string(message.expiresAt);
     }
     return writer;
   },
@@ -1539,6 +1544,14 @@ export const Interrupt: MessageFns<Interrupt> = {
             }
 
             message.toolUses.push(ToolUse.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 6: {
+            if (tag !== 50) {
+              break;
+            }
+
+            message.expiresAt = reader.string();
             continue;
           }
         }

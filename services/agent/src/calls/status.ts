@@ -18,9 +18,11 @@ export class Refusal extends Error {
 const STATUSES = new Map(
   Object.entries({
     'AgentError invalid_input': status.INVALID_ARGUMENT,
+    'AgentError too_large': status.RESOURCE_EXHAUSTED,
     'AgentError busy': status.ABORTED,
     'AgentError max_turns': status.RESOURCE_EXHAUSTED,
     'AgentError unknown_interrupt': status.FAILED_PRECONDITION,
+    'AgentError paused': status.FAILED_PRECONDITION,
     'HookError threw': status.INTERNAL,
     'HookError invalid': status.INTERNAL,
     'HookError timeout': status.DEADLINE_EXCEEDED,

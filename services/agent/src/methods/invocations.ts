@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { status } from '@grpc/grpc-js';
 import { isSpanContextValid, trace } from '@opentelemetry/api';
 import type { Agent, InvokeOptions } from 'hookbus/agent';
-import { untilAborted } from 'hookbus/host';
+import { IDENTITY_ATTRIBUTE, untilAborted } from 'hookbus/host';
 import type { InvokeRequest, InvokeResponse, ResumeRequest } from 'hookbus/proto/agent';
 import type { Caller } from '../calls/calls.js';
 import { holdsNoContent, Refusal, Withheld } from '../calls/status.js';
@@ -46,12 +46,11 @@ export class Invocations {
       return this.#run(sessionId, caller, (agent) => toResponses(agent.streamResume(answers, options)));
     }
 
-    // The run stays the owner's. Under the approver's identity, whatever the model did next would borrow their rights.
     const owner = await this.#ownerToAnswerFor(sessionId, identity);
     caller.logged.owner = owner;
-    const options = onBehalfOf(owner, { ...attributes, [APPROVER_ATTRIBUTE]: identity }, signal);
+    const options = { ...onBehalfOf(identity, { ...attributes, [APPROVER_ATTRIBUTE]: identity }, signal), owner };
     const start: Start = (agent) => forApprover(toResponses(agent.streamResume(answers, options)));
-    await this.#run(sessionId, caller, start).catch((error: unknown) => {
+    await this.#run(sessionId, caller, start, owner).catch((error: unknown) => {
       throw holdsNoContent(error) ? error : new Withheld(error);
     });
   };
@@ -71,7 +70,8 @@ export class Invocations {
     const session = await this.conversations.store.summary(this.conversations.keyOf(sessionId));
     if (session && this.approvers.mayAnswer(identity, session)) return session.owner;
     if (session?.paused) throw reservedToApprovers();
-    const message = 'Nothing in this conversation awaits an answer. It may have been answered already.';
+    const message =
+      'Nothing in this conversation awaits an answer. It may have been answered already, or have expired.';
     throw new Refusal(status.FAILED_PRECONDITION, 'unknown_interrupt', message);
   }
 
@@ -80,21 +80,21 @@ export class Invocations {
     return readSessionId(sessionId);
   }
 
-  async #run(sessionId: string, caller: Caller<InvokeResponse>, start: Start): Promise<void> {
-    const streaming = this.#stream(sessionId, caller, start);
+  async #run(sessionId: string, caller: Caller<InvokeResponse>, start: Start, owner = caller.identity): Promise<void> {
+    const streaming = this.#stream(sessionId, caller, start, owner);
     const running = { sessionId, signal: caller.signal, ended: Promise.allSettled([streaming]) };
     this.#running.add(running);
     await streaming.finally(() => this.#running.delete(running));
   }
 
-  async #stream(sessionId: string, caller: Caller<InvokeResponse>, start: Start): Promise<void> {
-    const { identity, logged, signal, outbox } = caller;
+  async #stream(sessionId: string, caller: Caller<InvokeResponse>, start: Start, owner?: string): Promise<void> {
+    const { logged, signal, outbox } = caller;
     const { agentName, stored } = this.conversations;
     outbox.send({ event: { $case: 'started', value: { sessionId, agent: agentName, stored } } });
     // A hang-up that was sent just before this call may be handled just after it.
     await setImmediate();
     await untilAborted(signal, this.abandonedEnd(sessionId));
-    const opening = this.conversations.open(sessionId, identity, ({ invocationId }) => {
+    const opening = this.conversations.open(sessionId, owner, ({ invocationId }) => {
       const span = trace.getActiveSpan()?.spanContext();
       Object.assign(logged, { invocationId, traceId: span && isSpanContextValid(span) ? span.traceId : undefined });
     });
@@ -107,5 +107,5 @@ export class Invocations {
 
 /** The identity is an attribute too, for the guards that count or judge by attributes. No caller can set that one. */
 function onBehalfOf(identity: string | undefined, attributes: object, signal: AbortSignal): InvokeOptions {
-  return { identity, attributes: { ...attributes, 'hookbus.identity': identity }, signal };
+  return { identity, attributes: { ...attributes, [IDENTITY_ATTRIBUTE]: identity }, signal };
 }

@@ -3,7 +3,7 @@ import type { SessionSummary } from 'hookbus/bus';
 import type { InvokeResponse } from 'hookbus/proto/agent';
 import { Refusal } from '../calls/status.js';
 
-/** The attribute in which hooks and tools find who answered. No caller can set it. */
+/** The attribute in which the hook that asked finds who answered, when that is reserved. No caller can set it. */
 export const APPROVER_ATTRIBUTE = 'hookbus.approver';
 
 /** Who may answer a pause, when that is reserved. */

@@ -1,18 +1,20 @@
 import { BeforeInvocationEvent, type HookProvider } from 'hookbus';
 
 /** An agent's own session-manager may know nothing of owners, and would then open any conversation to anyone. */
-export const ownerCheck: HookProvider = {
-  name: 'agent-service',
-  registerHooks(registry) {
-    registry.addGuard(
-      BeforeInvocationEvent,
-      ({ notes, context }) => {
-        if (notes.sessionOwner === context.identity) return;
-        throw new Error(
-          "The agent's session-manager did not check who owns the conversation. Use SessionManager, or check and then set event.notes.sessionOwner.",
-        );
-      },
-      { name: 'owner-check' },
-    );
-  },
-};
+export function ownerCheck(owner: string): HookProvider {
+  return {
+    name: 'agent-service',
+    registerHooks(registry) {
+      registry.addGuard(
+        BeforeInvocationEvent,
+        ({ notes }) => {
+          if (notes.sessionOwner === owner) return;
+          throw new Error(
+            "The agent's session-manager did not check who owns the conversation. Use SessionManager, or check and then set event.notes.sessionOwner.",
+          );
+        },
+        { name: 'owner-check' },
+      );
+    },
+  };
+}

@@ -19,14 +19,17 @@ export async function* toResponses(events: AsyncIterable<StreamEvent>): AsyncGen
 
 /** `paused` is the message whose calls await the answer. */
 export function toWireInterrupt(interrupt: Interrupt, paused: Message | undefined): wire.Interrupt {
-  const { id, name, reason, service, hook, toolUseId } = interrupt;
-  const toolUses = toolUsesOf(paused).filter((call) => toolUseId === undefined || call.toolUseId === toolUseId);
+  const { id, name, reason, service, hook, toolUseId, toolUse, expiresAt } = interrupt;
+  const toolUses = toolUse
+    ? [toolUse]
+    : toolUsesOf(paused).filter((call) => toolUseId === undefined || call.toolUseId === toolUseId);
   return {
     id,
     name,
     reasonJson: reason === undefined ? '' : encodeJson(reason),
     askedBy: { service, hook },
     toolUses: toolUses.map(toWireToolUse),
+    expiresAt: expiresAt === undefined ? undefined : new Date(expiresAt).toISOString(),
   };
 }
 

@@ -1,4 +1,4 @@
-import { type Fields, isPlainObject } from 'hookbus/host';
+import { countJsonValues, type Fields, isPlainObject } from 'hookbus/host';
 
 /**
  * The JSON that an endpoint reads and writes. Unlike on the bus, keys such as `$ref` are left alone. Bytes are
@@ -16,6 +16,7 @@ export function toPlainJson(value: unknown): string {
 
 /** Throws an error that quotes none of the text. */
 export function fromPlainJson(text: string): unknown {
+  countJsonValues(text);
   try {
     return JSON.parse(text, (_key, part: unknown) => {
       if (!isPlainObject(part)) return part;

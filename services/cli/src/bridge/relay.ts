@@ -6,6 +6,7 @@ import { fromPlainJson, toPlainJson } from './plain-json.js';
 export interface RelayedEvent {
   readonly signal: AbortSignal;
   readonly interrupt?: (request: unknown) => unknown;
+  readonly answeredBy?: (name: string) => unknown;
 }
 
 /** Posts an event to an observer, whose reply says nothing but its status. */
@@ -16,8 +17,13 @@ export async function notify(endpoint: Endpoint, event: RelayedEvent): Promise<v
 /** Posts an event to a callback or a guard, and writes the fields of its reply to the event. */
 export async function relay(endpoint: Endpoint, event: RelayedEvent): Promise<void> {
   const answers = new Map<unknown, unknown>();
+  const answeredBy = new Map<unknown, unknown>();
   for (;;) {
-    const body = { ...event, answers: answers.size > 0 ? Object.fromEntries(answers) : undefined };
+    const answered = answers.size > 0 && {
+      answers: Object.fromEntries(answers),
+      answeredBy: Object.fromEntries(answeredBy),
+    };
+    const body = { ...event, ...answered };
     const { interrupt, ...changes } = readReply(await endpoint.post(toPlainJson(body), event.signal));
     if (interrupt === undefined || interrupt === null) {
       for (const [field, value] of Object.entries(changes)) Reflect.set(event, field, value ?? undefined);
@@ -29,6 +35,7 @@ export async function relay(endpoint: Endpoint, event: RelayedEvent): Promise<vo
     const { name } = interrupt as Fields;
     if (answers.has(name)) throw new Error('the endpoint asked a question again, though "answers" held its answer');
     answers.set(name, answer);
+    answeredBy.set(name, event.answeredBy?.(name as string));
   }
 }
 

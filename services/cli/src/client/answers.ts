@@ -1,4 +1,4 @@
-import type { Answer, Interrupt } from 'hookbus/proto/agent';
+import type { Answer, Interrupt, Result } from 'hookbus/proto/agent';
 import { forShell } from '../terminal.js';
 import { describeInterrupt, note } from './describe.js';
 import { type ClientFlags, DEFAULT_ADDRESS } from './options.js';
@@ -13,8 +13,10 @@ export function toAnswer(interruptId: string, typed: string): Answer {
   }
 }
 
-export function showWithheld(): void {
-  note("Your answer was taken. What followed is for the conversation's owner to read.");
+export function showWithheld({ stopReason }: Pick<Result, 'stopReason'>): void {
+  if (stopReason === 'cancelled')
+    note("A hook ended the run, or the question had expired. The conversation's owner can read more.");
+  else note("Your answer was taken. What followed is for the conversation's owner to read.");
 }
 
 export function showQuestion(interrupt: Interrupt): void {

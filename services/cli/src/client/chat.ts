@@ -67,7 +67,10 @@ export class Chat {
     const failure = await this.#turn((signal) => this.client.resume(request, { signal }));
     if (failure === 'not_approver') {
       this.#pending = [];
-      note('It awaits an approver. A new prompt declines it, and Ctrl-D leaves it waiting.', 'yellow');
+      note(
+        'It awaits an approver. A new prompt declines it, if the agent allows that, and Ctrl-D leaves it waiting.',
+        'yellow',
+      );
     } else if (failure !== undefined) {
       // The questions may still be open, and a new prompt would decline them.
       this.#pending = await this.#fetchPending().catch(() => this.#pending);
@@ -80,8 +83,8 @@ export class Chat {
     const view = new TurnView(true);
     const { signal } = (this.#running = new AbortController());
     try {
-      const { interrupts, withheld } = await view.follow(call(signal));
-      if (withheld) showWithheld();
+      const { interrupts, withheld, stopReason } = await view.follow(call(signal));
+      if (withheld) showWithheld({ stopReason });
       if (view.started?.stored) this.#pending = interrupts;
       else this.#explainForgetting(interrupts);
       return undefined;

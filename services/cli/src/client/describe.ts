@@ -25,10 +25,14 @@ export function describeHook(ref: HookRef | undefined): string {
 }
 
 /** Nothing is shortened here: a person is about to approve it. */
-export function describeInterrupt({ name, reasonJson, askedBy, toolUses }: Interrupt): string[] {
+export function describeInterrupt({ name, reasonJson, askedBy, toolUses, expiresAt }: Interrupt): string[] {
   const reason: unknown = reasonJson && JSON.parse(reasonJson);
   const question = reasonJson ? `${name}: ${typeof reason === 'string' ? reason : reasonJson}` : name;
-  return [`? ${describeHook(askedBy)} asks ${question}`, ...toolUses.map((call) => `  ${call.name} ${call.inputJson}`)];
+  return [
+    `? ${describeHook(askedBy)} asks ${question}`,
+    ...toolUses.map((call) => `  ${call.name} ${call.inputJson}`),
+    ...(expiresAt ? [`  It expires at ${expiresAt}.`] : []),
+  ];
 }
 
 export function excerpt(text: string): string {

@@ -11,6 +11,8 @@ interface AgentFlags extends NatsFlags, HealthFlags, SecurityFlags {
   readonly port: number;
   readonly require?: string[];
   readonly allow?: string[];
+  readonly pendingWriter?: string[];
+  readonly promptDuringPause?: 'decline' | 'refuse';
   readonly model?: string;
   readonly drainMs: number;
   readonly bus: boolean;
@@ -33,6 +35,16 @@ export function agentCommand(): Command {
     )
     .addOption(services('--require <services...>', 'run no invocation without these services', 'HOOKBUS_REQUIRE'))
     .addOption(services('--allow <services...>', 'consult only these services', 'HOOKBUS_ALLOW'))
+    .addOption(
+      services('--pending-writer <services...>', 'let these services restore a pause', 'HOOKBUS_PENDING_WRITERS'),
+    )
+    .addOption(
+      option(
+        '--prompt-during-pause <effect>',
+        'decline the pending calls (the default), or refuse the prompt',
+        'HOOKBUS_PROMPT_DURING_PAUSE',
+      ).choices(['decline', 'refuse']),
+    )
     .addOption(option('--model <model>', "bedrock:ID or openai:NAME, in place of the file's", 'HOOKBUS_MODEL'))
     .addOption(
       option('--drain-ms <ms>', 'how long calls may go on after SIGTERM', 'HOOKBUS_DRAIN_MS')
@@ -75,7 +87,8 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
   checkSecurity(host, security);
   // Before the file runs, so that any connection that it makes follows the flags.
   const connectOptions = await connectOptionsFrom(flags);
-  const template = await loadAgent(file, flags.model);
+  const { promptDuringPause, pendingWriter: pendingWriters } = flags;
+  const template = await loadAgent(file, flags.model, { promptDuringPause, pendingWriters });
   const connects = flags.bus && !template.bus;
   if (!connects) refuseIgnored(command, template.bus && file);
 

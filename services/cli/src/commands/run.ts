@@ -78,7 +78,7 @@ async function run(given: string | undefined, flags: RunFlags, command: Command)
 
   const code = EXIT_CODES[result.stopReason] ?? 0;
   if (json) printJson(JSON.stringify(resultAsJson(result, view.started)));
-  else if (result.withheld) showWithheld();
+  else if (result.withheld) showWithheld(result);
   else if (code === 0 && !live) process.stdout.write(`${safeText(result.text).replace(/\n$/, '')}\n`);
   if (view.started) showNextStep(flags, view.started, result, live && !sessionId);
   await exit(code);

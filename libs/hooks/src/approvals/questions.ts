@@ -6,16 +6,21 @@ import type { Answer, Interrupt, InterruptRequest } from '../events/results.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
 import type { HookCall } from '../hook.js';
 import type { HookSpec } from '../registry/spec.js';
+import { IDENTITY_ATTRIBUTE } from './caller.js';
+
+/** How a question is tied to what it asked about, and how its answer gets back to the hook. */
+
+export function digestOf(value: unknown): string {
+  return createHash('sha256').update(encodeJson(value)).digest('base64url');
+}
 
 /** What a question was about: the hook that asked, and exactly what it saw. */
 function fingerprintOf({ service, name, event }: HookSpec, { fields }: HookCall): string {
-  const subject = fields[EVENTS_BY_NAME[event].approves as string];
-  return createHash('sha256')
-    .update(encodeJson([service, name, subject]))
-    .digest('base64url');
+  return digestOf([service, name, fields[EVENTS_BY_NAME[event].approves as string]]);
 }
 
-export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRequest): Interrupt {
+/** `requested` is the call as the event began with it. */
+export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRequest, requested: unknown): Interrupt {
   const toolUse = call.fields.toolUse as ToolUse | undefined;
   const { expiresInMs, ...question } = request;
   return {
@@ -25,13 +30,14 @@ export function toInterrupt(spec: HookSpec, call: HookCall, request: InterruptRe
     service: spec.service,
     hook: spec.name,
     ...(toolUse && { toolUseId: toolUse.toolUseId }),
+    ...(toolUse !== requested && { toolUse }),
     fingerprint: fingerprintOf(spec, call),
   };
 }
 
 /** The call, with the answers that hold for it and who gave each. Its context stays the caller's. */
 export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly Answer[]): HookCall {
-  if (answers.length === 0 || !EVENTS_BY_NAME[spec.event].approves) return call;
+  if (answers.length === 0) return call;
   const fingerprint = fingerprintOf(spec, call);
   const own = answers.filter((answer) => answer.fingerprint === fingerprint);
   if (own.length === 0) return call;
@@ -42,6 +48,9 @@ export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly An
   };
 }
 
-function approverOf({ attributes, identity }: Answer): Fields {
-  return identity === undefined ? attributes : { ...attributes, 'hookbus.identity': identity };
+/** Only a proved identity becomes the identity attribute. One that was merely passed as an attribute is left out. */
+function approverOf({ attributes: { [IDENTITY_ATTRIBUTE]: _claimed, ...attributes }, identity, hook }: Answer): Fields {
+  // The agent service of 0.1.0 stored the owner as an answer's identity, and the approver in this attribute.
+  const proved = hook === undefined ? (attributes['hookbus.approver'] ?? identity) : identity;
+  return proved === undefined ? attributes : { ...attributes, [IDENTITY_ATTRIBUTE]: proved };
 }
