@@ -87,7 +87,19 @@ it.each([
     'on an After event',
     [afterwards('p', /a/), afterwards('q', /a/)],
     afterwards('p', /b/),
-    { stillRefused: 1, refused: 1 },
+    { withheld: 1, refused: 1 },
+  ],
+  [
+    'a new question beside one that was answered',
+    [asking('p')],
+    {
+      name: 'p',
+      registerHooks(hooks) {
+        for (const name of ['approve', 'really'])
+          hooks.addGuard(BeforeToolCallEvent, (event) => void event.interrupt({ name }));
+      },
+    },
+    { same: 2, asks: 2 },
   ],
   ['a new rewrite', [], rewriting('p', 'a', 'x'), { changed: 1, same: 1 }],
   ['the live rewrite itself', [rewriting('p', 'a', 'ax')], rewriting('p', 'a', 'ax'), { rewritten: 1, same: 1 }],

@@ -141,13 +141,14 @@ describe('with approvers', () => {
     expect((await boss.resume(await pause(boss, 'own'))).error).toMatchObject(DENIED);
   });
 
-  test("the resumed run has the owner's identity, and a worker's hooks see who answered", async () => {
+  test("the resumed run is the owner's, and only the worker's hook that asked sees who answered", async () => {
     const seen = [];
-    const see = (who, { identity, attributes }) => seen.push([who, identity, attributes['hookbus.approver']]);
+    const see = (who, { identity, attributes }) => seen.push([who, identity, attributes]);
     const asker = provider('asker', (hooks) =>
       hooks.addGuard(BeforeToolCallEvent, (event) => {
         see('guard', event.context);
         event.interrupt({ name: 'payment' });
+        seen.push(event.answeredBy('payment'));
       }),
     );
     const worker = await serveHooks(asker, { servers: nats.url, namespace: 'approvers' });
@@ -159,11 +160,15 @@ describe('with approvers', () => {
 
     const claimed = await ada.invoke({ prompt: 'call pay', attributes: { 'hookbus.approver': 'boss' } });
     expect(claimed.error.code).toBe(status.INVALID_ARGUMENT);
-    await boss.resume(await pause(ada, 's'));
+    const { result } = await ada.invoke({ prompt: 'call pay', sessionId: 's', attributes: { tenant: 'a' } });
+    const answers = [{ interruptId: result.interrupts[0].id, value: { $case: 'json', value: 'true' } }];
+    await boss.resume({ sessionId: 's', answers, attributes: { tenant: 'b' } });
+    const caller = { tenant: 'a', 'hookbus.identity': 'ada' };
     expect(seen).toEqual([
-      ['guard', 'ada', undefined],
-      ['guard', 'ada', 'boss'],
-      ['tool', 'ada', 'boss'],
+      ['guard', 'ada', caller],
+      ['guard', 'ada', caller],
+      { tenant: 'b', 'hookbus.identity': 'boss', 'hookbus.approver': 'boss' },
+      ['tool', 'ada', caller],
     ]);
   });
 

@@ -11,7 +11,12 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
     const system = await startSystem(onTestFinished);
     const flags = ['--require', 'approvals'];
     const [worker, first] = await Promise.all([system.worker('approvals'), system.agent(flags)]);
-    const paused = await first.client.invoke({ prompt: 'call pay', sessionId: 's', attributes: { user: 'asker' } });
+    const paused = await first.client.invoke({
+      attributes: { user: 'carl' },
+      prompt: 'call pay',
+      sessionId: 's',
+      attributes: { user: 'asker' },
+    });
     const [interrupt] = paused.result.interrupts;
     expect(interrupt).toMatchObject({
       reasonJson: '"Pay it?"',
@@ -30,7 +35,7 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
     const [winner, won, lost] = ada.result ? ['ada', ada, bob] : ['bob', bob, ada];
     expect(won.result.text).toBe('Result: paid');
     expect([status.ABORTED, status.FAILED_PRECONDITION]).toContain(lost.error.code);
-    await expect.poll(system.journal).toContain(`observer saw ok by ${winner}`);
+    await expect.poll(system.journal).toContain('observer saw ok by carl');
     expect(system.journal().filter((line) => !line.startsWith('observer'))).toEqual([`guard saw ${winner}`, 'ran pay']);
   });
 

@@ -307,27 +307,13 @@ test("a pause outlasts the agent in Strands' snapshot, and a hidden tool stays h
   expect([ran, agent.appState.getAll()]).toEqual([[{ name: 'echo', input: {} }], {}]);
 });
 
-// The docs warn of the first two. If Strands comes to close them, these tests say so.
+// The docs warn of the first. If Strands comes to close it, its test says so.
 describe("paths that skip Strands' hooks", () => {
   test('a direct tool call passes no hook', async () => {
     const { agent, ran } = setUp([], [guard('policy', BeforeToolCallEvent, cancelWith('No'))]);
     await agent.initialize();
     await agent.tool.echo.invoke({});
     expect(ran).toHaveLength(1);
-  });
-
-  test("the request of Strands' summarising manager passes no hook", async () => {
-    let judged = 0;
-    const { agent, model } = setUp(
-      [new ModelError('context_overflow', 'too long'), 'the gist', 'done'],
-      [guard('count', BeforeModelCallEvent, () => void judged++)],
-      {
-        conversationManager: new strands.SummarizingConversationManager({ preserveRecentMessages: 1 }),
-        messages: [user('a'), assistant('b'), user('c'), assistant('d')],
-      },
-    );
-    await agent.invoke('hi');
-    expect([model.requests.length, judged]).toEqual([3, 2]);
   });
 
   test('a background task is refused', async () => {

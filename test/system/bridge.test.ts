@@ -155,6 +155,17 @@ it('posts again if a kept connection is closed under it', async () => {
   expect(requests[2].body.id).toBe(requests[1].body.id);
 });
 
+it('tells an endpoint who answered', async () => {
+  const { url, requests } = await endpoint(({ answers }) => (answers ? {} : { interrupt: { name: 'ok' } }));
+  const options = { attributes: { user: 'ada' }, answers: { ok: true }, approver: { user: 'boss' } };
+  await fire(bridged(url), BeforeToolCallEvent, {}, options);
+  expect(requests.at(-1).body).toMatchObject({
+    context: { attributes: { user: 'ada' } },
+    answers: { ok: true },
+    answeredBy: { ok: { user: 'boss' } },
+  });
+});
+
 it('fails an endpoint that asks what was answered', async () => {
   const { url } = await endpoint(() => ({ interrupt: { name: 'ok' } }));
   await expect(fire(bridged(url), BeforeToolCallEvent, {}, { answers: { ok: true } })).rejects.toThrow('again');

@@ -20,6 +20,16 @@ const SUMMARISED = [/^user: .*the gist$/s, /question 3/, /answer 3/, /user: hi/,
 
 export const builtIns: Behaviour[] = [
   {
+    name: "a summary's text never reaches the caller's stream",
+    providers: () => [new SummarizingConversationManager({ maxMessages: 4, keepMessages: 1 })],
+    options: { conversationManager: false, messages: [user('a'), assistant('b'), user('c'), assistant('d')] },
+    script: ['gist', 'done'],
+    async check({ agent, model, expect }) {
+      expect((await read(agent.stream('hi'))).join('')).toBe('done<result>');
+      expect(JSON.stringify(model.requests[1].messages)).toContain('gist');
+    },
+  },
+  {
     name: 'the window keeps 40 messages, starting with a prompt',
     providers: () => [new SlidingWindowConversationManager()],
     script: ['done'],

@@ -115,6 +115,20 @@ describe('approvals', () => {
     expect((await fire(asking, BeforeToolCallEvent, {}, { answers: { approve: false } })).outcome).toBe('cancelled');
   });
 
+  it("gives the approver's attributes to the hook that asked, and lists every guard's question", async () => {
+    const hooks = provider((registry) => {
+      for (const name of ['first', 'second']) {
+        registry.addGuard(BeforeToolCallEvent, (event) => {
+          event.interrupt({ name });
+          event.cancel = `${String(event.context.attributes.user)} by ${String(event.answeredBy(name)?.user)}`;
+        });
+      }
+    });
+    expect((await fire(hooks, BeforeToolCallEvent)).interrupts).toMatchObject([{ name: 'first' }, { name: 'second' }]);
+    const options = { attributes: { user: 'ada' }, answers: { second: true }, approver: { user: 'boss' } };
+    expect((await fire(hooks, BeforeToolCallEvent, {}, options)).event.cancel).toBe('ada by boss');
+  });
+
   it('rejects an answer that nobody asked for', async () => {
     await expect(fire(asking, BeforeToolCallEvent, {}, { answers: { aprove: true } })).rejects.toThrow(
       'No hook asked for the answer "aprove": "approve" was asked.',

@@ -16,7 +16,7 @@ export function compare(live: LiveRun, run: CandidateRun, wasAnswered: (question
   if (failed && !failedLive.some(({ name }) => name === failed.name)) {
     return { kind: 'fails', hook: hookOf(failed), reason: failed.reason };
   }
-  const { cancellation, interrupt } = run.fired;
+  const { cancellation, interrupts } = run.fired;
   const ending = endingOf(run.fired);
   if (failed || (failedLive.length > 0 && ending === 'passed')) return { kind: 'liveFailed' };
 
@@ -26,11 +26,13 @@ export function compare(live: LiveRun, run: CandidateRun, wasAnswered: (question
       const { service, hook: name } = cancellation.by;
       return { kind: 'refused', hook: hookOf({ service, name }), reason: cancellation.reason, caveat };
     }
-    if (!interrupt) {
+    if (interrupts.length === 0) {
       const { deciding } = live;
       return { kind: 'allowed', hook: deciding && hookOf(deciding), reason: deciding?.reason, caveat };
     }
-    if (wasAnswered(interrupt)) return { kind: 'answered' };
+    // Each question is looked up, since a look-up uses up its record.
+    const [interrupt] = interrupts.filter((question) => !wasAnswered(question));
+    if (!interrupt) return { kind: 'answered' };
     const { service, hook: name } = interrupt;
     return { kind: 'asks', hook: hookOf({ service, name }), reason: interrupt.name, caveat };
   }
