@@ -1,5 +1,5 @@
 import { status } from '@grpc/grpc-js';
-import { BeforeToolCallEvent } from 'hookbus';
+import { BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
 import { Agent, SessionManager, tool } from 'hookbus/agent';
 import { serveHooks } from 'hookbus/bus';
 import { ScriptedModel } from 'hookbus/models';
@@ -7,6 +7,7 @@ import { startNats } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { busOn, provider, serve } from './in-process.js';
+import { startSystem } from './system.js';
 
 let nats;
 beforeAll(async () => {
@@ -70,4 +71,23 @@ test("a stored conversation is answered by someone else only with its owner's na
   await expect(agent.resume(answers, { identity: 'boss' })).rejects.toMatchObject({ cause: { code: 'not_owner' } });
   await agent.resume(answers, { identity: 'boss', owner: 'ada' });
   expect(ran).toHaveLength(1);
+});
+
+test('the flags of hookbus agent name a writer of pending, and refuse prompts during a pause', async () => {
+  const system = await startSystem(onTestFinished);
+  const editor = provider('editor', (hooks) =>
+    hooks.addCallback(BeforeInvocationEvent, ({ pending }) => void pending?.offeredTools.push('more'), {
+      history: true,
+    }),
+  );
+  const worker = await serveHooks(editor, { servers: system.nats.url });
+  onTestFinished(() => worker.close());
+  const flags = ['--pending-writer', 'editor', '--prompt-during-pause', 'refuse'];
+  const [plain, { client }] = await Promise.all([system.agent(), system.agent(flags), system.worker('approvals')]);
+
+  const { result } = await client.invoke({ prompt: 'call pay', sessionId: 's' });
+  expect((await client.invoke({ prompt: 'Never mind', sessionId: 's' })).error.details).toContain('is paused');
+  const answers = [{ interruptId: result.interrupts[0].id, value: { $case: 'json', value: 'true' } }];
+  expect((await plain.client.resume({ sessionId: 's', answers })).error.details).toContain('--pending-writer editor');
+  expect((await client.resume({ sessionId: 's', answers })).result.text).toBe('Result: paid');
 });

@@ -12,7 +12,6 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
     const flags = ['--require', 'approvals'];
     const [worker, first] = await Promise.all([system.worker('approvals'), system.agent(flags)]);
     const paused = await first.client.invoke({
-      attributes: { user: 'carl' },
       prompt: 'call pay',
       sessionId: 's',
       attributes: { user: 'asker' },
@@ -35,7 +34,7 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
     const [winner, won, lost] = ada.result ? ['ada', ada, bob] : ['bob', bob, ada];
     expect(won.result.text).toBe('Result: paid');
     expect([status.ABORTED, status.FAILED_PRECONDITION]).toContain(lost.error.code);
-    await expect.poll(system.journal).toContain('observer saw ok by carl');
+    await expect.poll(system.journal).toContain('observer saw ok by asker');
     expect(system.journal().filter((line) => !line.startsWith('observer'))).toEqual([`guard saw ${winner}`, 'ran pay']);
   });
 

@@ -309,7 +309,7 @@ test("a pause outlasts the agent in Strands' snapshot, and a hidden tool stays h
 
 // The docs warn of the first. If Strands comes to close it, its test says so.
 describe("paths that skip Strands' hooks", () => {
-  test('a direct tool call passes no hook', async () => {
+  test('a direct tool call between invocations passes no hook', async () => {
     const { agent, ran } = setUp([], [guard('policy', BeforeToolCallEvent, cancelWith('No'))]);
     await agent.initialize();
     await agent.tool.echo.invoke({});

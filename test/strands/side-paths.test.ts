@@ -86,6 +86,19 @@ test.for([
   expect(updates).toHaveLength(count);
 });
 
+test.for([
+  [[], 0],
+  [['directCalls'], 1],
+])('with allowUnguarded %j, a tool that calls another directly runs it %i times', async ([allowUnguarded, times]) => {
+  let ran = 0;
+  const erase = strands.tool({ name: 'erase', description: 'Erases', callback: () => ++ran });
+  const callback = async (_input, { agent }) =>
+    (await agent.tool.erase.invoke({}, { recordDirectToolCall: false })).status;
+  const tools = [erase, strands.tool({ name: 'dispatch', description: 'Dispatches', callback })];
+  await agentWith({ model: modelOf([calls('dispatch'), 'done']), tools }, { allowUnguarded }).invoke('hi');
+  expect(ran).toBe(times);
+});
+
 test('guards judge structured output with its defaults', async () => {
   const seen = [];
   const hooks = [guard('judge', BeforeToolCallEvent, ({ toolUse }) => void seen.push(toolUse.input))];

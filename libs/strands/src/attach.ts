@@ -37,8 +37,8 @@ export function attach(agent: strands.Agent, settings: Settings): void {
   // Not on Strands' BeforeInvocation, which doesn't show the input, and isn't always followed by its After event.
   async function open(start: Start): Promise<Invocation> {
     const run = await Run.open(agent, settings, start);
-    const { attributes, identity } = run.context;
-    lastCaller = { attributes, ...(identity && { identity }) };
+    const { agent: _agent, sessionId: _session, invocationId: _invocation, ...caller } = run.context;
+    lastCaller = caller;
     invocation = new Invocation(run);
     return invocation;
   }

@@ -16,7 +16,7 @@ export interface HookbusPluginOptions {
   readonly sessionId?: string;
   /** The most attempts that hooks may ask for at one model or tool call. The default is 10. */
   readonly maxAttempts?: number;
-  /** The parts of Strands that may send the conversation to a model past every hook. By default none may. */
+  /** The parts of Strands that may reach a model or a tool past every hook. By default none may. */
   readonly allowUnguarded?: readonly SidePath[];
 }
 

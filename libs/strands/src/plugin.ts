@@ -2,7 +2,7 @@ import * as strands from '@strands-agents/sdk';
 import { SetupError } from 'hookbus';
 import { attach } from './attach.js';
 import { type HookbusPluginOptions, nameOf, readOptions } from './options.js';
-import { refuseSidePaths } from './side-paths.js';
+import { refuseDirectCalls, refuseSidePaths } from './side-paths.js';
 
 /** Puts a Strands agent under hookbus hooks. One plugin can serve many agents. */
 export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
@@ -17,6 +17,7 @@ export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
       }
       nameOf(agent, settings);
       refuseSidePaths(agent, settings.allowUnguarded);
+      refuseDirectCalls(agent, settings.allowUnguarded);
       attach(agent, settings);
     },
   };

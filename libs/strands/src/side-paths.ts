@@ -6,7 +6,8 @@ import { SetupError } from 'hookbus';
  * can't step into them, so an agent that has one is refused. Most of them can be told only by private fields.
  */
 
-export const SIDE_PATH_NAMES = ['summaries', 'memory', 'routing', 'judges', 'tokenCounts'] as const;
+const MODEL_PATHS = ['summaries', 'memory', 'routing', 'judges', 'tokenCounts'] as const;
+export const SIDE_PATH_NAMES = [...MODEL_PATHS, 'directCalls'] as const;
 export type SidePath = (typeof SIDE_PATH_NAMES)[number];
 
 interface Parts {
@@ -16,48 +17,49 @@ interface Parts {
   readonly interventions: readonly object[];
 }
 
-const SIDE_PATHS: Record<SidePath, { what: string; instead: string; isIn(parts: Parts): boolean }> = {
-  summaries: {
-    what: "Strands' own summariser",
-    instead:
-      'Give the agent a NullConversationManager and no summarising contextManager, and give the plugin the SummarizingConversationManager of "hookbus/agent"',
-    isIn: ({ agent, plugins }) =>
-      agent.toolRegistry.get('summarize_context') !== undefined ||
-      plugins.some(
-        (plugin) =>
-          plugin instanceof strands.SummarizingConversationManager ||
-          listIn(plugin, '_strategies').some((strategy) => fieldOf(strategy, 'name') === 'offload:summarize'),
-      ),
-  },
-  memory: {
-    what: "the ModelExtractor of Strands' memory",
-    instead: "Turn the store's extraction off, or give it an extractor that calls no model",
-    isIn: ({ plugins }) =>
-      plugins
-        .flatMap((plugin) => listIn(plugin, '_extractionStores'))
-        .some((store) => fieldOf(fieldOf(store, 'config'), 'extractor') instanceof strands.ModelExtractor),
-  },
-  routing: {
-    what: "the ClassifierStrategy of Strands' ModelRouter",
-    instead: 'Use a routing strategy that calls no model',
-    isIn: ({ plugins }) =>
-      plugins.flatMap(routersIn).some((router) => fieldOf(router, '_strategy') instanceof strands.ClassifierStrategy),
-  },
-  judges: {
-    what: 'the model that judges for a GoalLoop, an LLMSteeringHandler or the classifier of HumanInTheLoop',
-    instead: 'Give the GoalLoop a function as its goal, and move steering and approvals into hookbus hooks',
-    isIn: ({ plugins, interventions }) =>
-      plugins.some((plugin) => '_judgeSystemPrompt' in plugin && fieldOf(plugin, '_goal') !== undefined) ||
-      interventions.some(
-        (handler) => '_promptBuilder' in handler || isModelClassifier(fieldOf(handler, '_classifier')),
-      ),
-  },
-  tokenCounts: {
-    what: "the model's useNativeTokenCount",
-    instead: 'Turn it off, so that Strands estimates tokens in this process',
-    isIn: ({ agent }) => fieldOf(agent.model.getConfig(), 'useNativeTokenCount') === true,
-  },
-};
+const SIDE_PATHS: Record<(typeof MODEL_PATHS)[number], { what: string; instead: string; isIn(parts: Parts): boolean }> =
+  {
+    summaries: {
+      what: "Strands' own summariser",
+      instead:
+        'Give the agent a NullConversationManager and no summarising contextManager, and give the plugin the SummarizingConversationManager of "hookbus/agent"',
+      isIn: ({ agent, plugins }) =>
+        agent.toolRegistry.get('summarize_context') !== undefined ||
+        plugins.some(
+          (plugin) =>
+            plugin instanceof strands.SummarizingConversationManager ||
+            listIn(plugin, '_strategies').some((strategy) => fieldOf(strategy, 'name') === 'offload:summarize'),
+        ),
+    },
+    memory: {
+      what: "the ModelExtractor of Strands' memory",
+      instead: "Turn the store's extraction off, or give it an extractor that calls no model",
+      isIn: ({ plugins }) =>
+        plugins
+          .flatMap((plugin) => listIn(plugin, '_extractionStores'))
+          .some((store) => fieldOf(fieldOf(store, 'config'), 'extractor') instanceof strands.ModelExtractor),
+    },
+    routing: {
+      what: "the ClassifierStrategy of Strands' ModelRouter",
+      instead: 'Use a routing strategy that calls no model',
+      isIn: ({ plugins }) =>
+        plugins.flatMap(routersIn).some((router) => fieldOf(router, '_strategy') instanceof strands.ClassifierStrategy),
+    },
+    judges: {
+      what: 'the model that judges for a GoalLoop, an LLMSteeringHandler or the classifier of HumanInTheLoop',
+      instead: 'Give the GoalLoop a function as its goal, and move steering and approvals into hookbus hooks',
+      isIn: ({ plugins, interventions }) =>
+        plugins.some((plugin) => '_judgeSystemPrompt' in plugin && fieldOf(plugin, '_goal') !== undefined) ||
+        interventions.some(
+          (handler) => '_promptBuilder' in handler || isModelClassifier(fieldOf(handler, '_classifier')),
+        ),
+    },
+    tokenCounts: {
+      what: "the model's useNativeTokenCount",
+      instead: 'Turn it off, so that Strands estimates tokens in this process',
+      isIn: ({ agent }) => fieldOf(agent.model.getConfig(), 'useNativeTokenCount') === true,
+    },
+  };
 
 /** Throws a `SetupError` if the agent has such a part that is not among the `allowed`. */
 export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath[]): void {
@@ -68,13 +70,35 @@ export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath
   }
   const plugins = [...started.values(), ...listIn(registry, '_pending')];
   const parts = { agent, plugins, interventions: listIn(fieldOf(agent, '_interventionRegistry'), 'handlers') };
-  for (const name of SIDE_PATH_NAMES) {
+  for (const name of MODEL_PATHS) {
     const { what, instead, isIn } = SIDE_PATHS[name];
     if (allowed.includes(name) || !isIn(parts)) continue;
     throw new SetupError(
       `This agent uses ${what}, which sends the conversation to a model past every hook. ${instead}. To accept that no hook sees those calls, pass allowUnguarded: ['${name}'] to hookbusPlugin.`,
     );
   }
+}
+
+/** `agent.tool` runs a tool past every hook. During an invocation the model could steer that, by way of another tool. */
+export function refuseDirectCalls(agent: strands.Agent, allowed: readonly SidePath[]): void {
+  if (allowed.includes('directCalls')) return;
+  const direct = agent.tool;
+  const checked = (name: string) => {
+    if (!agent.isInvoking) return direct[name] as strands.Agent['tool'][string];
+    throw new SetupError(
+      `agent.tool.${name} was called during an invocation, and would run past every hook. Let the model call it, or pass allowUnguarded: ['directCalls'] to hookbusPlugin.`,
+    );
+  };
+  const handleOf = (name: string): strands.Agent['tool'][string] => ({
+    invoke: async (input, options) => checked(name).invoke(input, options),
+    stream: (input, options) => checked(name).stream(input, options),
+  });
+  // Anything with a "then" would be taken for a promise.
+  const value = new Proxy(
+    {},
+    { get: (_, name) => (typeof name === 'string' && name !== 'then' ? handleOf(name) : undefined) },
+  );
+  Object.defineProperty(agent, 'tool', { value, configurable: true });
 }
 
 function routersIn(model: object): object[] {
