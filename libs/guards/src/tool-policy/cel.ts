@@ -1,4 +1,6 @@
 import { type ASTNode, Environment, EvaluationError } from '@marcbachmann/cel-js';
+import { registerStrictly } from './cel-evaluation.js';
+import { preparePattern } from './cel-patterns.js';
 
 const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
   '+': (left, right) => left + right,
@@ -11,63 +13,71 @@ const ARITHMETIC: Record<string, (left: number, right: number) => number> = {
 /** The variables of a CEL expression, by name, with their CEL types. */
 export type Variables = Readonly<Record<string, string>>;
 
+export interface Expression {
+  readonly evaluate: (facts: object) => unknown;
+  /** The keys of `attributes` that it reads by name. */
+  readonly attributes: readonly string[];
+}
+
 /** Returns a compiler, which throws for an expression that could never give true or false. */
-export function celCompiler(variables: Variables): (source: string) => (facts: object) => unknown {
+export function celCompiler(variables: Variables): (source: string) => Expression {
   const environment = new Environment({ homogeneousAggregateLiterals: false, enableOptionalTypes: true });
   for (const [name, type] of Object.entries(variables)) environment.registerVariable(name, type);
   // To CEL every JSON number is a double. It compares those with integers, but won't do sums with both.
   for (const [operator, apply] of Object.entries(ARITHMETIC)) {
-    const mixed = (left: number | bigint, right: number | bigint) => {
-      const result = apply(Number(left), Number(right));
-      // NaN is neither above nor below a limit, so it would slip past a deny rule.
-      if (!Number.isFinite(result)) throw new Error(`"${operator}" gave no finite number`);
-      return result;
-    };
+    const mixed = (left: number | bigint, right: number | bigint) => apply(Number(left), Number(right));
     environment.registerOperator(`double ${operator} int: double`, mixed);
     environment.registerOperator(`int ${operator} double: double`, mixed);
   }
+  const strict = environment.clone();
+  registerStrictly(strict);
 
   return (source) => {
     const { valid, type, error } = environment.check(source);
     if (!valid) throw new Error(error?.summary);
     if (type !== 'bool' && type !== 'dyn') throw new Error(`it gives ${type}, not true or false`);
-    const evaluate = environment.parse(source);
-    checkPatterns(evaluate.ast);
-    return (facts) => {
+    // The line break ends any comment.
+    const parsed = strict.parse(`strictly(${source}\n)`);
+    const nodes = nodesIn(parsed.ast);
+    for (const { op, args } of nodes) if (op === 'rcall' && args[0] === 'matches') args[2].forEach(preparePattern);
+    const evaluate = (facts: object) => {
       try {
-        return evaluate(toContext(Object.keys(variables), facts)) as unknown;
+        return parsed(toContext(Object.keys(variables), facts)) as unknown;
       } catch (cause) {
         throw cause instanceof EvaluationError ? new Error(cause.summary, { cause }) : cause;
       }
     };
+    return { evaluate, attributes: nodes.flatMap(attributeReadBy) };
   };
 }
 
-/** The library would compile a pattern only when a call reaches it. */
-function checkPatterns(node: unknown): void {
-  if (Array.isArray(node)) return node.forEach(checkPatterns);
-  if (typeof node !== 'object' || node === null || !('op' in node)) return;
-  const { op, args } = node as ASTNode;
-  if (op === 'rcall' && args[0] === 'matches') {
-    const [pattern] = args[2];
-    if (pattern?.op === 'value' && typeof pattern.args === 'string') checkPattern(pattern.args);
-  }
-  checkPatterns(args);
+function nodesIn(part: unknown): ASTNode[] {
+  if (Array.isArray(part)) return part.flatMap(nodesIn);
+  const isNode = typeof part === 'object' && part !== null && 'op' in part;
+  return isNode ? [part as ASTNode, ...nodesIn((part as ASTNode).args)] : [];
 }
 
-function checkPattern(pattern: string): void {
-  // JavaScript accepts these parts of CEL's usual syntax, and takes them for plain letters.
-  const foreign = /\\[pPAzQ]|\[:\w+:\]/.exec(pattern.replaceAll('\\\\', ''));
-  if (foreign) throw new Error(`patterns are JavaScript's, which don't know ${foreign[0]}`);
-  RegExp(pattern);
+function attributeReadBy({ op, args }: ASTNode): string[] {
+  if (op !== '.' && op !== '.?' && op !== '[]' && op !== '[?]') return [];
+  const [holder, key] = args;
+  if (holder.op !== 'id' || holder.args !== 'attributes') return [];
+  if (typeof key === 'string') return [key];
+  return key.op === 'value' && typeof key.args === 'string' ? [key.args] : [];
 }
+
+/** So that a large input is converted once, however many rules read it. */
+const converted = new WeakMap<object, unknown>();
 
 /** Reads a fact only when the expression does, as reading one may throw. */
 function toContext(names: readonly string[], facts: object): Record<string, unknown> {
   const context = {};
   for (const name of names) {
-    let value: unknown;
-    const get = () => (value ??= toCelValue(Reflect.get(facts, name)));
+    const get = () => {
+      const fact: unknown = Reflect.get(facts, name);
+      if (typeof fact !== 'object' || fact === null) return fact;
+      if (!converted.has(fact)) converted.set(fact, toCelValue(fact));
+      return converted.get(fact);
+    };
     Object.defineProperty(context, name, { get, enumerable: true });
   }
   return context;

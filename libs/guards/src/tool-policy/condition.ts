@@ -2,7 +2,7 @@ import { toErrorInfo } from 'hookbus/host';
 import { z } from 'zod';
 import { celCompiler, type Variables } from './cel.js';
 
-export type Attributes = Readonly<Record<string, unknown>>;
+type Attributes = Readonly<Record<string, unknown>>;
 
 /** What a rule's `when` can read. */
 export interface CallFacts {
@@ -20,8 +20,14 @@ export interface ApprovalFacts extends CallFacts {
   readonly approver: Attributes;
 }
 
-/** Throws if it can't tell. */
-export type Condition<Facts> = (facts: Facts) => boolean;
+type Test<Facts> = (facts: Facts) => boolean;
+
+export interface Condition<Facts> {
+  /** Throws if it can't tell. */
+  readonly holds: Test<Facts>;
+  /** The caller's attributes that it is known to read. Those of a function are not known. */
+  readonly attributes: readonly string[];
+}
 
 const CALL_VARIABLES = { tool: 'string', input: 'map<string, dyn>', agent: 'string', attributes: 'map<string, dyn>' };
 
@@ -31,13 +37,15 @@ export const approverSchema = conditionSchema<ApprovalFacts>({ ...CALL_VARIABLES
 function conditionSchema<Facts extends object>(variables: Variables) {
   const compile = celCompiler(variables);
   return z
-    .custom<string | Condition<Facts>>(
+    .custom<string | Test<Facts>>(
       (value) => typeof value === 'string' || typeof value === 'function',
       'expected a CEL condition as text',
     )
     .transform((given, context): Condition<Facts> => {
       try {
-        return strictly(typeof given === 'string' ? compile(given) : given);
+        const { evaluate, attributes } =
+          typeof given === 'string' ? compile(given) : { evaluate: given, attributes: [] };
+        return { holds: trueOrFalse<Facts>(evaluate), attributes };
       } catch (error) {
         const known = Object.keys(variables).join(', ');
         context.addIssue(`the condition is not valid: ${toErrorInfo(error).message}. Write CEL over ${known}`);
@@ -46,7 +54,7 @@ function conditionSchema<Facts extends object>(variables: Variables) {
     });
 }
 
-function strictly<Facts>(evaluate: (facts: Facts) => unknown): Condition<Facts> {
+function trueOrFalse<Facts>(evaluate: (facts: Facts) => unknown): Test<Facts> {
   return (facts) => {
     const result = evaluate(facts);
     if (typeof result === 'boolean') return result;

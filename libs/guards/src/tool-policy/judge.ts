@@ -1,55 +1,63 @@
 import type { BeforeToolCallEvent, GuardEvent } from 'hookbus';
-import { toErrorInfo } from 'hookbus/host';
-import type { Attributes, CallFacts, Condition } from './condition.js';
-import type { Policy, Rule } from './policy.js';
+import { isYes, matches, toErrorInfo } from 'hookbus/host';
+import type { CallFacts, Condition } from './condition.js';
+import { type Policy, type Rule } from './policy.js';
 
 type Call = GuardEvent<typeof BeforeToolCallEvent>;
-type Ruling = Pick<Rule, 'name' | 'effect' | 'reason' | 'approver'>;
-
-interface Circumstances {
-  /** Missing if the run was resumed and nobody knows who started it. */
-  readonly caller: Attributes | undefined;
-  /** The rule that asked about this call before the pause. */
-  readonly askedBy: string | undefined;
-}
+type Ruling = Pick<Rule, 'name' | 'effect' | 'reason' | 'approver' | 'expires'>;
 
 class Undecidable extends Error {}
 
 /** Returns the reason to refuse the call, if there is one. It may pause the run instead. */
-export function judge(policy: Policy, event: Call, { caller, askedBy }: Circumstances): string | undefined {
+export function judge(policy: Policy, event: Call): string | undefined {
   try {
-    const facts = factsOf(event, caller);
-    const ruling: Ruling = policy.rules.find(
-      ({ name, pattern, when }) => pattern.test(facts.tool) && holds(name, when, facts),
-    ) ?? { name: 'default', effect: policy.default };
-
+    const facts = factsOf(event);
+    const ruling: Ruling = decidingRule(policy.rules, facts) ?? { name: 'default', effect: policy.default };
     if (ruling.effect === 'deny') return ruling.reason ?? `This call to ${facts.tool} is not allowed.`;
-    if (ruling.effect === 'ask') return ask(ruling, event, caller);
-    // A person's no stands, even if the policy or the input has changed since the question.
-    return askedBy === undefined ? undefined : ask({ name: askedBy, effect: 'ask' }, event, caller);
+    return ruling.effect === 'ask' ? ask(ruling, event, policy) : undefined;
   } catch (error) {
     if (error instanceof Undecidable) return error.message;
     throw error;
   }
 }
 
-function ask({ name, reason, approver }: Ruling, event: Call, caller: Attributes | undefined): string | undefined {
+/**
+ * The first rule that matches. One that matches only in another letter case may be meant for another tool, so it
+ * yields to the first that matches exactly, unless that allows the call.
+ */
+function decidingRule(rules: readonly Rule[], facts: CallFacts): Rule | undefined {
+  const firstMatch = (exactCase: boolean) =>
+    rules.find(({ name, tools, when }) => matches(tools, [facts.tool], exactCase) && holds(name, when, facts));
+  const first = firstMatch(false);
+  if (!first || first.effect === 'deny' || matches(first.tools, [facts.tool], true)) return first;
+  const exact = firstMatch(true);
+  return exact && exact.effect !== 'allow' ? exact : first;
+}
+
+function ask({ name, reason, approver, expires }: Ruling, event: Call, policy: Policy): string | undefined {
   const { name: tool, input } = event.toolUse;
   const answer = event.interrupt({
     name,
-    reason: { message: reason ?? `Allow this call to ${tool}?`, tool, input, caller },
+    reason: { message: reason ?? `Allow this call to ${tool}?`, tool, input, caller: callerShown(event, policy) },
+    expiresInMs: expires,
   });
-  const isYes = answer === true || (typeof answer === 'string' && answer.trim().toLowerCase() === 'yes');
-  if (!isYes) return `This call to ${tool} was not approved.`;
-  const facts = Object.assign(factsOf(event, caller), { approver: event.answeredBy(name) ?? {} });
+  if (!isYes(answer)) return `This call to ${tool} was not approved.`;
+  const facts = Object.assign(factsOf(event), { approver: event.answeredBy(name) ?? {} });
   return holds(name, approver, facts)
     ? undefined
     : `This call to ${tool} was answered by someone who may not approve it.`;
 }
 
+/** Whoever answers sees who is calling, but not every attribute, as those may hold credentials. */
+function callerShown({ context }: Call, { rules }: Policy): CallFacts['attributes'] {
+  const named = rules.flatMap(({ when, approver }) => [...(when?.attributes ?? []), ...(approver?.attributes ?? [])]);
+  const shown = new Set(['hookbus.identity', ...named]);
+  return Object.fromEntries(Object.entries(context.attributes).filter(([name]) => shown.has(name)));
+}
+
 function holds<Facts>(rule: string, condition: Condition<Facts> | undefined, facts: Facts): boolean {
   try {
-    return condition?.(facts) ?? true;
+    return condition?.holds(facts) ?? true;
   } catch (error) {
     throw new Undecidable(
       `This call is refused, as the rule "${rule}" could not be checked: ${toErrorInfo(error).message}.`,
@@ -57,14 +65,14 @@ function holds<Facts>(rule: string, condition: Condition<Facts> | undefined, fac
   }
 }
 
-function factsOf({ toolUse, context }: Call, caller: Attributes | undefined): CallFacts {
+function factsOf({ toolUse, context }: Call): CallFacts {
   return {
     tool: toolUse.name,
     input: toolUse.input,
     agent: context.agent,
     get attributes() {
-      if (!caller) throw new Error('the caller is not known after this pause. Send the request again');
-      return caller;
+      if (context.callerUnknown) throw new Error('the caller is not known after this pause. Send the request again');
+      return context.attributes;
     },
   };
 }

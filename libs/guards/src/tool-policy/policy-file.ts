@@ -15,13 +15,18 @@ interface Problem {
 export function readPolicyFile(file: string | URL): Policy {
   const path = file instanceof URL ? fileURLToPath(file) : file;
   const lineCounter = new LineCounter();
-  const document = parseDocument(readText(path), { lineCounter, prettyErrors: false });
+  // The parser doesn't end a line, or so a comment, at a lone carriage return.
+  const text = readText(path).replace(/\r\n?/g, '\n');
+  const document = parseDocument(text, { lineCounter, prettyErrors: false });
   const refuse = (problems: readonly Problem[]) => {
-    const lines = problems.map(({ offset, message }) => `${path}:${lineCounter.linePos(offset).line}: ${message}.`);
+    // The parser reads a comment as part of the next key, so whatever it says then would mislead.
+    const lines = (commentInJson(text) ?? problems).map(
+      ({ offset, message }) => `${path}:${lineCounter.linePos(offset).line}: ${message}.`,
+    );
     return new SetupError(`The tool policy is not valid. Correct it and start again:\n${lines.join('\n')}`);
   };
 
-  const problems = syntaxProblems(document);
+  const problems = syntaxProblems(document, text);
   if (problems.length > 0) throw refuse(problems);
   const parsed = policySchema.safeParse(document.toJS());
   if (!parsed.success) throw refuse(parsed.error.issues.flatMap((issue) => locate(document, issue)));
@@ -37,7 +42,15 @@ function readText(path: string): string {
   }
 }
 
-function syntaxProblems(document: Document): Problem[] {
+function commentInJson(text: string): Problem[] | undefined {
+  if (!/^\s*(?:\{|\/[/*])/.test(text)) return undefined;
+  const comment = [...text.matchAll(/"(?:\\.|[^"\\])*"|(?<!\w:)(\/[/*])/g)].find(([, start]) => start);
+  return (
+    comment && [{ offset: comment.index, message: 'JSON has no comments. Remove it, or write the policy in YAML' }]
+  );
+}
+
+function syntaxProblems(document: Document, text: string): Problem[] {
   const problems: Problem[] = [];
   visit(document, {
     Node(_key, node) {
@@ -57,10 +70,18 @@ function syntaxProblems(document: Document): Problem[] {
     },
   });
   if (problems.length > 0) return problems;
-  return [...document.errors, ...document.warnings].map(({ pos, code, message }) => ({
-    offset: pos[0],
-    message: code === 'MULTIPLE_DOCS' ? 'a second YAML document starts here. Put all rules in one' : message,
-  }));
+  // Only the first, as the parser has lost its way by the others.
+  const [first] = [...document.errors, ...document.warnings].sort((a, b) => a.pos[0] - b.pos[0]);
+  if (!first) return [];
+  const noBreakSpace = text.search(/(?:^ *|:)\u00a0/m);
+  if (noBreakSpace >= 0) return [{ offset: noBreakSpace, message: 'this line has a no-break space. Use a plain one' }];
+  const tab = isMap(document.contents) && document.contents.flow ? -1 : text.search(/^ *\t[ \t]*[^\s#]/m);
+  if (tab >= 0 && first.code !== 'DUPLICATE_KEY') {
+    return [{ offset: tab, message: 'this line is indented with a tab, which YAML forbids. Use spaces' }];
+  }
+  const message =
+    first.code === 'MULTIPLE_DOCS' ? 'a second YAML document starts here. Put all rules in one' : first.message;
+  return [{ offset: first.pos[0], message }];
 }
 
 function locate(document: Document, issue: z.core.$ZodIssue): Problem[] {
@@ -69,7 +90,8 @@ function locate(document: Document, issue: z.core.$ZodIssue): Problem[] {
     message: `${z.core.toDotPath(path) || 'the policy'}: ${message}`,
   });
   if (issue.code !== 'unrecognized_keys') return [at(issue.path, issue.message)];
-  const known = issue.path.length === 0 ? 'rules and default' : 'name, tools, when, effect, reason and approver';
+  const known =
+    issue.path.length === 0 ? 'rules and default' : 'name, tools, when, effect, reason, approver and expires';
   return issue.keys.map((key) => at([...issue.path, key], `unknown key. The keys here are ${known}`));
 }
 

@@ -1,3 +1,4 @@
+import { matches } from 'hookbus/host';
 import { z } from 'zod';
 import { approverSchema, whenSchema } from './condition.js';
 
@@ -7,6 +8,17 @@ const effectSchema = z.enum(['allow', 'deny', 'ask']);
 const globSchema = z
   .string()
   .regex(/^[\w*-]+$/, 'expected one tool name of letters, digits, "_" and "-", with * for any text');
+
+const UNIT_MS = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const DURATION = /^([1-9]\d*) ?([smhd])$/;
+const DURATION_FORM = 'expected a whole number and a unit, such as 90s, 30m, 2h or 7d';
+
+/** A bare number is refused, as its unit would be a guess. */
+const durationSchema = z
+  .string(DURATION_FORM)
+  .regex(DURATION, DURATION_FORM)
+  .transform((text) => Number.parseInt(text, 10) * UNIT_MS[text.at(-1) as keyof typeof UNIT_MS])
+  .refine((ms) => ms <= 365 * UNIT_MS.d, 'expected at most 365d');
 
 const ruleSchema = z
   .strictObject({
@@ -21,12 +33,15 @@ const ruleSchema = z
     reason: z.string().min(1).optional(),
     /** Who may approve. By default anyone who can resume the conversation. */
     approver: approverSchema.optional(),
+    /** How long the question stays open, such as `2h`. By default for good. */
+    expires: durationSchema.optional(),
   })
-  .refine(({ effect, approver }) => !approver || effect === 'ask', {
-    path: ['approver'],
-    error: 'only a rule whose effect is "ask" has an approver',
-  })
-  .transform((rule) => ({ ...rule, pattern: new RegExp(`^(?:${rule.tools.join('|').replaceAll('*', '.*')})$`, 's') }));
+  .superRefine((rule, context) => {
+    for (const key of ['approver', 'expires'] as const) {
+      if (rule[key] === undefined || rule.effect === 'ask') continue;
+      context.addIssue({ code: 'custom', path: [key], message: 'only a rule whose effect is "ask" has this key' });
+    }
+  });
 
 export type ToolRule = z.input<typeof ruleSchema>;
 export type Rule = z.output<typeof ruleSchema>;
@@ -50,7 +65,7 @@ function checkOrder(rules: Rule[], context: z.RefinementCtx): void {
       context.addIssue({ code: 'custom', path: [index, ...path], message });
     if (earlier.some((rule) => rule.name === name)) report(['name'], `two rules are named "${name}". Rename one`);
     for (const glob of tools) {
-      const cover = earlier.find(({ when, pattern }) => !when && pattern.test(glob));
+      const cover = earlier.find((rule) => !rule.when && matches(rule.tools, [glob]));
       if (cover)
         report(['tools'], `"${glob}" never gets here, as the rule "${cover.name}" decides first. Reorder them`);
     }

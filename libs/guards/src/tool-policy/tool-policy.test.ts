@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { BeforeToolCallEvent } from 'hookbus';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { agentWith, call, PLACES, scratchPath, useNats } from '../../test/rig.js';
 import { ToolPolicy } from './tool-policy.js';
 
@@ -84,7 +84,7 @@ test('a no stands when the rule that asked no longer matches', async () => {
   });
   const run = agentWith({ hooks: [policy] }, [call('pay'), 'ok']);
   await answer(run, false, manager);
-  expect(run.said()).toEqual(['This call to pay was not approved.']);
+  expect(run.said()).toEqual([expect.stringContaining('was not approved')]);
 });
 
 test('a new prompt during a pause is judged by its own caller', async () => {
@@ -94,20 +94,74 @@ test('a new prompt during a pause is judged by its own caller', async () => {
   expect(run.ran).toEqual(['delete_file']);
 });
 
-test.each([
-  [false, []],
-  [true, ['read_file']],
-])("after another hook's pause, with answererIsCaller %s, %j run", async (answererIsCaller, ran) => {
-  const when = '!has(attributes.role) || attributes.role == "manager" || input.first';
-  const policy = new ToolPolicy({ answererIsCaller, rules: [{ name: 'managers', tools: '*', when, effect: 'allow' }] });
-  const run = agentWith({ hooks: [policy, otherQuestion] }, [
-    call('read_file', { first: false, caller: manager.attributes }),
-    'ok',
-  ]);
+test("after another hook's pause, it still judges by the caller", async () => {
+  const policy = new ToolPolicy({ rules: rules.slice(0, 1) });
+  const batch = { toolUses: [{ name: 'read_file' }] };
+  const run = agentWith({ hooks: [policy, otherQuestion] }, [batch, call('delete_file'), 'ok']);
   const { interrupts } = await run.agent.invoke('Go', manager);
-  await run.agent.resume({ [interrupts[0].id]: true }, manager);
+  await run.agent.resume({ [interrupts[0].id]: true }, intern);
+  expect(run.ran).toEqual(['read_file', 'delete_file']);
+});
+
+test('a question shows only the attributes that the policy names', async () => {
+  const run = agentWith({ hooks: [new ToolPolicy({ rules })] }, [call('pay')]);
+  const { interrupts } = await run.agent.invoke('Go', { attributes: { ...intern.attributes, apiKey: 'secret' } });
+  expect(interrupts[0].reason.caller).toEqual(intern.attributes);
+});
+
+test('a question expires when its rule says', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => vi.useRealTimers());
+  const policy = new ToolPolicy({ rules: [{ name: 'payments', tools: 'pay', effect: 'ask', expires: '2h' }] });
+  const run = agentWith({ hooks: [policy] }, [call('pay'), 'ok']);
+  const { interrupts } = await run.agent.invoke('Go');
+  expect(interrupts[0].expiresAt).toBe(Date.now() + 7_200_000);
+  vi.setSystemTime(interrupts[0].expiresAt);
+  await Promise.allSettled([run.agent.resume({ [interrupts[0].id]: true })]);
+  expect(run.ran).toEqual([]);
+});
+
+test.each([
+  [[['PAY', 'deny']], 'allow', []],
+  [[['Pa*', 'allow']], 'deny', ['pay']],
+  [
+    [
+      ['Pay', 'allow'],
+      ['pay', 'deny'],
+    ],
+    'allow',
+    [],
+  ],
+  [
+    [
+      ['Pay', 'allow'],
+      ['*', 'ask'],
+    ],
+    'allow',
+    [],
+  ],
+  [
+    [
+      ['Pay', 'ask'],
+      ['p*', 'deny'],
+    ],
+    'allow',
+    [],
+  ],
+  [
+    [
+      ['pay', 'allow'],
+      ['Pay', 'deny'],
+    ],
+    'deny',
+    ['pay'],
+  ],
+])('letter case is ignored, but not to get past a rule: %j, else %s, runs %j', async (given, otherwise, ran) => {
+  const named = given.map(([tools, effect], index) => ({ name: `r${index}`, tools, when: 'true', effect }));
+  const run = agentWith({ hooks: [new ToolPolicy({ rules: named, default: otherwise })] }, [call('pay'), 'ok']);
+  const { interrupts } = await run.agent.invoke('Go');
   expect(run.ran).toEqual(ran);
-  expect(run.said()[0]).toMatch(answererIsCaller ? 'done' : 'the caller is not known');
+  expect(interrupts).toHaveLength(given.at(-1)[1] === 'ask' ? 1 : 0);
 });
 
 test.each([
@@ -151,7 +205,7 @@ describe('a policy file', () => {
   };
   const asWindowsSavesIt = (text) => `\uFEFF${text.replaceAll('\n', '\r\n\r\n')}`;
 
-  test.each([yaml, json, asWindowsSavesIt(yaml), asWindowsSavesIt(json)])(
+  test.each([yaml, json, asWindowsSavesIt(yaml), asWindowsSavesIt(json), yaml.replaceAll('\n', '\r')])(
     'is read however it was saved: %#',
     async (text) => {
       const run = agentWith({ hooks: [load(text)] }, [call('pay', { amount: 5 }), call('pay', { amount: 50 }), 'ok']);
@@ -170,8 +224,8 @@ describe('a policy file', () => {
     [yaml.replace('input.', 'approver.'), 'Unknown variable: approver'],
     [yaml.replace('< 10', '<'), ':4: rules[0].when: the condition is not valid'],
     [yaml.replace('input.amount < 10', 'size(tool)'), 'it gives int'],
-    [yaml.replace(' < 10', '.matches("(")'), ':4: rules[0].when: the condition is not valid: Invalid regular'],
-    [yaml.replace(' < 10', '.matches("[[:digit:]]")'), "don't know [:digit:]"],
+    [yaml.replace(' < 10', '.matches("(")'), ':4: rules[0].when: the condition is not valid: error parsing regexp'],
+    [yaml.replace(' < 10', '.matches("a(?!b)")'), 'RE2, which has no lookaround'],
     [yaml.replace('input.amount < 10', ''), ':4: rules[0].when: expected a CEL condition'],
     [yaml.replace('input.amount < 10', '! input.large'), ':4: YAML takes a leading "!"'],
     [yaml.replace('pay', '*_file'), ':3: YAML takes a leading "*"'],
@@ -183,6 +237,17 @@ describe('a policy file', () => {
       `${yaml}  - { name: a, tools: "*", effect: allow }\n  - { name: b, tools: pay, effect: deny }`,
       ':7: rules[2].tools: "pay" never',
     ],
+    [`${yaml}    expires: 2h`, ':6: rules[0].expires: only a rule'],
+    [`${yaml.replace('allow', 'ask')}    expires: 7200`, ':6: rules[0].expires: expected a whole number and a unit'],
+    [`${yaml}  - { name: a, tools: "p*", effect: allow }\n  - { name: b, tools: Pay, effect: deny }`, '"Pay" never'],
+    [yaml.replace('    tools', '\ttools'), /:3: this line is indented with a tab[^\n]*$/],
+    [yaml.replace('    when', '  \twhen'), /:4: this line is indented with a tab[^\n]*$/],
+    [yaml.replace('  - name', '\t- name'), /:2: this line is indented with a tab[^\n]*$/],
+    [json.replace('"pay",', '"pay", // Why'), /:5: JSON has no comments[^\n]*$/],
+    [json.replace('"when"', '/* Why */ "when"'), /:6: JSON has no comments[^\n]*$/],
+    [`// Why\n${json}`, /:1: JSON has no comments[^\n]*$/],
+    [json.replace('"pay",', '"pay"').replace('small', 'http://a // b'), ':6: Missing ,'],
+    [yaml.replace('tools: ', 'tools:\u00a0'), ':3: this line has a no-break space'],
     [`${yaml}---\n${yaml}`, ':6: a second YAML document'],
     ['', ':1: the policy'],
     [Buffer.from(`\uFEFF${yaml}`, 'utf16le'), 'in UTF-8'],
