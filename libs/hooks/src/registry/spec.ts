@@ -37,7 +37,10 @@ const settingsSchema = z.strictObject({
   shadow: z.boolean(),
   /** Also gets `event.history`, the conversation so far. */
   history: z.boolean(),
-  /** On AfterModelCall: keeps model text from the caller until this hook has passed it. The default is true. */
+  /**
+   * On AfterModelCall: keeps model text from the caller until this hook has passed it. On AfterToolCall in Strands:
+   * drops what a tool streams before its result. The default is true.
+   */
   holdStream: z.boolean(),
   /** For observers: one event at a time and in order, which is the default, or many at once. */
   ordered: z.boolean(),
