@@ -84,11 +84,11 @@ async function answerSmallAgent(rig, faulty) {
   return [first, await invoke('second')];
 }
 
-const REFUSED = expect.stringMatching(/^(invalid|too_large)$/);
+const codeFor = (excess) => (excess.includes('values') ? 'too_large' : expect.stringMatching(/^(invalid|too_large)$/));
 
 test.for(Object.keys(EXCESSES))('a worker with a small heap refuses %s, and serves on', async (name, { rig }) => {
   const worker = await callSmallWorker(rig);
-  expect(await worker.call(EXCESSES[name](1))).toMatchObject({ $case: 'failure', value: { code: REFUSED } });
+  expect(await worker.call(EXCESSES[name](1))).toMatchObject({ $case: 'failure', value: { code: codeFor(name) } });
   await worker.expectServing();
 });
 
@@ -105,7 +105,7 @@ test('a worker with a small heap refuses an oversized request, and one lease too
 
 test.for(Object.keys(EXCESSES))('an agent with a small heap refuses %s, and serves on', async (name, { rig }) => {
   const call = { $case: 'changes', value: { names: [], values: EXCESSES[name](-1) } };
-  expect(await answerSmallAgent(rig, { call })).toEqual([REFUSED, 'ok']);
+  expect(await answerSmallAgent(rig, { call })).toEqual([codeFor(name), 'ok']);
 });
 
 test('an agent with a small heap refuses an oversized reply, and serves on', async ({ rig }) => {

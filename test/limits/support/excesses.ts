@@ -7,12 +7,23 @@ const content = ({ definitionsJson = '', ...fields }) => ({
   ...fields,
 });
 const nested = (depth) => `${'['.repeat(depth)}${']'.repeat(depth)}`;
+const emptyObjects = (count) => `[${'{},'.repeat(count - 1)}{}]`;
+const holding = (count) => `{"role":"user","content":[{"guardContent":{"all":${emptyObjects(count)}}}]}`;
 const message = (text) => JSON.stringify({ role: 'user', content: [{ text }] });
 
 /** Content past a limit. `id` is the first that its sender may define. */
 export const EXCESSES = {
   'nesting just past the limit': () => content({ json: `{"notes":${nested(200)}}` }),
   'millions of levels of nesting': () => content({ json: `{"notes":${nested(4 * MIB)}}` }),
+  'three million values': () => content({ json: `{"notes":{"all":${emptyObjects(3_000_000)}}}` }),
+  'three million values in a message': (id) =>
+    content({ definitionsJson: `[[${id},${holding(3_000_000)}]]`, shared: [{ path: 'messages', runs: [id, 1] }] }),
+  'many values in one message, named a hundred times': (id) =>
+    content({
+      definitionsJson: `[[${id},${holding(100_000)}]]`,
+      shared: [{ path: 'messages', runs: Array.from({ length: 100 }, () => [id, 1]).flat() }],
+    }),
+  'three million attachments': () => content({ attachments: Array(3_000_000).fill({ id: 0, data: new Uint8Array() }) }),
   'a run of two billion ids': (id) =>
     content({ definitionsJson: `[[${id},${message('x')}]]`, shared: [{ path: 'messages', runs: [id, 2 ** 31 - 1] }] }),
   'one large message, named thousands of times': (id) =>
