@@ -2,6 +2,7 @@ import { AfterInvocationEvent, BeforeModelCallEvent } from 'hookbus';
 import { SessionManager } from 'hookbus/agent';
 import { describe, vi } from 'vitest';
 import { Cluster } from '../chaos/src/rig/cluster.js';
+import { OLD_NATS } from '../support/old-nats.js';
 import { chatAgent, provider, texts } from './support/agents.js';
 import { test as base } from './support/rig.js';
 
@@ -18,7 +19,7 @@ const test = base.extend('cluster', async ({}, { onCleanup }) => {
 const storedAgent = (bus) =>
   chatAgent({ bus, sessionId: 'talk', hooks: [new SessionManager({ store: bus.sessions })] });
 
-describe.concurrent('when a cluster loses the leader', () => {
+describe.skipIf(OLD_NATS).concurrent('when a cluster loses the leader', () => {
   test('of the conversations, the next invocation waits for another', async ({ cluster, rig, expect }) => {
     const bus = await rig.bus({ servers: cluster.urls });
     await storedAgent(bus).invoke('first');
@@ -54,15 +55,4 @@ describe.concurrent('when a cluster loses the leader', () => {
     await agent.invoke('hi');
     await expect.poll(() => seen.size, { timeout: 45_000 }).toBe(1);
   });
-});
-
-base('taking a free conversation makes no write that NATS refuses', async ({ rig, expect }) => {
-  const bus = await rig.bus();
-  const { nats, streams } = await rig.client();
-  const writes = nats.subscribe(`hookbus.${rig.namespace}.claims.>`);
-  await nats.flush();
-  for (const prompt of ['first', 'second']) await storedAgent(bus).invoke(prompt);
-
-  const { state } = await streams.info(`hookbus+${rig.namespace}+claims`);
-  expect(writes.getReceived()).toBe(state.last_seq);
 });

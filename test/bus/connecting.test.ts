@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { SetupError } from 'hookbus';
 import { freePort } from 'hookbus/testing';
@@ -7,7 +8,7 @@ import { test } from './support/rig.js';
 
 const USERS = `authorization { users = [
   { user: admin, password: "p@ss/word" }
-  { user: deaf, password: secret, permissions: { subscribe: { deny: ["hookbus.*.svc.policy.open", "hookbus.*.svc.policy.reply.>"] } } }
+  { user: deaf, password: secret, permissions: { subscribe: { deny: ["hookbus.*.svc.policy.all", "hookbus.*.svc.policy.reply.>"] } } }
 ] }`;
 const ADMIN = { user: 'admin', pass: 'p@ss/word' };
 
@@ -48,7 +49,7 @@ describe.concurrent('connecting', () => {
   test('fails start-up, naming the subject, when a subscription is denied', async ({ rig, expect }) => {
     await rig.ownServer({ config: USERS });
     await expect(rig.serve(refusing('policy'), { user: 'deaf', pass: 'secret' })).rejects.toThrow(
-      rig.subject('policy', 'open'),
+      rig.subject('policy', 'all'),
     );
     expect(await act(await rig.bus(ADMIN))).toBe('ran');
   });
@@ -60,6 +61,15 @@ describe.concurrent('connecting', () => {
       code: 'unavailable',
       message: expect.stringContaining(rig.subject('policy', 'reply')),
     });
+  });
+
+  test('rides out a server that is silent for longer than one request waits', async ({ rig, expect }) => {
+    const nats = await rig.ownServer();
+    const { sessions } = await rig.bus();
+    await nats.kill('SIGSTOP');
+    const listing = sessions.summary({ agent: 'agent', sessionId: 'none' });
+    const waking = delay(3000).then(() => nats.kill('SIGCONT'));
+    expect(await listing.finally(() => waking)).toBeUndefined();
   });
 
   test('blocks while NATS is down, and recovers by itself', async ({ rig, expect }) => {

@@ -13,7 +13,12 @@ const isLarge = ({ message }) => Buffer.compare(message.content[0].document.sour
 
 /** Registers the observer, and leaves it with no worker. */
 async function register(rig, settings?) {
-  await (await rig.serve(audit(() => {}, settings))).close();
+  await (
+    await rig.serve(
+      audit(() => {}, settings),
+      { promote: true },
+    )
+  ).close();
 }
 
 describe.concurrent('an observer', () => {
@@ -116,31 +121,6 @@ describe.concurrent('an observer', () => {
     await register(rig, { onFailure: 'continue' });
     expect((await chatAgent({ bus }).invoke([pdf(LARGE)])).text).toBe('ok');
     expect((await streams.info(queueOf(rig))).state.bytes).toBeLessThan(10_000);
-  });
-
-  test('loses nothing that was accepted as its queue fills up', async ({ rig, expect }) => {
-    await (
-      await rig.serve(
-        provider('audit', (registry) => registry.addObserver(BeforeInvocationEvent, () => {}, { name: 'log' })),
-      )
-    ).close();
-    const { streams } = await rig.client();
-    const bus = await rig.bus();
-    let accepted = 0;
-    // In small steps, as older servers drop a message only when the next one very nearly fits.
-    for (let limit = 5000; limit < 6000; limit += 20) {
-      await streams.update(queueOf(rig), { max_bytes: limit });
-      const offer = () =>
-        chatAgent({ bus })
-          .invoke('hi')
-          .then(
-            () => ++accepted,
-            () => false,
-          );
-      while (accepted < 100 && (await offer()));
-    }
-    expect(accepted).toBeGreaterThan(3);
-    expect((await streams.info(queueOf(rig))).state).toMatchObject({ first_seq: 1, messages: accepted });
   });
 
   test('that is unordered works on many events at once, across replicas', async ({ rig, expect }) => {

@@ -3,6 +3,7 @@ import { SetupError } from 'hookbus';
 import { checkSetup, toErrorInfo } from 'hookbus/host';
 import { readCredentials } from './confinement/credentials.js';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
+import { readStoreLimits, type StoreLimits } from './store/limits.js';
 
 /**
  * Fills in from the environment what the options leave out. A login or TLS settings that are given are not mixed
@@ -17,6 +18,8 @@ export async function withEnvironment(options: ConnectOptions): Promise<ConnectO
       namespace: variable('HOOKBUS_NAMESPACE'),
       inboxPrefix: variable('NATS_INBOX_PREFIX'),
       role: variable('HOOKBUS_ROLE'),
+      storeReplicas: options.storeReplicas ?? readReplicas(),
+      storeLimits: options.storeLimits ?? readLimits(),
       tls: options.tls === undefined ? await readTls() : undefined,
     }),
     ...withoutGaps(options),
@@ -31,6 +34,20 @@ function variable(name: string): string | undefined {
 
 function withoutGaps(options: object): ConnectOptions {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+}
+
+function readReplicas(): number | undefined {
+  const text = variable('HOOKBUS_STORE_REPLICAS');
+  if (text === undefined) return undefined;
+  if (/^[1-5]$/.test(text)) return Number(text);
+  throw new SetupError(
+    `--store-replicas (HOOKBUS_STORE_REPLICAS) is ${JSON.stringify(text)}. Give a number from 1 to 5.`,
+  );
+}
+
+function readLimits(): StoreLimits | undefined {
+  const text = variable('HOOKBUS_STORE_LIMITS');
+  return text === undefined ? undefined : readStoreLimits('--store-limits (HOOKBUS_STORE_LIMITS)', text);
 }
 
 async function readLogin(): Promise<ConnectOptions> {

@@ -3,6 +3,7 @@ import type { ConnectionOptions } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { z } from 'zod';
 import { ROLES, type Role } from './confinement/layout.js';
+import { type StoreLimits, storeLimitsSchema } from './store/limits.js';
 
 type NatsOptions = Pick<ConnectionOptions, 'authenticator' | 'user' | 'pass' | 'token' | 'tls' | 'inboxPrefix'>;
 
@@ -14,8 +15,10 @@ export interface ConnectOptions extends NatsOptions {
   readonly servers?: string | readonly string[];
   /** Keeps several buses apart on one NATS. The default is `default`. */
   readonly namespace?: string;
-  /** How many servers hold what this process is first to create. The default is 3 in a cluster, and otherwise 1. */
+  /** How many servers hold what this process is first to create. The default is up to 3 in a cluster, and otherwise 1. */
   readonly storeReplicas?: number;
+  /** The `max_bytes` of the streams that this process is first to create. By default they share the store. */
+  readonly storeLimits?: StoreLimits;
   /** Who this is on a server that `hookbus nats-config` has confined. `readCredentials` gives it. */
   readonly role?: Role;
 }
@@ -27,6 +30,7 @@ export const connectOptionsSchema = z.strictObject({
   servers: z.union([z.string(), z.array(z.string()).min(1)]).optional(),
   namespace: z.string().optional(),
   storeReplicas: z.int().min(1).max(5).optional(),
+  storeLimits: storeLimitsSchema.optional(),
   role: z.enum(ROLES).optional(),
   authenticator: passedToNats,
   user: passedToNats,

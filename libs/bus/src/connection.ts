@@ -1,13 +1,5 @@
 import { EventEmitter } from 'node:events';
-import {
-  JetStreamApiCodes,
-  JetStreamApiError,
-  type JetStreamClient,
-  type JetStreamManager,
-  jetstreamManager,
-  type StreamConfig,
-  type StreamInfo,
-} from '@nats-io/jetstream';
+import { type JetStreamClient, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream';
 import {
   connect,
   errors,
@@ -21,11 +13,12 @@ import { checkName, settleWithin, toErrorInfo } from 'hookbus/host';
 import type { Role } from './confinement/layout.js';
 import { withEnvironment } from './connect-environment.js';
 import { type ConnectOptions, readUrls } from './connect-options.js';
+import { Capacity } from './store/capacity.js';
+import { checkVersion } from './store/old-server.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const JETSTREAM_TIMEOUT_MS = 2000;
 const FLUSH_TIMEOUT_MS = 1000;
-const SUBJECTS_OVERLAP = 10065;
 const MAX_PIECE_BYTES = 512 * 1024;
 /** For the envelope and headers around a piece. */
 const PIECE_OVERHEAD_BYTES = 2048;
@@ -33,6 +26,7 @@ const PIECE_OVERHEAD_BYTES = 2048;
 /** A NATS connection that never gives up, with what every part of the bus needs from it. */
 export class Connection extends EventEmitter<{ reconnect: [] }> {
   readonly js: JetStreamClient;
+  readonly capacity: Capacity;
   connected = true;
   /** The last thing that NATS's permissions refused. It explains a request that got no answer. */
   denial: string | undefined;
@@ -72,20 +66,24 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
       );
     }
     const manager = await jetstreamManager(nats, { checkAPI: false, timeout: JETSTREAM_TIMEOUT_MS });
-    return new Connection(nats, manager, namespace, options.storeReplicas ?? (nats.info.cluster ? 3 : 1), options.role);
+    const { storeReplicas, storeLimits, role } = options;
+    const connection = new Connection(nats, manager, namespace, { storeReplicas, storeLimits }, role);
+    await connection.starting('use NATS', async () => checkVersion(connection));
+    return connection;
   }
 
   private constructor(
     readonly nats: NatsConnection,
     readonly manager: JetStreamManager,
     readonly namespace: string,
-    private readonly storeReplicas: number,
+    readonly options: Pick<ConnectOptions, 'storeReplicas' | 'storeLimits'>,
     /** Set on a confined server. */
     readonly role: Role | undefined,
   ) {
     super();
     this.setMaxListeners(0);
     this.js = manager.jetstream();
+    this.capacity = new Capacity(this);
     this.#server = nats.info as ServerInfo;
     void this.#watchStatus();
   }
@@ -100,9 +98,10 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
     return this.#server;
   }
 
-  /** Whether the server is 2.10.4 or older, and so has the faults that `Stream` works around. */
-  get isOldServer(): boolean {
-    return /^2\.(\d\.|10\.[0-4]\b)/.test(this.server.version);
+  /** A leaf node that stands alone reports a cluster too, under its own name. */
+  get isClustered(): boolean {
+    const { cluster, server_name } = this.server;
+    return Boolean(cluster) && cluster !== server_name;
   }
 
   /** The most that one message carries. Larger things go in pieces of this size. */
@@ -135,23 +134,6 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
         else handle(message);
       },
     });
-  }
-
-  /** Creates the stream unless it exists. One that exists keeps its settings, which an operator may have tuned. */
-  async ensureStream(
-    config: Partial<StreamConfig> & { name: string },
-    { streams } = this.manager,
-  ): Promise<StreamInfo> {
-    try {
-      return await streams.info(config.name);
-    } catch (error) {
-      if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
-      // When two processes create it at once, the server may tell one that its subjects overlap the other's.
-      return streams.add({ num_replicas: this.storeReplicas, ...config }).catch((refusal: unknown) => {
-        if (!hasApiCode(refusal, SUBJECTS_OVERLAP)) throw refusal;
-        return streams.info(config.name).catch(() => Promise.reject(refusal));
-      });
-    }
   }
 
   /** Why a request failed, in a few words. */
@@ -202,8 +184,4 @@ function adviceFor(error: unknown, usesTls: boolean): string {
   return /certificate|tls|ssl/i.test(message) || (usesTls && !/refused|getaddrinfo/i.test(message))
     ? "Check the server's TLS settings against NATS_CA, NATS_CERT and NATS_KEY, or the tls option."
     : 'Start one with "nats-server -js", or set NATS_URL to where it runs. "hookbus dev" starts its own.';
-}
-
-export function hasApiCode(error: unknown, ...codes: number[]): boolean {
-  return error instanceof JetStreamApiError && codes.includes(error.code);
 }

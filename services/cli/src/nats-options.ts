@@ -5,6 +5,8 @@ export interface NatsFlags {
   readonly servers?: string;
   readonly namespace?: string;
   readonly creds?: string;
+  readonly storeReplicas?: string;
+  readonly storeLimits?: string;
 }
 
 const SECRETS_HELP = `
@@ -16,13 +18,24 @@ export function withNatsOptions(command: Command): Command {
     .addOption(new Option('--servers <urls>', 'NATS URLs, with commas between; else 127.0.0.1:4222').env('NATS_URL'))
     .addOption(new Option('--namespace <name>', 'keeps several buses apart on one NATS').env('HOOKBUS_NAMESPACE'))
     .addOption(new Option('--creds <file>', 'a NATS credentials file').env('NATS_CREDS'))
+    .addOption(
+      new Option('--store-replicas <n>', 'copies of each new stream; else up to 3').env('HOOKBUS_STORE_REPLICAS'),
+    )
+    .addOption(new Option('--store-limits <list>', 'sizes of new streams, as queue=1GiB,…').env('HOOKBUS_STORE_LIMITS'))
     .addHelpText('after', SECRETS_HELP);
 }
 
 /** What `connectBus`, `serveHooks` and `connectOperator` take. */
-export async function connectOptionsFrom({ servers, namespace, creds }: NatsFlags): Promise<ConnectOptions> {
+export async function connectOptionsFrom(flags: NatsFlags): Promise<ConnectOptions> {
+  const variables = {
+    NATS_URL: flags.servers,
+    HOOKBUS_NAMESPACE: flags.namespace,
+    NATS_CREDS: flags.creds,
+    HOOKBUS_STORE_REPLICAS: flags.storeReplicas,
+    HOOKBUS_STORE_LIMITS: flags.storeLimits,
+  };
   // Through the environment, so that a provider's own connections, such as a rate limit's, follow the flags too.
-  for (const [name, flag] of Object.entries({ NATS_URL: servers, HOOKBUS_NAMESPACE: namespace, NATS_CREDS: creds })) {
+  for (const [name, flag] of Object.entries(variables)) {
     if (flag !== undefined) process.env[name] = flag;
   }
   const { withEnvironment } = await import('hookbus/bus');

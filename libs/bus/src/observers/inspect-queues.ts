@@ -2,8 +2,9 @@ import { JetStreamApiCodes, type JetStreamManager, type StoredMsg } from '@nats-
 import { SetupError } from 'hookbus';
 import { Observation } from 'hookbus/proto/bus';
 import { queueApi } from '../confinement/queue-api.js';
-import { type Connection, hasApiCode } from '../connection.js';
-import { isStoreFull } from '../store/stream.js';
+import type { Connection } from '../connection.js';
+import { RULES } from '../store/limits.js';
+import { hasApiCode, isStoreFull } from '../store/refusals.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { FAILURE_HEADER, StoredQueue } from './stored-queue.js';
 
@@ -38,7 +39,7 @@ export async function listQueues(connection: Connection, services: readonly stri
       observer: queue.observer,
       waiting: state.subjects?.[queue.events] ?? 0,
       bytes: state.bytes,
-      maxBytes: config.max_bytes,
+      maxBytes: config.max_bytes > 0 ? config.max_bytes : RULES.queue.defaultLimit,
       setAside: (await asideState(queue))?.messages ?? 0,
     });
   }

@@ -2,7 +2,7 @@ import { assertFits, type HookCall, type HookSpec, InvalidValue, type Outcome } 
 import { Observation } from 'hookbus/proto/bus';
 import { currentTrace } from 'hookbus/telemetry';
 import { z } from 'zod';
-import { isStoreFull } from '../store/stream.js';
+import { isStoreFull } from '../store/refusals.js';
 import { contextSchema } from '../wire/context.js';
 import type { StoredQueue } from './stored-queue.js';
 
@@ -16,23 +16,17 @@ export async function queueObservation(
   { spec, call, signal }: { spec: HookSpec; call: HookCall; signal: AbortSignal },
 ): Promise<Outcome> {
   const { id: eventId, stepId, context, fields } = call;
-  let body: Observation['body'];
+  const trace = currentTrace();
+  queue.keepCollecting();
   try {
-    body = await queue.bodies.write({ stepId, context, fields }, signal);
-    const data = Observation.encode({
-      format: FORMAT,
-      event: spec.event,
-      eventId,
-      trace: currentTrace(),
-      body,
-    }).finish();
-    await queue.stream.publish({ subject: queue.events, data }, signal);
+    await queue.bodies.store({ stepId, context, fields }, signal, (body) => {
+      const data = Observation.encode({ format: FORMAT, event: spec.event, eventId, trace, body }).finish();
+      return queue.stream.publish({ subject: queue.events, data }, signal);
+    });
     return { changes: {} };
   } catch (cause) {
-    // After any other error the event may be in the queue after all, and then it needs its pieces.
     if (!isStoreFull(cause)) throw cause;
-    await queue.bodies.drop(body).catch(() => {});
-    const detail = `has a full queue. Start its worker, or take it out with "hookbus remove ${spec.service}".`;
+    const detail = `has a full queue. Start its worker, give JetStream more room, or take it out with "hookbus remove ${spec.service}".`;
     return { failure: { code: 'overloaded', detail, cause } };
   }
 }

@@ -1,21 +1,22 @@
-import { DiscardPolicy, RetentionPolicy } from '@nats-io/jetstream';
+import { DiscardPolicy, RetentionPolicy, type StoredMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
+import { Observation } from 'hookbus/proto/bus';
 import { queueApi } from '../confinement/queue-api.js';
 import type { Connection } from '../connection.js';
 import { Bodies } from '../store/bodies.js';
+import { Codes, hasApiCode } from '../store/refusals.js';
 import { Stream } from '../store/stream.js';
+import { UnfinishedWrites } from '../store/unfinished-writes.js';
+import { tryDecode } from '../wire/envelopes.js';
 import { Subjects } from '../wire/subjects.js';
-
-const MAX_BACKLOG_BYTES = 256 * 2 ** 20;
-const MAX_ASIDE_BYTES = 64 * 2 ** 20;
 
 export const CONSUMER_NAME = 'workers';
 /** On an event that was set aside: how its observer last failed. */
 export const FAILURE_HEADER = 'Hookbus-Failure';
 
 /**
- * Where one observer's events wait in JetStream. Each observer has streams of its own, so that its
- * backlog takes no room from another's. A full stream refuses new events, and never drops old ones.
+ * Where one observer's events wait in JetStream. Each observer has streams of its own, which take only a share
+ * of the store, so that its backlog blocks no other's. A full stream refuses new events, and never drops old ones.
  */
 export class StoredQueue {
   readonly stream: Stream;
@@ -24,6 +25,8 @@ export class StoredQueue {
   readonly aside: string;
   /** The pieces of a large event lie beside the queue, where its consumer doesn't look. */
   readonly bodies: Bodies;
+  readonly prefix: string;
+  readonly #unfinished: UnfinishedWrites;
 
   /** The queue that a stream belongs to, if it is one of this namespace's. */
   static ofStream(connection: Connection, stream: string): StoredQueue | undefined {
@@ -44,6 +47,7 @@ export class StoredQueue {
     const api = () => queueApi(connection, service);
     this.stream = new Stream(
       connection,
+      'queue',
       {
         // No name holds a "+".
         name: `hookbus+${connection.namespace}+queue+${service}+${observer}`,
@@ -51,21 +55,44 @@ export class StoredQueue {
         // `interest` would drop what is published before the consumer exists.
         retention: RetentionPolicy.Workqueue,
         discard: DiscardPolicy.New,
-        max_bytes: MAX_BACKLOG_BYTES,
         duplicate_window: nanos(30_000),
       },
       api,
     );
     this.asideStream = new Stream(
       connection,
+      'aside',
       {
         name: `hookbus+${connection.namespace}+aside+${service}+${observer}`,
         subjects: [this.aside],
         discard: DiscardPolicy.New,
-        max_bytes: MAX_ASIDE_BYTES,
       },
       api,
     );
-    this.bodies = new Bodies(this.stream, prefix);
+    this.prefix = prefix;
+    this.#unfinished = new UnfinishedWrites(this.stream, `${prefix}.unfinished`);
+    this.bodies = new Bodies(this.stream, prefix, this.#unfinished);
   }
+
+  /** From now on, frees the pieces that agents and workers leave behind when they die. */
+  keepCollecting(): void {
+    this.#unfinished.keepCollecting(async ({ key, from }) => {
+      // An event that is set aside or requeued is stored in its new place before it leaves the old one.
+      const inQueue = () => refersTo(key, this.stream.messages(this.events, from));
+      return (await inQueue()) || (await refersTo(key, this.asideStream.messages(this.aside))) || inQueue();
+    });
+  }
+
+  stopCollecting(): void {
+    this.#unfinished.stopCollecting();
+  }
+}
+
+async function refersTo(piecesKey: string, events: AsyncIterable<StoredMsg>): Promise<boolean> {
+  try {
+    for await (const { data } of events) if (tryDecode(Observation, data)?.body?.piecesKey === piecesKey) return true;
+  } catch (error) {
+    if (!hasApiCode(error, Codes.StreamNotFound)) throw error;
+  }
+  return false;
 }

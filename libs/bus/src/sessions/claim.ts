@@ -1,8 +1,10 @@
+import { DiscardPolicy } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { settleWithin } from 'hookbus/host';
 import type { Connection } from '../connection.js';
 import { electionMs } from '../store/election.js';
-import { isConflict, isStoreFull, Stream } from '../store/stream.js';
+import { isConflict, isStoreFull } from '../store/refusals.js';
+import { Stream } from '../store/stream.js';
 import { SessionError } from './session-error.js';
 
 /** NATS expires a claim by its own clock, so replicas need not agree on the time. */
@@ -14,10 +16,12 @@ const HELD = Uint8Array.of(1);
 const FREE = new Uint8Array();
 
 export function claimsOf(connection: Connection): Stream {
-  return new Stream(connection, {
+  return new Stream(connection, 'claims', {
     name: `hookbus+${connection.namespace}+claims`,
     subjects: [`hookbus.${connection.namespace}.claims.>`],
     max_msgs_per_subject: 1,
+    // At a limit, the default would drop a claim that is held.
+    discard: DiscardPolicy.New,
     max_age: nanos(LAPSE_MS),
     duplicate_window: nanos(LAPSE_MS),
   });
@@ -36,7 +40,6 @@ export class Claim {
         if (!isConflict(error)) throw error;
       });
 
-    // It looks before it writes. An old cluster logs a refused write, and a node that restarts may then store it.
     const last = await claims.last(subject);
     if (last?.data.length) throw busy();
     const askedAt = performance.now();

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Message, Pending } from 'hookbus';
 import type { Connection } from '../connection.js';
-import { isConflict } from '../store/stream.js';
+import { isConflict } from '../store/refusals.js';
 import { toRuns } from '../wire/runs.js';
 import type { Claim } from './claim.js';
 import { matchUp } from './match-up.js';

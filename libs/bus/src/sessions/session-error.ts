@@ -1,6 +1,6 @@
-import { InvalidValue } from 'hookbus/host';
+import { InvalidValue, TooManyValues } from 'hookbus/host';
 import type { Connection } from '../connection.js';
-import { isStoreFull } from '../store/stream.js';
+import { isStoreFull } from '../store/refusals.js';
 
 export type SessionErrorCode =
   'busy' | 'not_owner' | 'claim_lost' | 'store_full' | 'corrupt' | 'newer_format' | 'unavailable';
@@ -31,6 +31,10 @@ export async function explained<T>(connection: Connection, work: () => Promise<T
     return await work();
   } catch (cause) {
     if (cause instanceof SessionError) throw cause;
+    if (cause instanceof TooManyValues) {
+      const message = 'The stored conversation is too large for this process. Raise its --max-old-space-size.';
+      throw new SessionError('unavailable', message, { cause });
+    }
     if (cause instanceof InvalidValue) {
       const message = `The stored conversation can't be read: ${cause.message}. It was left as it is. Restore it from a backup, or delete it.`;
       throw new SessionError('corrupt', message, { cause });

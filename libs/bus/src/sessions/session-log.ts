@@ -2,18 +2,30 @@ import { createHash } from 'node:crypto';
 import { DiscardPolicy, type JsMsg, type StoredMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import type { Message, Pending } from 'hookbus';
-import { assertFits, checkName, checkSetup, InvalidValue, messageSchema, pendingSchema } from 'hookbus/host';
+import {
+  assertFits,
+  checkName,
+  checkSetup,
+  InvalidValue,
+  messageSchema,
+  openQuestions,
+  pendingSchema,
+} from 'hookbus/host';
 import { SessionRecord } from 'hookbus/proto/bus';
 import { z } from 'zod';
 import type { Connection } from '../connection.js';
 import { Bodies } from '../store/bodies.js';
-import { isConflict, isStoreFull, Stream } from '../store/stream.js';
+import { lastOverlooked } from '../store/old-server.js';
+import { Stream } from '../store/stream.js';
+import { UnfinishedWrites } from '../store/unfinished-writes.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { SessionError } from './session-error.js';
 
 const FORMAT = 1;
 /** Format 1 with an owner. A reader that knows nothing of owners would serve it to anyone, so it must refuse it. */
 const OWNED_FORMAT = 2;
+/** Format 1 or 2 with a pause that records its caller and refusals, which an earlier reader would take for damage. */
+const PAUSE_FORMAT = 3;
 const READ_BATCH = 256;
 const READ_TIMEOUT_MS = 5000;
 
@@ -35,12 +47,17 @@ export interface Entry {
 }
 
 export function logsOf(connection: Connection): Stream {
-  return new Stream(connection, {
+  return new Stream(connection, 'conversations', {
     name: `hookbus+${connection.namespace}+sessions`,
     subjects: [`${prefixOf(connection)}.>`],
     discard: DiscardPolicy.New,
     duplicate_window: nanos(30_000),
   });
+}
+
+export function unfinishedOf(logs: Stream): UnfinishedWrites {
+  // No agent's name holds a "+".
+  return new UnfinishedWrites(logs, `${prefixOf(logs.connection)}.+unfinished`);
 }
 
 export function prefixOf({ namespace }: Connection): string {
@@ -68,20 +85,20 @@ export class SessionLog {
   ) {
     this.#prefix = `${prefixOf(logs.connection)}.${tokens}`;
     this.#subject = `${this.#prefix}.log`;
-    this.#bodies = new Bodies(logs, this.#prefix);
+    this.#bodies = new Bodies(logs, this.#prefix, unfinishedOf(logs));
   }
 
   async last(): Promise<(Entry & { storedAt: Date }) | undefined> {
     const known = await this.logs.last(this.#subject);
     this.#end = known?.seq ?? 0;
-    const message = known ?? (await this.logs.lastOverlooked(this.#subject));
+    const message = known ?? (await lastOverlooked(this.logs, this.#subject));
     return message ? { sequence: message.seq, record: readRecord(message.data), storedAt: message.time } : undefined;
   }
 
   /** The entries from one sequence up to and including `last`. */
   async *entries(from: number, last: Entry): AsyncGenerator<Entry & Content> {
     if (from < last.sequence) {
-      const records = this.logs.connection.server.cluster ? this.#oneByOne(from) : this.#inBatches(from);
+      const records = this.logs.connection.isClustered ? this.#oneByOne(from) : this.#inBatches(from);
       for await (const { seq, data } of records) {
         if (seq >= last.sequence) break;
         yield await this.#open({ sequence: seq, record: readRecord(data) });
@@ -90,25 +107,38 @@ export class SessionLog {
     yield await this.#open(last);
   }
 
+  /** Whether the conversation, as this entry leaves it, has a question that can still be answered. */
+  async isPaused(entry: Entry): Promise<boolean> {
+    return entry.record.paused && openQuestions((await this.#open(entry)).pending).length > 0;
+  }
+
   /** Fails unless the log still ends where this object last read or wrote it. */
   async append(fields: Omit<SessionRecord, 'format' | 'body'>, content: Content, signal: AbortSignal): Promise<Entry> {
     const after = this.#end;
-    const format = fields.ownerJson === '' ? FORMAT : OWNED_FORMAT;
-    const record = { ...fields, format, body: await this.#bodies.write(content, signal) };
-    const data = SessionRecord.encode(record).finish();
-    try {
-      this.#end = await this.logs.publish({ subject: this.#subject, data, after }, signal);
-      return { record, sequence: this.#end };
-    } catch (error) {
-      // After any other error the record may be stored after all, and then it needs its pieces.
-      if (isConflict(error) || isStoreFull(error)) await this.#bodies.drop(record.body).catch(() => {});
-      throw error;
-    }
+    const format = formatFor(fields, content);
+    const entry = await this.#bodies.store(content, signal, async (body) => {
+      const record = { ...fields, format, body };
+      const data = SessionRecord.encode(record).finish();
+      return { record, sequence: await this.logs.publish({ subject: this.#subject, data, after }, signal) };
+    });
+    this.#end = entry.sequence;
+    return entry;
   }
 
-  /** Returns whether there was anything to delete. */
-  async delete(): Promise<boolean> {
-    return (await this.logs.purge(`${this.#prefix}.>`)) > 0;
+  /** The keys of the pieces that the records from this sequence on refer to, with an empty one for each small record. */
+  async piecesKeysFrom(from: number): Promise<string[]> {
+    const keys: string[] = [];
+    for await (const { data } of this.logs.messages(this.#subject, from))
+      keys.push(tryDecode(SessionRecord, data)?.body?.piecesKey ?? '');
+    return keys;
+  }
+
+  /**
+   * Returns whether there was anything to delete. The oldest record goes first, so that a deletion that is cut short
+   * keeps the conversation's owner, and never brings back an earlier state such as a pause that was answered.
+   */
+  delete(): Promise<boolean> {
+    return this.logs.erase(`${this.#prefix}.>`);
   }
 
   async *#inBatches(from: number): AsyncGenerator<JsMsg> {
@@ -127,12 +157,8 @@ export class SessionLog {
 
   /** A cluster may place a new consumer on a node that has died, so there each record is asked of the leader. */
   async *#oneByOne(from: number): AsyncGenerator<StoredMsg> {
-    for (let sequence = from; ; ) {
-      const record = await this.logs.next(this.#subject, sequence);
-      if (!record) throw new Error('its records stopped coming');
-      yield record;
-      sequence = record.seq + 1;
-    }
+    yield* this.logs.messages(this.#subject, from);
+    throw new Error('its records stopped coming');
   }
 
   async #open(entry: Entry): Promise<Entry & Content> {
@@ -142,10 +168,16 @@ export class SessionLog {
   }
 }
 
+/** The oldest format that can hold the record, so that earlier releases read all that they understand. */
+function formatFor({ ownerJson }: Pick<SessionRecord, 'ownerJson'>, { pending }: Content): number {
+  if (pending && ('caller' in pending || 'refusals' in pending)) return PAUSE_FORMAT;
+  return ownerJson === '' ? FORMAT : OWNED_FORMAT;
+}
+
 function readRecord(bytes: Uint8Array): SessionRecord {
   const record = tryDecode(SessionRecord, bytes);
   if (!record?.format) throw new InvalidValue('one of its records is not a record');
-  if (record.format > (record.ownerJson === '' ? FORMAT : OWNED_FORMAT)) {
+  if (record.format !== PAUSE_FORMAT && record.format > (record.ownerJson === '' ? FORMAT : OWNED_FORMAT)) {
     throw new SessionError(
       'newer_format',
       `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,

@@ -1,13 +1,14 @@
 import type { Interrupt, Message } from 'hookbus';
-import { checkName, checkSetup, decodeJson, InvalidValue } from 'hookbus/host';
+import { checkName, checkSetup, decodeJson, InvalidValue, openQuestions } from 'hookbus/host';
 import { z } from 'zod';
 import type { Connection } from '../connection.js';
-import { isStoreFull } from '../store/stream.js';
+import { isStoreFull } from '../store/refusals.js';
+import type { UnfinishedWrite } from '../store/unfinished-writes.js';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
 import { checkOwner, ownerOf } from './ownership.js';
 import { explained, SessionError } from './session-error.js';
-import { type Entry, logsOf, prefixOf, type SessionKey, SessionLog, tokensOf } from './session-log.js';
+import { type Entry, logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
 import { readContents } from './working-history.js';
 
 export type { SessionKey };
@@ -62,6 +63,7 @@ export class Sessions {
     connection.on('reconnect', () => {
       this.#prepared = undefined;
     });
+    unfinishedOf(this.#logs).keepCollecting((write) => this.#isRecorded(write));
   }
 
   /**
@@ -89,12 +91,12 @@ export class Sessions {
     });
   }
 
-  /** Reads no message. */
+  /** Reads only the last record. */
   async summary(key: SessionKey): Promise<SessionSummary | undefined> {
     const log = new SessionLog(this.#logs, tokensOf(key));
     return this.#using(async () => {
       const last = await log.last();
-      return last && summarize(key.agent, last);
+      return last && summarize(key.agent, last, await log.isPaused(last));
     });
   }
 
@@ -106,11 +108,12 @@ export class Sessions {
       if (!last) return undefined;
       if (only) checkOwner(last, only.owner);
       const contents = await readContents(log, 1, last);
+      const interrupts = openQuestions(contents.pending);
       return {
-        ...summarize(key.agent, last),
+        ...summarize(key.agent, last, interrupts.length > 0),
         transcript: contents.transcript(),
         history: contents.history.map(({ message }) => message),
-        interrupts: contents.pending?.interrupts ?? [],
+        interrupts,
       };
     });
   }
@@ -176,6 +179,24 @@ export class Sessions {
     });
   }
 
+  /** Whether a record refers to the pieces of a write that was left unfinished. If none does, none ever will. */
+  async #isRecorded({ prefix, key, from }: UnfinishedWrite): Promise<boolean> {
+    const tokens = prefix.slice(prefixOf(this.connection).length + 1);
+    const log = new SessionLog(this.#logs, tokens);
+    const last = await log.last();
+    if (last && last.sequence < from) {
+      // The record may still be on its way. Opening the conversation moves the end of its log, which shuts it out.
+      const { agent, sessionId, owner } = summarize(agentIn(tokens), last, false);
+      try {
+        const session = await this.claim({ agent, sessionId, owner }, AbortSignal.timeout(DELETE_PATIENCE_MS));
+        await session.release();
+      } catch (error) {
+        if (!(error instanceof SessionError && ['store_full', 'corrupt'].includes(error.code))) throw error;
+      }
+    }
+    return (await log.piecesKeysFrom(from)).includes(key);
+  }
+
   async *#summariesOf(all: readonly string[]) {
     for (let start = 0; start < all.length; start += LIST_BATCH) {
       const batch = all.slice(start, start + LIST_BATCH);
@@ -185,8 +206,9 @@ export class Sessions {
 
   async #summaryOf(tokens: string): Promise<SessionSummary | 'unreadable' | undefined> {
     try {
-      const last = await new SessionLog(this.#logs, tokens).last();
-      return last && summarize(tokens.split('.')[0] as string, last);
+      const log = new SessionLog(this.#logs, tokens);
+      const last = await log.last();
+      return last && summarize(agentIn(tokens), last, await log.isPaused(last));
     } catch (error) {
       if (error instanceof InvalidValue || error instanceof SessionError) return 'unreadable';
       throw error;
@@ -208,7 +230,11 @@ export class Sessions {
   }
 }
 
-function summarize(agent: string, { record, storedAt }: Entry & { storedAt: Date }): SessionSummary {
+function agentIn(tokens: string): string {
+  return tokens.slice(0, tokens.indexOf('.'));
+}
+
+function summarize(agent: string, { record, storedAt }: Entry & { storedAt: Date }, paused: boolean): SessionSummary {
   const owner = ownerOf(record);
   return {
     agent,
@@ -217,6 +243,6 @@ function summarize(agent: string, { record, storedAt }: Entry & { storedAt: Date
     createdAt: new Date(record.createdAtMs),
     updatedAt: storedAt,
     messageCount: record.transcriptLength,
-    paused: record.paused,
+    paused,
   };
 }

@@ -1,40 +1,74 @@
 import type { StreamInfo } from '@nats-io/jetstream';
-import type { Connection } from '../connection.js';
+import { MiB, RULES } from './limits.js';
+import { isOldServer, usableBytes } from './old-server.js';
+import { NoHeadroom } from './refusals.js';
+import type { Stream } from './stream.js';
 
-/** The share of a stream's limit that is left unused, for what other processes write between two looks. */
-const RESERVE = 1 / 16;
-/** The share of the free room that this process may use before it looks again. */
+/** The share of a stream's room that this process may use before it looks again, as others write too. */
 const ALLOWANCE = 1 / 64;
 const LOOK_INTERVAL_MS = 1000;
 /** A generous guess at what the server stores beside a message's data. */
 const RECORD_OVERHEAD_BYTES = 512;
+/** On a large store, a stream need leave no more than this to the others. */
+const MOST_LEFT_FREE = 1024 * MiB;
 
-export class NoHeadroom extends Error {}
-
-/**
- * Keeps a stream short of its `max_bytes`. Up to 2.10.4, nats-server counts a new message too small,
- * so a nearly full stream can accept it and drop its oldest one, whatever its discard policy says.
- */
+/** Keeps a stream within its limit and its share of the store. While there is room, no write waits for it. */
 export class Headroom {
+  #room = 0;
   #allowance = 0;
+  #taken = 0;
+  #storeFree = Infinity;
   #lookedAt = 0;
+  #looking: Promise<void> | undefined;
 
-  constructor(
-    private readonly connection: Connection,
-    private readonly look: () => Promise<StreamInfo>,
-  ) {}
+  constructor(private readonly stream: Stream) {}
 
-  /** Throws `NoHeadroom` rather than let a message of this size near the limit. */
+  /** Throws `NoHeadroom` if a message of this size doesn't fit. */
   async take(dataBytes: number): Promise<void> {
-    if (!this.connection.isOldServer) return;
+    const { kind, connection } = this.stream;
+    if (!RULES[kind].bytesPerFreeByte && !isOldServer(connection)) return;
     const bytes = dataBytes + RECORD_OVERHEAD_BYTES;
-    if (bytes > this.#allowance || performance.now() - this.#lookedAt > LOOK_INTERVAL_MS) {
-      const { config, state } = await this.look();
-      const free = config.max_bytes > 0 ? config.max_bytes * (1 - RESERVE) - state.bytes : Infinity;
-      this.#allowance = free * ALLOWANCE;
-      this.#lookedAt = performance.now();
-      if (bytes > free) throw new NoHeadroom('the stream is full');
+    if (bytes > this.#allowance) {
+      await this.#look(false);
+      // The store may have been given more room since it was measured.
+      if (bytes > this.#room) await this.#look(true);
+      if (bytes > this.#room) throw new NoHeadroom('the store has no room for it');
+    } else if (performance.now() - this.#lookedAt > LOOK_INTERVAL_MS) {
+      this.#look(false).catch(() => {});
     }
+    this.#taken += bytes;
+    this.#room -= bytes;
     this.#allowance -= bytes;
   }
+
+  #look(doubt: boolean): Promise<void> {
+    this.#looking ??= this.#update(doubt).finally(() => {
+      this.#looking = undefined;
+      this.#lookedAt = performance.now();
+    });
+    return this.#looking;
+  }
+
+  async #update(doubt: boolean): Promise<void> {
+    const takenBefore = this.#taken;
+    const info = await this.stream.info();
+    const room = Math.min(limitOf(this.stream, info) - info.state.bytes, await this.#shareOfStore(info, doubt));
+    this.#room = room - (this.#taken - takenBefore);
+    this.#allowance = this.#room * ALLOWANCE;
+  }
+
+  async #shareOfStore(info: StreamInfo, doubt: boolean): Promise<number> {
+    const { kind, connection, api } = this.stream;
+    const ratio = RULES[kind].bytesPerFreeByte;
+    if (!ratio) return Infinity;
+    // A stream can be written while the cluster as a whole has no leader to ask. The last answer then stands.
+    const free = await connection.capacity.free(await api(), info, doubt).catch(() => this.#storeFree);
+    this.#storeFree = free;
+    return Math.max((ratio * free - info.state.bytes) / (1 + ratio), free - MOST_LEFT_FREE);
+  }
+}
+
+/** The most that a stream may hold, however large the store. */
+function limitOf({ connection, kind }: Stream, { config }: StreamInfo): number {
+  return config.max_bytes > 0 ? usableBytes(connection, config.max_bytes) : RULES[kind].defaultLimit;
 }

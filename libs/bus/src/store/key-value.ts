@@ -1,15 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { DiscardPolicy, JetStreamApiCodes } from '@nats-io/jetstream';
+import { DiscardPolicy } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { nanos } from '@nats-io/transport-node';
 import { checkSetup } from 'hookbus/host';
 import { z } from 'zod';
 import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
-import { Connection, hasApiCode } from '../connection.js';
+import { Connection } from '../connection.js';
+import { Codes, hasApiCode, isConflict, isStoreFull } from './refusals.js';
+import { Stream } from './stream.js';
 
 const MAX_BACKOFF_MS = 50;
-/** How a cluster refuses a write while a rival's is still on its way. */
-const RIVAL_IN_FLIGHT = 10164;
 
 export interface ConnectKeyValueOptions extends ConnectOptions {
   readonly bucket: string;
@@ -40,16 +40,15 @@ export async function connectKeyValue(options: ConnectKeyValueOptions): Promise<
   const bucket = `hookbus_${connection.namespace}_${options.bucket}`;
   // Names may hold "_", so two namespaces could arrive at one bucket.
   const qualify = (key: string) => `${connection.namespace}.${key}`;
-  const ensureBucket = () =>
-    connection.ensureStream({
-      name: `KV_${bucket}`,
-      subjects: [`$KV.${bucket}.>`],
-      max_msgs_per_subject: 1,
-      max_age: nanos(options.ttlMs),
-      discard: DiscardPolicy.New,
-    });
+  const stream = new Stream(connection, 'bucket', {
+    name: `KV_${bucket}`,
+    subjects: [`$KV.${bucket}.>`],
+    max_msgs_per_subject: 1,
+    max_age: nanos(options.ttlMs),
+    discard: DiscardPolicy.New,
+  });
   const kv = await connection.starting(`open the bucket ${bucket}`, async () => {
-    await ensureBucket();
+    await stream.ensure();
     // Without direct gets, every read goes to the stream's leader and is current.
     return new Kvm(connection.js).open(bucket, { allow_direct: false });
   });
@@ -58,9 +57,9 @@ export async function connectKeyValue(options: ConnectKeyValueOptions): Promise<
     try {
       if (!connection.connected) throw new Error('NATS is not reachable');
       const entry = await kv.get(qualify(key)).catch(async (error: unknown) => {
-        if (!hasApiCode(error, JetStreamApiCodes.StreamNotFound)) throw error;
+        if (!hasApiCode(error, Codes.StreamNotFound)) throw error;
         // NATS came back without its store.
-        await ensureBucket();
+        await stream.ensure();
         return kv.get(qualify(key));
       });
       return { value: entry?.operation === 'PUT' ? entry.string() : undefined, revision: entry?.revision ?? 0 };
@@ -72,11 +71,14 @@ export async function connectKeyValue(options: ConnectKeyValueOptions): Promise<
   /** Resolves with false if the key is no longer at that revision. */
   async function write(key: string, value: string, revision: number): Promise<boolean> {
     try {
+      // A key that exists only replaces its value, so it goes on counting in a store that is full.
+      if (revision === 0) await stream.headroom.take(value.length);
       await kv.put(qualify(key), value, { previousSeq: revision });
       return true;
     } catch (cause) {
-      if (hasApiCode(cause, JetStreamApiCodes.StreamWrongLastSequence, RIVAL_IN_FLIGHT)) return false;
-      throw new Error(`Can't write to the bucket ${bucket}: ${connection.explain(cause)}. Check NATS.`, { cause });
+      if (isConflict(cause)) return false;
+      const advice = isStoreFull(cause) ? 'Give JetStream more room' : 'Check NATS';
+      throw new Error(`Can't write to the bucket ${bucket}: ${connection.explain(cause)}. ${advice}.`, { cause });
     }
   }
 

@@ -1,20 +1,19 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import {
-  JetStreamApiCodes,
-  type JetStreamManager,
-  type MsgRequest,
-  type StoredMsg,
-  type StreamConfig,
-  type StreamInfo,
-} from '@nats-io/jetstream';
+import type { JetStreamManager, MsgRequest, StoredMsg, StreamInfo } from '@nats-io/jetstream';
 import type { MsgHdrs } from '@nats-io/transport-node';
-import { type Connection, hasApiCode } from '../connection.js';
+import type { Connection } from '../connection.js';
 import { unguessableToken } from '../wire/subjects.js';
+import { addThirdCopy, type Config, createStream } from './create-stream.js';
 import { throughElection } from './election.js';
-import { Headroom, NoHeadroom } from './headroom.js';
+import { Headroom } from './headroom.js';
+import type { StreamKind } from './limits.js';
+import { isOldServer, purgeOneByOne } from './old-server.js';
+import { Codes, hasApiCode, isConflict, isStoreFull } from './refusals.js';
 
 const ACK_TIMEOUT_MS = 1000;
 const RETRY_DELAY_MS = 100;
+const RIVAL_DELAY_MS = 5;
+const THIRD_COPY_INTERVAL_MS = 30_000;
 
 interface Publication {
   readonly subject: string;
@@ -22,25 +21,41 @@ interface Publication {
   readonly headers?: MsgHdrs;
   /** Store it only if this is still the subject's last sequence. */
   readonly after?: number;
+  /** A small note that helps to empty the stream, and so may use the room that data must leave. */
+  readonly isNote?: boolean;
 }
 
 /** A JetStream stream that is made when it is needed. */
 export class Stream {
   readonly name: string;
-  readonly #headroom: Headroom;
+  readonly headroom = new Headroom(this);
+  #askedForThirdCopyAt = -Infinity;
 
   constructor(
     readonly connection: Connection,
-    private readonly config: Partial<StreamConfig> & { name: string },
+    readonly kind: StreamKind,
+    private readonly config: Config,
     /** The API of the account that holds it. */
     readonly api: () => Promise<JetStreamManager> = async () => connection.manager,
   ) {
     this.name = config.name;
-    this.#headroom = new Headroom(connection, () => this.info());
   }
 
   async ensure(): Promise<void> {
-    await throughElection(this.connection, () => this.#ensureOnce());
+    await throughElection(this.connection, () => this.ensureOnce());
+  }
+
+  /** Creates the stream unless it exists. One that exists keeps its settings, which an operator may have tuned. */
+  async ensureOnce(): Promise<StreamInfo> {
+    const api = await this.api();
+    try {
+      const info = await api.streams.info(this.name);
+      if (info.config.num_replicas === 2) this.#askForThirdCopy(api, info);
+      return info;
+    } catch (error) {
+      if (!hasApiCode(error, Codes.StreamNotFound)) throw error;
+      return createStream(this.config, { connection: this.connection, api, kind: this.kind });
+    }
   }
 
   async info(subjectsFilter?: string): Promise<StreamInfo> {
@@ -57,89 +72,83 @@ export class Stream {
     return this.#get(request);
   }
 
-  /**
-   * For when `last` found nothing. An old server loses track of a subject's last message once it has taken back a
-   * later one, which is how it refuses a write to a full account. Until the next write it takes the subject for empty.
-   */
-  async lastOverlooked(subject: string): Promise<StoredMsg | null> {
-    let found = this.connection.isOldServer ? await this.next(subject, 1) : null;
-    if (!found) return null;
-    let end = (await this.info()).state.last_seq;
-    while (found.seq < end) {
-      const middle = Math.ceil((found.seq + end) / 2);
-      const later = await this.next(subject, middle);
-      if (later) found = later;
-      else end = middle - 1;
+  /** The messages that match, from this sequence on. */
+  async *messages(filter: string, from = 1): AsyncGenerator<StoredMsg> {
+    for (let found = await this.next(filter, from); found; found = await this.next(filter, found.seq + 1)) yield found;
+  }
+
+  /** With `erase`, the server overwrites the message in its file. One that is gone already counts as deleted. */
+  async delete(sequence: number, { erase = false } = {}): Promise<void> {
+    try {
+      await throughElection(this.connection, async () =>
+        (await this.api()).streams.deleteMessage(this.name, sequence, erase),
+      );
+    } catch (error) {
+      const mayBeGone = hasApiCode(error, Codes.SequenceNotFound, Codes.DeleteFailed);
+      if (!mayBeGone || (await this.#get({ seq: sequence }))) throw error;
+    }
+  }
+
+  /** Frees the room of the messages that match. Their bytes may stay in the server's files. */
+  async purge(filter: string): Promise<void> {
+    if (isOldServer(this.connection)) await purgeOneByOne(this, filter);
+    else await (await this.api()).streams.purge(this.name, { filter });
+  }
+
+  /** Overwrites the messages that match, oldest first. Resolves with whether there were any. */
+  async erase(filter: string): Promise<boolean> {
+    let found = false;
+    for await (const { seq } of this.messages(filter)) {
+      await this.delete(seq, { erase: true });
+      found = true;
     }
     return found;
   }
 
-  async delete(sequence: number): Promise<void> {
-    await (await this.api()).streams.deleteMessage(this.name, sequence, false);
-  }
-
-  /** Resolves with the number of messages that it removed. */
-  async purge(filter: string): Promise<number> {
-    if (!this.connection.isOldServer) return (await (await this.api()).streams.purge(this.name, { filter })).purged;
-    // An old server goes on counting what a filtered purge removed against its limits, until it restarts.
-    let removed = 0;
-    for (let found = await this.next(filter, 1); found; found = await this.next(filter, found.seq + 1)) {
-      await this.delete(found.seq);
-      removed++;
-    }
-    return removed;
-  }
-
   /** Stores a message, trying through restarts and elections until `signal` aborts. Resolves with its sequence. */
-  async publish({ subject, data, headers, after }: Publication, signal: AbortSignal): Promise<number> {
+  async publish({ subject, data, headers, after, isNote = false }: Publication, signal: AbortSignal): Promise<number> {
     const { connection } = this;
-    // For each repeat that an old cluster drops, a node that restarts stores an earlier message again. Its sequences
-    // then differ from the others', and an acknowledgement can remove the wrong event. A repeat does less harm.
-    const mayRepeat = after === undefined && connection.isOldServer && connection.server.cluster;
     const options = {
-      msgID: mayRepeat ? undefined : unguessableToken(),
+      msgID: unguessableToken(),
       timeout: ACK_TIMEOUT_MS,
       headers,
       ...(after !== undefined && { expect: { lastSubjectSequence: after } }),
     };
-    let sent = false;
+    let admitted = isNote;
+    let mayHaveArrived = false;
     for (;;) {
       try {
-        // An earlier try may have arrived, and then it must not be reported as refused.
-        if (!sent) await this.#headroom.take(data.length);
-        sent = true;
+        if (!admitted) await this.headroom.take(data.length);
+        admitted = true;
         return (await connection.js.publish(subject, data, options)).seq;
       } catch (error) {
-        if (isStoreFull(error) || connection.closed) throw error;
-        if (isConflict(error)) {
-          // Some servers check the sequence before the id, so an earlier try that arrived looks like a rival.
-          const last = await this.last(subject);
-          if (last && last.header.get('Nats-Msg-Id') === options.msgID) return last.seq;
+        if (connection.closed) throw error;
+        // The write in flight may be an earlier try of this one, or may yet fail, so the verdict is still to come.
+        const isUndecided = hasApiCode(error, Codes.RivalInFlight);
+        if (!isUndecided && (isConflict(error) || isStoreFull(error))) {
+          // The server may check the sequence or its room before the id, and so refuse what it has already stored.
+          const last = mayHaveArrived && after !== undefined ? await this.last(subject) : null;
+          if (last?.header.get('Nats-Msg-Id') === options.msgID) return last.seq;
           throw error;
         }
-        await delay(RETRY_DELAY_MS, undefined, { signal }).catch(() => Promise.reject(error));
+        mayHaveArrived ||= admitted && !isUndecided;
+        const pause = isUndecided ? RIVAL_DELAY_MS : RETRY_DELAY_MS;
+        await delay(pause, undefined, { signal }).catch(() => {
+          throw isUndecided ? new Error('another write to it did not finish', { cause: error }) : error;
+        });
         // NATS may have come back without its store.
-        await this.#ensureOnce().catch(() => {});
+        if (!isUndecided) await this.ensureOnce().catch(() => {});
       }
     }
   }
 
-  async #ensureOnce(): Promise<void> {
-    await this.connection.ensureStream(this.config, await this.api());
+  #askForThirdCopy(api: JetStreamManager, info: StreamInfo): void {
+    if (performance.now() - this.#askedForThirdCopyAt < THIRD_COPY_INTERVAL_MS) return;
+    this.#askedForThirdCopyAt = performance.now();
+    addThirdCopy(api, info).catch(() => {});
   }
 
   #get(request: MsgRequest): Promise<StoredMsg | null> {
     return throughElection(this.connection, async () => (await this.api()).streams.getMessage(this.name, request));
   }
-}
-
-/** Someone else wrote to the subject first. */
-export function isConflict(error: unknown): boolean {
-  return hasApiCode(error, JetStreamApiCodes.StreamWrongLastSequence);
-}
-
-/** A stream, an account or the server is at its limit. */
-export function isStoreFull(error: unknown): boolean {
-  const [accountLimit, serverLimit, streamLimit] = [10002, 10023, 10077];
-  return error instanceof NoHeadroom || hasApiCode(error, accountLimit, serverLimit, streamLimit);
 }
