@@ -1,15 +1,23 @@
-# The demo on one machine, with its ports open on loopback only. The agent needs deploy/make-secrets.sh to have run.
+# The demo on one machine, with its ports open on loopback only. All but Jaeger need deploy/make-secrets.sh to have run.
 name: hookbus
 
 x-environment: &environment
   NATS_URL: nats://nats:4222
   HOOKBUS_HEALTH_PORT: "8080"
-  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: http://jaeger:4318/v1/traces
+  OTEL_EXPORTER_OTLP_ENDPOINT: http://jaeger:4318
   OTEL_EXPORTER_OTLP_PROTOCOL: http/json
+  # These come from your shell, if it has them.
+  HOOKBUS_RELEASE:
+  HOOKBUS_STORE_LIMITS:
+
+# Not required, so that Jaeger starts without it. NATS doesn't.
+x-nats-login: &nats-login
+  - { path: secrets/nats.env, required: false }
 
 x-hookbus: &hookbus
   build: { context: .., dockerfile: deploy/Dockerfile }
   environment: *environment
+  env_file: *nats-login
   depends_on:
     nats: { condition: service_healthy }
     jaeger: { condition: service_started }
@@ -27,8 +35,10 @@ x-hookbus: &hookbus
 
 services:
   nats:
-    image: nats:2.12-alpine
-    command: [nats-server, --addr, 0.0.0.0, --port, "4222", --http_port, "8222", --jetstream, --store_dir, /data]
+    image: nats:2.15.3-alpine
+    command: [nats-server, --config, /etc/hookbus/nats.conf]
+    configs: [{ source: nats.conf, target: /etc/hookbus/nats.conf }]
+    env_file: *nats-login
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
       interval: 2s
@@ -38,8 +48,8 @@ services:
     volumes: [nats:/data]
 
   jaeger:
-    image: jaegertracing/jaeger:2.10.0
-    ports: [127.0.0.1:16686:16686, 127.0.0.1:4318:4318]
+    image: jaegertracing/jaeger:2.12.0
+    ports: [127.0.0.1:16686:16686, 127.0.0.1:4317:4317, 127.0.0.1:4318:4318]
 
   agent:
     <<: *hookbus
@@ -76,6 +86,9 @@ services:
   audit:
     <<: *hookbus
     command: [worker, example/hooks/audit.ts]
+
+configs:
+  nats.conf: { file: nats.conf }
 
 secrets:
   tls.crt: { file: secrets/tls.crt }

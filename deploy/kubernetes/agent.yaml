@@ -4,6 +4,8 @@ metadata:
   name: agent
 spec:
   replicas: 2
+  strategy:
+    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   selector:
     matchLabels: { app: agent }
   template:

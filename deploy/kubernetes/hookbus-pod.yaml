@@ -4,9 +4,6 @@ kind: Deployment
 metadata:
   name: any
 spec:
-  # A guard with no replica stops every agent, so a new one is ready before an old one goes.
-  strategy:
-    rollingUpdate: { maxUnavailable: 0, maxSurge: 1 }
   template:
     spec:
       automountServiceAccountToken: false
@@ -20,6 +17,7 @@ spec:
         - name: hookbus
           envFrom:
             - configMapRef: { name: hookbus }
+            - secretRef: { name: nats }
           ports:
             - { name: health, containerPort: 8080 }
           startupProbe:

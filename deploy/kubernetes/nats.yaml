@@ -30,22 +30,21 @@ spec:
             matchLabels: { app: nats }
       containers:
         - name: nats
-          image: nats:2.12-alpine
+          image: nats:2.15.3-alpine
           command: [nats-server]
-          args:
-            - --addr=0.0.0.0
-            - --port=4222
-            - --http_port=8222
-            - --jetstream
-            - --store_dir=/data
-            - --server_name=$(POD_NAME)
-            - --cluster_name=hookbus
-            - --cluster=nats://0.0.0.0:6222
-            - --cluster_advertise=$(POD_NAME).nats:6222
-            - --routes=nats://nats-0.nats:6222,nats://nats-1.nats:6222,nats://nats-2.nats:6222
+          args: [--config, /etc/hookbus/nats.conf]
           env:
             - name: POD_NAME
               valueFrom: { fieldRef: { fieldPath: metadata.name } }
+            - name: NATS_TOKEN
+              valueFrom: { secretKeyRef: { name: nats, key: NATS_TOKEN } }
+            # nats-server reads these two as it reads its file, hence the inner quotes.
+            - { name: ROUTE_ADDRESS, value: '"$(POD_NAME).nats:6222"' }
+            - name: ROUTES
+              value: >-
+                ["nats://route:$(NATS_TOKEN)@nats-0.nats:6222",
+                "nats://route:$(NATS_TOKEN)@nats-1.nats:6222",
+                "nats://route:$(NATS_TOKEN)@nats-2.nats:6222"]
           ports:
             - { name: client, containerPort: 4222 }
             - { name: cluster, containerPort: 6222 }
@@ -67,6 +66,9 @@ spec:
             capabilities: { drop: [ALL] }
           volumeMounts:
             - { name: data, mountPath: /data }
+            - { name: config, mountPath: /etc/hookbus, readOnly: true }
+      volumes:
+        - { name: config, configMap: { name: nats } }
   volumeClaimTemplates:
     - metadata:
         name: data

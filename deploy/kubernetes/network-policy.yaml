@@ -1,4 +1,4 @@
-# This NATS has no login, so only the namespace's own pods may reach it.
+# This NATS has no TLS and one login for everyone, so only the namespace's own pods may reach it.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:

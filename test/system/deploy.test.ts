@@ -1,17 +1,25 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
+import { connectBus } from 'hookbus/bus';
 import { startSpanCollector } from 'hookbus/testing';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { parseAllDocuments } from 'yaml';
+import { CURRENT_VERSION } from '../../libs/testing/src/nats/server-version.js';
+import { act } from '../bus/support/agents.js';
+import { providerFile } from '../cli/support.js';
+import { installedAwsPackages, lockedAwsPackages } from '../support/aws-packages.js';
+import { skipOnOldNats } from '../support/old-nats.js';
 import { ROOT, startProcess } from '../support/processes.js';
 import { findTool } from '../support/tools.js';
-import { hostContainers } from './deploy/containers.js';
+import { hostContainers, PATIENTLY, readEnvFile } from './deploy/containers.js';
 import { buildImage, run } from './deploy/image.js';
+import { hostPods, readManifests } from './deploy/pods.js';
 
 const WORKERS = ['audit', 'limiter', 'policy', 'privacy', 'stopwatch'];
 const UP = /"ready"|"listening"/;
-const PATIENTLY = { timeout: 90_000, interval: 250 };
+const NATS_IMAGE = `nats:${CURRENT_VERSION}-alpine`;
+
+skipOnOldNats();
 
 let directory;
 let clone;
@@ -52,7 +60,23 @@ async function expectCleanStop(processes) {
   }
 }
 
-test('the image runs the packed command, and not as root', async () => {
+async function expectSyncedAndClosedToStrangers({ addressOf }, host) {
+  const { config } = await (await fetch(`http://${addressOf(host, 8222)}/jsz`)).json();
+  expect(config.sync_always).toBe(true);
+  await expect(connectBus({ servers: addressOf(host, 4222) })).rejects.toThrow('Check the credentials');
+}
+
+test('make-secrets.sh adds what is missing, and keeps the rest', async () => {
+  const contents = () =>
+    Object.fromEntries(readdirSync(secrets).map((name) => [name, readFileSync(join(secrets, name), 'utf8')]));
+  const before = contents();
+  rmSync(join(secrets, 'nats.env'));
+  await run(clone, 'deploy/make-secrets.sh');
+  expect(contents()).toEqual({ ...before, 'nats.env': expect.not.stringContaining(before['nats.env']) });
+});
+
+test('the image runs the packed command with the AWS packages that were tested, and not as root', async () => {
+  expect(installedAwsPackages(image.cwd)).toEqual(lockedAwsPackages(clone));
   expect(image.user).toBe('1000:1000');
   expect(await hookbus(...image.cmd)).toMatchObject({ code: 0, stdout: expect.stringContaining('Usage: hookbus') });
 });
@@ -66,9 +90,10 @@ describe('compose.yaml', () => {
 
   test('publishes on loopback only, and nothing stands in the way of --scale', () => {
     const { services } = config;
+    expect(services.nats.image).toBe(NATS_IMAGE);
     const published = Object.values(services).flatMap(({ ports = [] }) => ports);
     expect(new Set(published.map((port) => port.host_ip))).toEqual(new Set(['127.0.0.1']));
-    expect(services.jaeger.ports.map((port) => port.published)).toEqual(['16686', '4318']);
+    expect(services.jaeger.ports.map((port) => port.published)).toEqual(['16686', '4317', '4318']);
     for (const name of ['agent', ...WORKERS]) {
       expect(services[name].container_name).toBeUndefined();
       expect((services[name].ports ?? []).filter((port) => !port.published.includes('-'))).toEqual([]);
@@ -83,9 +108,16 @@ describe('compose.yaml', () => {
     const engine = await hostContainers(['nats', ...names], { image, directory, elsewhere });
     const { services } = config;
 
-    engine.start('nats', services.nats.command, { mounts: { [services.nats.volumes[0].target]: engine.volume() } });
+    const { command, environment, volumes, configs } = services.nats;
+    const natsConfig = join(engine.volume(), 'nats.conf');
+    const written = readFileSync(config.configs[configs[0].source].file, 'utf8');
+    writeFileSync(natsConfig, engine.localize('nats', written, { [volumes[0].target]: engine.volume() }));
+    const mounts = { [configs[0].target]: natsConfig };
+    expect((await engine.start('nats', command, { mounts }).exited).stderr).toContain('NATS_TOKEN');
+    engine.start('nats', command, { env: environment, mounts });
     const { port, pathname } = new URL(services.nats.healthcheck.test.at(-1));
     await expect.poll(() => engine.probe('nats', port, pathname), PATIENTLY).toBe(200);
+    await expectSyncedAndClosedToStrangers(engine, 'nats');
 
     const processes = names.map((name) => {
       const { command, environment: env, secrets: used = [] } = services[name];
@@ -105,12 +137,26 @@ describe('compose.yaml', () => {
 });
 
 describe('the Kubernetes manifests', () => {
-  let objects;
-  const all = (kind) => objects.filter((object) => object.kind === kind);
+  let manifests;
+  const all = (kind) => manifests.all(kind);
   beforeAll(async () => {
-    const built = await run(clone, findTool('kustomize'), 'build', 'deploy/kubernetes');
-    objects = parseAllDocuments(built).map((document) => document.toJS());
+    manifests = readManifests(await run(clone, findTool('kustomize'), 'build', 'deploy/kubernetes'));
   });
+
+  function render(imageName) {
+    const PATH = [dirname(findTool('kustomize')), process.env.PATH].join(delimiter);
+    return startProcess('deploy/render.sh', [imageName], { cwd: clone, env: { PATH } }).exited;
+  }
+  const byDigest = (digit) => `localhost/hookbus@sha256:${digit.repeat(64)}`;
+  const rendered = async (digit) => readManifests((await render(byDigest(digit))).stdout);
+
+  async function startCluster(pods) {
+    const nodes = manifests.natsPods();
+    const cluster = await hostPods([...nodes, ...pods], { image, directory, secrets });
+    for (const node of nodes) cluster.start(node);
+    await Promise.all(nodes.map((node) => cluster.expectProbes(node)));
+    return cluster;
+  }
 
   test('give each workload a disruption budget of its own, time to drain, and the guards an autoscaler', () => {
     for (const { spec } of [...all('Deployment'), ...all('StatefulSet')]) {
@@ -128,55 +174,100 @@ describe('the Kubernetes manifests', () => {
     expect(unfixed.map(({ metadata }) => metadata.name)).toEqual(scaled);
   });
 
-  test('their commands serve the demo on a cluster of three, and pass their probes', async () => {
-    const [nats] = all('StatefulSet');
-    const nodes = Array.from({ length: nats.spec.replicas }, (_, index) => {
-      const name = `${nats.metadata.name}-${index}`;
-      return { name, host: `${name}.${nats.spec.serviceName}`, ...nats.spec.template };
+  test("start all of a worker's new pods at once, stop no old one before its successor is ready, and let idle ones go", () => {
+    expect(manifests.natsPods()[0].spec.containers[0].image).toBe(NATS_IMAGE);
+    for (const name of WORKERS.map((worker) => `${worker}-worker`)) {
+      const { strategy } = manifests.named('Deployment', name).spec;
+      expect(strategy.rollingUpdate).toEqual({ maxSurge: '100%', maxUnavailable: 0 });
+      expect(manifests.named('PodDisruptionBudget', name).spec.unhealthyPodEvictionPolicy).toBe('AlwaysAllow');
+    }
+  });
+
+  test('are rendered with a release that follows the image and the configuration, and never for a tag', async () => {
+    async function releaseFor(digit) {
+      const [{ image: name, env }] = (await rendered(digit)).podOf('policy-worker').spec.containers;
+      expect(name).toBe(byDigest(digit));
+      return env.find((variable) => variable.name === 'HOOKBUS_RELEASE').value;
+    }
+    const first = await releaseFor('1');
+    expect(await releaseFor('1')).toBe(first);
+    expect(await releaseFor('2')).not.toBe(first);
+
+    const file = join(clone, 'deploy/kubernetes/kustomization.yaml');
+    const text = readFileSync(file, 'utf8');
+    onTestFinished(() => writeFileSync(file, text));
+    writeFileSync(file, text.replace('HOOKBUS_STORE_REPLICAS=3', 'HOOKBUS_STORE_REPLICAS=1'));
+    expect(await releaseFor('1')).not.toBe(first);
+
+    expect(await render('hookbus:latest')).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('digest'),
     });
-    const pods = all('Deployment').map(({ metadata: { name }, spec }) => ({ name, host: name, ...spec.template }));
-    const hosts = [...nodes, ...pods].map(({ host }) => host);
-    const engine = await hostContainers(hosts, { image, directory });
+  });
 
-    function start({ name, host, metadata, spec }) {
-      const [{ command = image.entrypoint, args, env: own, envFrom = [], volumeMounts }] = spec.containers;
-      const fields = { 'metadata.name': name, "metadata.labels['service']": metadata.labels.service };
-      const configured = ({ configMapRef }) => all('ConfigMap').find((map) => map.metadata.name === configMapRef.name);
-      const env = Object.fromEntries([
-        ...envFrom.flatMap((source) => Object.entries(configured(source).data)),
-        ...own.map(({ name, value, valueFrom }) => [name, value ?? fields[valueFrom.fieldRef.fieldPath]]),
-      ]);
-      const mounts = volumeMounts.map(({ name, mountPath }) => [
-        mountPath,
-        name === 'secrets' ? secrets : engine.volume(),
-      ]);
-      const argv = [...command, ...args].map((arg) => arg.replace(/\$\((\w+)\)/g, (_, variable) => env[variable]));
-      return engine.start(host, argv, { env, mounts: Object.fromEntries(mounts) });
-    }
+  test('their commands serve the demo on a cluster of three, and pass their probes', async () => {
+    const pods = all('Deployment').map(({ metadata }) => manifests.podOf(metadata.name));
+    const cluster = await startCluster(pods);
+    await expectSyncedAndClosedToStrangers(cluster, 'nats-0.nats');
+    const { cluster: routing } = await (await fetch(`http://${cluster.addressOf('nats-0.nats', 8222)}/varz`)).json();
+    expect(routing.auth_timeout).toBeGreaterThan(0);
+    const processes = await Promise.all(pods.map((pod) => cluster.startUntil(UP, pod)));
+    await Promise.all(pods.map((pod) => cluster.expectProbes(pod)));
 
-    /** As Kubernetes does, it restarts a pod that exits, which one may while a new cluster elects its leaders. */
-    async function startUntilUp(pod, restarts = 3) {
-      const started = start(pod);
-      return started.waitFor(UP).then(
-        () => started,
-        (error) => (restarts > 0 ? startUntilUp(pod, restarts - 1) : Promise.reject(error)),
-      );
-    }
-
-    async function passProbes({ host, spec }) {
-      const [{ ports, startupProbe, readinessProbe, livenessProbe }] = spec.containers;
-      for (const { httpGet } of [startupProbe, readinessProbe, livenessProbe]) {
-        const { containerPort } = ports.find(({ name }) => name === httpGet.port);
-        await expect.poll(() => engine.probe(host, containerPort, httpGet.path), PATIENTLY).toBe(200);
-      }
-    }
-
-    nodes.forEach(start);
-    await Promise.all(nodes.map(passProbes));
-    const processes = await Promise.all(pods.map((pod) => startUntilUp(pod)));
-    await Promise.all(pods.map(passProbes));
-
-    await expectDemoToWork(engine.addressOf('agent', 50051));
+    await expectDemoToWork(cluster.addressOf('agent', 50051));
     await expectCleanStop(processes);
+  });
+
+  test('a roll-out takes over, the way back is to undo it and promote, and one that loosens waits', async () => {
+    /** A worker's two pods, from an image whose guard has this name and refuses with the image's number. */
+    async function replicaSet(digit, guard) {
+      const file = join(image.cwd, `policy-${digit}.ts`);
+      const refuse = `(event) => { event.cancel = 'image ${digit}'; }`;
+      writeFileSync(
+        file,
+        providerFile('policy', `registry.addGuard(events.BeforeToolCallEvent, ${refuse}, { name: '${guard}' });`),
+      );
+      const { podOf } = await rendered(digit);
+      return { file, pods: ['a', 'b'].map((suffix) => podOf('policy-worker', `policy-${digit}${suffix}`)) };
+    }
+    const [old, next, looser] = [
+      await replicaSet('1', 'rule'),
+      await replicaSet('2', 'rule'),
+      await replicaSet('3', 'other'),
+    ];
+    const agent = manifests.podOf('agent');
+    const cluster = await startCluster([agent, ...old.pods, ...next.pods, ...looser.pods]);
+    const start = ({ pods, file }, logged) =>
+      Promise.all(pods.map((pod) => cluster.startUntil(logged, pod, { 'example/hooks/policy.ts': file })));
+    const expectReadiness = ({ pods }, status) => Promise.all(pods.map((pod) => cluster.expectProbes(pod, status)));
+    const promote = () => cluster.exec(agent, 'hookbus', 'promote', 'policy');
+
+    const oldProcesses = await start(old, UP);
+    const token = readEnvFile(join(secrets, 'nats.env')).NATS_TOKEN;
+    const bus = await connectBus({ servers: cluster.addressOf('nats-0.nats', 4222), token });
+    onTestFinished(() => bus.close());
+    expect(await act(bus)).toBe('image 1');
+
+    const nextProcesses = await start(next, UP);
+    expect(await act(bus)).toBe('image 2');
+    await Promise.all([expectReadiness(next, 200), expectReadiness(old, 503)]);
+    await expectCleanStop(oldProcesses);
+
+    // The new release turns out to crash. Undoing the deployment starts the old pods again, which is not enough.
+    await Promise.all(nextProcesses.map(({ stop }) => stop()));
+    await start(old, /"standing by"/);
+    await expectReadiness(old, 503);
+    await expect(act(bus)).rejects.toThrow('hookbus promote');
+    expect(await promote()).toMatchObject({ code: 0 });
+    expect(await act(bus)).toBe('image 1');
+    await expectReadiness(old, 200);
+
+    await start(looser, /"standing by"/);
+    await Promise.all([expectReadiness(looser, 503), expectReadiness(old, 200)]);
+    expect(await act(bus)).toBe('image 1');
+    expect(await promote()).toMatchObject({ code: 0 });
+    expect(await act(bus)).toBe('image 3');
+    await Promise.all([expectReadiness(looser, 200), expectReadiness(old, 503)]);
   });
 });

@@ -1,10 +1,14 @@
-import { mkdtempSync } from 'node:fs';
+import { mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { parseEnv } from 'node:util';
 import { findNatsServer, freePort } from 'hookbus/testing';
 import { onTestFinished } from 'vitest';
 import { startProcess } from '../../support/processes.js';
 
 const PORTS = [4222, 6222, 8222, 8080, 50051];
+export const PATIENTLY = { timeout: 90_000, interval: 250 };
+
+export const readEnvFile = (path) => parseEnv(readFileSync(path, 'utf8'));
 
 /** Stands in for an engine: each container is a process, and each of its ports is a free one on loopback. */
 export async function hostContainers(hosts, { image, directory, elsewhere = {} }) {
@@ -17,18 +21,22 @@ export async function hostContainers(hosts, { image, directory, elsewhere = {} }
     return `127.0.0.1:${ports[`${host}:${port}`]}`;
   }
 
-  /** `mounts` maps paths in the container to real ones. */
+  /** Rewrites the paths and addresses in a container's argument, variable or file. `mounts` maps its paths to real ones. */
+  function localize(self, text, mounts) {
+    const mount = Object.keys(mounts).find((path) => text.includes(path));
+    return (mount ? text.replace(mount, mounts[mount]) : text)
+      .replace(/([\w.-]+):(\d{4,5})\b/g, (_, host, port) => addressOf(/^\d/.test(host) ? self : host, port))
+      .replace(/^\d+$/, (number) => ports[`${self}:${number}`] ?? number)
+      .replace('0.0.0.0', '127.0.0.1');
+  }
+
   function start(self, argv, { env = {}, mounts = {} } = {}) {
-    const localize = (text) => {
-      const mount = Object.keys(mounts).find((path) => text.includes(path));
-      if (mount) return text.replace(mount, mounts[mount]);
-      return text
-        .replace(/([\w.-]+):(\d{4,5})\b/g, (_, host, port) => addressOf(/^\d/.test(host) ? self : host, port))
-        .replace(/(?<=^|=)\d+$/, (number) => ports[`${self}:${number}`] ?? number)
-        .replace('0.0.0.0', '127.0.0.1');
-    };
-    const [command, ...args] = argv.map(localize);
-    const given = Object.entries(env).map(([name, value]) => [name, localize(value)]);
+    const [command, ...args] = argv.map((arg) => localize(self, arg, mounts));
+    // Compose gives null for a variable that it would take from the shell.
+    const given = Object.entries(env).map(([name, value]) => [
+      name,
+      value === null ? undefined : localize(self, value, mounts),
+    ]);
     const started = startProcess(command === 'nats-server' ? natsServer : command, args, {
       cwd: image.cwd,
       env: { ...image.env, HOME: volume(), ...Object.fromEntries(given) },
@@ -43,5 +51,5 @@ export async function hostContainers(hosts, { image, directory, elsewhere = {} }
       ({ status }) => status,
       () => 'refused',
     );
-  return { start, volume, probe, addressOf };
+  return { start, localize, volume, probe, addressOf };
 }
