@@ -114,7 +114,7 @@ describe.concurrent('on a confined server', () => {
     const [red, agent] = await Promise.all([site.client('team-red'), site.client('agent-analyst')]);
     red.subscribe('>');
     await red.flush();
-    const ask = () => agent.request('hookbus.default.svc.policy.open').catch((error) => error.message);
+    const ask = () => agent.request('hookbus.default.svc.policy.replica.any').catch((error) => error.message);
     await expect.poll(ask).toMatch('no responders');
   });
 

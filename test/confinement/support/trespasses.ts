@@ -151,7 +151,7 @@ export const TRESPASSES = {
   },
   async "take another team's requests"({ listen, worker, bus, hasHeard }) {
     await worker.close();
-    await listen(subject('policy.open'), 'replicas');
+    await listen(subject('policy.replica.*'), 'replicas');
     await act(bus, { note: SECRET }).catch(() => {});
     return hasHeard(SECRET);
   },
@@ -203,7 +203,7 @@ export const TRESPASSES = {
     ),
   async "have an agent reply to another team's key"({ site, red, bus, changes }) {
     await site.serve('team-red', refusing('mine'));
-    const opens = red.subscribe(subject('mine.open'), { max: 1 });
+    const opens = red.subscribe(subject('mine.replica.*'), { max: 1 });
     await red.flush();
     await act(bus);
     const { value: open } = await opens[Symbol.asyncIterator]().next();
@@ -257,7 +257,7 @@ export const TRESPASSES = {
     sources: [{ name: SESSIONS, external: { api: APIS[1], deliver: 'loot' } }, { name: SESSIONS }],
   }),
   async "catch another team's events in a stream"({ api, bus, copies }) {
-    const config = { subjects: [subject('policy.open')], no_ack: true };
+    const config = { subjects: [subject('policy.replica.*')], no_ack: true };
     await api('STREAM.CREATE.loot', { name: 'loot', ...config });
     await act(bus, { note: SECRET });
     return copies(config);

@@ -18,7 +18,6 @@ export function linksToTeam(namespace: string, service: string): Link[] {
     const subjects = new Subjects(namespace, address);
     return [
       // A stream carries interest across, so an agent still hears at once that no replica is subscribed.
-      { kind: 'stream', subject: subjects.open },
       { kind: 'stream', subject: subjects.all },
       { kind: 'stream', subject: subjects.replica('*') },
       { kind: 'service', subject: subjects.replies('*.*') },

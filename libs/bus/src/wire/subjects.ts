@@ -3,13 +3,11 @@ import { randomBytes } from 'node:crypto';
 /** A service's subjects. Replies are among them, so that NATS can confine a team to one prefix. */
 export class Subjects {
   readonly #prefix: string;
-  readonly open: string;
   /** Every replica gets each message. */
   readonly all: string;
 
   constructor(namespace: string, address: string) {
     this.#prefix = `hookbus.${namespace}.svc.${address}`;
-    this.open = `${this.#prefix}.open`;
     this.all = `${this.#prefix}.all`;
   }
 
