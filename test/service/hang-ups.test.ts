@@ -30,7 +30,7 @@ test("a worker gets the Before event that was still on its way at the caller's a
   const controller = new AbortController();
   const hangUp = () => {
     controller.abort();
-    setTimeout(release, 100);
+    setTimeout(() => release(), 100);
   };
   const early = provider('early', (hooks) => hooks.addCallback(BeforeInvocationEvent, () => void setImmediate(hangUp)));
   const agent = new Agent({ model: echoModel(), bus, sessionId: 'aborted', hooks: [early] });

@@ -129,7 +129,7 @@ describe.for(['concurrent', 'sequential'])("beside Strands' own hooks, with %s t
     const { agent, ran, messages, expectClosed } = setUp(TWO_CALLS, [underTen], { toolExecutor });
     agent.addHook(
       strands.BeforeToolCallEvent,
-      (event) => void (event.toolUse.input.n === 2 && event.interrupt({ name: 'ok' })),
+      (event) => event.toolUse.input.n === 2 && event.interrupt({ name: 'ok' }),
     );
     const paused = await agent.invoke('hi');
     expectClosed();

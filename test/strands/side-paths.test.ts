@@ -46,7 +46,7 @@ describe('a part of Strands that calls a model past the hooks', () => {
     ],
   ])('is refused unless it is allowed: %s', async ([, name, config]) => {
     const agent = agentWith(config());
-    const refusal = { name: 'SetupError', message: expect.stringContaining(`allowUnguarded: ['${name}']`) };
+    const refusal = { name: 'SetupError', message: expect.stringContaining(`allowUnguarded: ['${String(name)}']`) };
     await expect(agent.invoke('hi')).rejects.toMatchObject(refusal);
     await expect(agent.invoke('again')).rejects.toMatchObject(refusal);
     await expect(agentWith(config(), { allowUnguarded: [name] }).initialize()).resolves.toBeUndefined();

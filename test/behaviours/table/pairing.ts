@@ -113,12 +113,6 @@ export const pairing: Behaviour[] = [
     ['BeforeInvocation', 'AfterInvocation'],
   ),
   leftOut(
-    'after a failure',
-    () => [callback('a', BeforeInvocationEvent, fail)],
-    ({ agent }) => agent.invoke('hi'),
-    [],
-  ),
-  leftOut(
     "after a callback's question",
     () => [callback('a', BeforeToolCallEvent, (event) => void event.interrupt({ name: 'ask' }))],
     ({ agent }) => agent.invoke('hi'),
@@ -150,7 +144,11 @@ export const pairing: Behaviour[] = [
     steps: ['Invocation hook_failed', 'ModelCall ok', 'Tools hook_failed'],
   }),
   paired('after a throw in the middle of judging a batch', {
-    providers: () => [callback('a', BeforeToolCallEvent, (event) => void (event.toolUse.input.n === 2 && fail()))],
+    providers: () => [
+      callback('a', BeforeToolCallEvent, (event) => {
+        if (event.toolUse.input.n === 2) fail();
+      }),
+    ],
     script: [calls('echo', { n: 1 }, { n: 2 }, { n: 3 })],
     steps: [
       'Invocation hook_failed',
@@ -178,11 +176,9 @@ export const pairing: Behaviour[] = [
   }),
   paired('at a pause', {
     providers: () => [
-      guard(
-        'a',
-        BeforeToolCallEvent,
-        (event) => void (event.toolUse.input.n === 2 && event.interrupt({ name: 'ask' })),
-      ),
+      guard('a', BeforeToolCallEvent, (event) => {
+        if (event.toolUse.input.n === 2) event.interrupt({ name: 'ask' });
+      }),
     ],
     script: TWO_CALLS,
     steps: [

@@ -116,8 +116,8 @@ export class Chain {
     const lineup = this.#lineupFor(firing);
     if (lineup.guard.length > 0) await this.#runGuards(firing, lineup.guard, abort);
     if (!abort?.aborted) firing.applyApprovals();
-    // The After hooks of a cancelled step may still retry it or answer in its place, so all of them run.
-    const cutShort = abort && firing.skipped.length > 0 && (abort.aborted || firing.failure || !firing.cancellation);
+    // After a refusal or a failure every After hook runs, since it may answer in the step's place or report the failure.
+    const cutShort = abort?.aborted || (firing.pausedByCallback && !firing.cancellation && !firing.failure);
     if (cutShort) firing.step.leftOut = servicesLeftOut(lineup, firing.skipped);
     this.#observations.add(firing, lineup.observer);
     return firing.end();
@@ -146,15 +146,17 @@ export class Chain {
   }
 
   /** Resolves with what the hook changed. */
-  #runCallback(firing: Firing, hook: Hook, abort?: AbortSignal): Promise<Fields | undefined> | undefined {
+  async #runCallback(firing: Firing, hook: Hook, abort?: AbortSignal): Promise<Fields | undefined> {
     const stopped = firing.pausedByCallback || abort?.aborted || (firing.failure && firing.type.phase !== 'after');
-    if (stopped || firing.step.leftOut?.has(serviceKey(hook))) return void firing.skip(hook);
-    if (hook.spec.shadow) return void this.#runShadow(firing, hook);
-    const call = firing.callFor(hook.spec);
-    return this.#hop(hook, call, abort && firing.step).then((verdict) => {
+    if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
+    else if (hook.spec.shadow) this.#runShadow(firing, hook);
+    else {
+      const call = firing.callFor(hook.spec);
+      const verdict = await this.#hop(hook, call, abort && firing.step);
       firing.record(hook.spec, call, verdict);
       return verdict.changes;
-    });
+    }
+    return undefined;
   }
 
   /** Only the pause says who the caller is. So until there is one, the callbacks that may restore it go first. */

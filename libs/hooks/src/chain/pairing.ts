@@ -1,7 +1,7 @@
 import type { Hook } from '../hook.js';
 import type { Lineup } from './order.js';
 
-/** A service gets both events of a step or neither, so that it never has to close what it did not open. */
+/** When an abort or a question cuts a Before event short, a service gets both events of the step or neither. */
 
 /** How long an abort waits for a worker's answer, which is the only proof that the Before event has reached it. */
 export const ABORT_GRACE_MS = 1000;
