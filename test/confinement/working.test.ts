@@ -85,6 +85,20 @@ describe.concurrent('on a confined server', () => {
     await expect.poll(() => seen).toEqual(['ok', 'hi']);
   });
 
+  test("a team's new release takes over, and the operator goes back to the old one", async ({ site, expect }) => {
+    await site.start();
+    const [bus, operator] = await Promise.all([site.bus(), site.operator()]);
+    for (const version of ['1', '2']) {
+      await site.serve(
+        'team-blue',
+        guard('policy', (event) => (event.cancel = `${version} says no`), { version }),
+      );
+      expect(await act(bus)).toBe(`${version} says no`);
+    }
+    await operator.promote('policy', { release: '1', by: 'ann' });
+    expect(await act(bus)).toBe('1 says no');
+  });
+
   test('a candidate is tried, and withdraws', async ({ site, expect }) => {
     await site.start();
     const [bus, operator] = await Promise.all([site.bus(), site.operator()]);

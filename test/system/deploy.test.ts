@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createConnection } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { connectBus } from 'hookbus/bus';
@@ -210,8 +212,9 @@ describe('the Kubernetes manifests', () => {
     const pods = all('Deployment').map(({ metadata }) => manifests.podOf(metadata.name));
     const cluster = await startCluster(pods);
     await expectSyncedAndClosedToStrangers(cluster, 'nats-0.nats');
-    const { cluster: routing } = await (await fetch(`http://${cluster.addressOf('nats-0.nats', 8222)}/varz`)).json();
-    expect(routing.auth_timeout).toBeGreaterThan(0);
+    const route = createConnection(cluster.addressOf('nats-0.nats', 6222).split(':')[1], '127.0.0.1');
+    expect(String(await once(route, 'data'))).toContain('"auth_required":true');
+    route.destroy();
     const processes = await Promise.all(pods.map((pod) => cluster.startUntil(UP, pod)));
     await Promise.all(pods.map((pod) => cluster.expectProbes(pod)));
 
