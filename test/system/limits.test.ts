@@ -27,8 +27,12 @@ async function callSmallWorker(rig) {
   const encode = (kind, lease = 'lease') => encoded(Request, { lease, kind });
   const send = async (to, data) =>
     Reply.decode((await nats.request(rig.subject('policy', to), data, { timeout: 20_000 })).data).kind;
+  const [{ release }] = await (await rig.operator()).services();
   const open = (lease) =>
-    send('open', encode({ $case: 'open', value: complete(Open, { agent: 'a', contextJson: CONTEXT }) }, lease));
+    send(
+      `replica.${release}`,
+      encode({ $case: 'open', value: complete(Open, { agent: 'a', contextJson: CONTEXT }) }, lease),
+    );
   const { replica } = (await open('lease')).value;
   const ask = ($case, value) => send(`replica.${replica}`, encode({ $case, value }));
   return {
@@ -71,7 +75,7 @@ async function answerSmallAgent(rig, faulty) {
     parked = encode(answers[$case]);
     message.respond(parked.length > PIECE_BYTES ? encode({ $case: 'parkedSize', value: parked.length }) : parked);
   };
-  for (const rest of ['open', 'replica.fake']) nats.subscribe(rig.subject('policy', rest), { callback });
+  nats.subscribe(rig.subject('policy', 'replica.*'), { callback });
   await nats.flush();
 
   const agent = await startSmall('agent', rig);
