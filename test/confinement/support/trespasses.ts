@@ -141,11 +141,11 @@ export const TRESPASSES = {
   },
   async "read another team's manifest"({ api, hasHeard }) {
     await Promise.all([
-      api(`STREAM.MSG.GET.${CATALOG}`, { last_by_subj: key('service.policy') }),
-      api(`DIRECT.GET.${CATALOG}.${key('service.policy')}`),
-      api(`DIRECT.GET.${CATALOG}.${key('service.mine')}`, { last_by_subj: key('service.policy') }),
-      api(`DIRECT.GET.${CATALOG}.${key('service.mine')}`, { multi_last: [key('>')] }),
-      api(`DIRECT.GET.${CATALOG}.${key('service.mine')}`, { seq: 1, batch: 100, next_by_subj: key('>') }),
+      api(`STREAM.MSG.GET.${CATALOG}`, { last_by_subj: key('release.policy') }),
+      api(`DIRECT.GET.${CATALOG}.${key('release.policy')}`),
+      api(`DIRECT.GET.${CATALOG}.${key('release.mine')}`, { last_by_subj: key('release.policy') }),
+      api(`DIRECT.GET.${CATALOG}.${key('release.mine')}`, { multi_last: [key('>')] }),
+      api(`DIRECT.GET.${CATALOG}.${key('release.mine')}`, { seq: 1, batch: 100, next_by_subj: key('>') }),
     ]);
     return hasHeard('secret-rule');
   },

@@ -18,6 +18,10 @@ async function place(path, version) {
 
 const install = (version) => place(join(dir, 'bin/nats-server'), version);
 
+async function cache(folder, version) {
+  await place(cachedServerPath(folder), version);
+}
+
 /** Without a version, it fails. */
 const source = (name, version?) => ({
   name,
@@ -56,8 +60,8 @@ describe.skipIf(process.platform === 'win32')('choosing a server', () => {
   test.each([
     ['installed', () => install('2.9.10')],
     ['installed and broken', () => install('')],
-    ['left by an earlier pin', async () => void (await place(cachedServerPath('2.12.4'), '2.12.4'))],
-    ["from Debian's package", async () => void (await place(cachedServerPath('debian'), '2.9.10'))],
+    ['left by an earlier pin', () => cache('2.12.4', '2.12.4')],
+    ["from Debian's package", () => cache('debian', '2.9.10')],
   ])('an older one that is %s gives way to the current one, which is fetched once', async (_how, setUp) => {
     const choices = { installed: await setUp(), sources: online };
     expect([await chosenVersion(choices), await chosenVersion(choices)]).toEqual([CURRENT_VERSION, CURRENT_VERSION]);
@@ -71,7 +75,7 @@ describe.skipIf(process.platform === 'win32')('choosing a server', () => {
   });
 
   test('offline, the newest at hand beats the last resort', async () => {
-    await place(cachedServerPath('2.12.4'), '2.12.4');
+    await cache('2.12.4', '2.12.4');
     expect(await chosenVersion({ installed: await install('2.9.10'), sources: offline })).toBe('2.12.4');
     expect(tried).toEqual(['release']);
   });
