@@ -87,7 +87,7 @@ it.each([
     'on an After event',
     [afterwards('p', /a/), afterwards('q', /a/)],
     afterwards('p', /b/),
-    { withheld: 1, refused: 1 },
+    { stillRefused: 1, refused: 1 },
   ],
   [
     'a new question beside one that was answered',

@@ -2,16 +2,20 @@
 // was started with the attributes { tenant: 'a' }. Never regenerate or edit it: if a test here fails, mend the code.
 import { readFileSync } from 'node:fs';
 import { AfterInvocationEvent, BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
-import { Agent, tool } from 'hookbus/agent';
+import { Agent, SessionManager, tool } from 'hookbus/agent';
 import { ToolPolicy } from 'hookbus/guards';
 import { ScriptedModel } from 'hookbus/models';
 import { expect, test } from 'vitest';
+import { z } from 'zod';
 import { calls, results } from '../behaviours/conversation.js';
 import { newStrandsAgent } from '../behaviours/hosts/strands-agent.js';
 import { guard, service } from '../behaviours/providers.js';
 import { approval } from '../behaviours/table/approvals.js';
+import { test as withRig } from '../bus/support/rig.js';
 
-const PAUSES = JSON.parse(readFileSync(new URL('format-1/pauses.json', import.meta.url), 'utf8'));
+const fixture = (path: string) => JSON.parse(readFileSync(new URL(path, import.meta.url), 'utf8'));
+
+const PAUSES = fixture('format-1/pauses.json');
 const APPROVER = { attributes: { tenant: 'b', role: 'admin' }, identity: 'boss' };
 const UNKNOWN = expect.stringContaining('no longer knows who started it');
 
@@ -82,4 +86,25 @@ test("a Strands agent's pause can be answered, and doesn't become the approver's
     invocationState: { hookbus: APPROVER },
   });
   expect([ran, contexts]).toEqual([[{ name: 'echo', input: { n: 1 } }], [{ attributes: {}, callerUnknown: true }]]);
+});
+
+withRig('format 3: a paused conversation goes on as its caller, with the default that was filled', async ({ rig }) => {
+  rig.namespace = 'default';
+  await rig.ownServer();
+  const { js, streams } = await rig.client();
+  const [{ config, messages }] = fixture('format-3/paused-conversation.json');
+  await streams.add(config);
+  for (const { subject, data } of messages) await js.publish(subject, Buffer.from(data, 'base64'));
+
+  const ran = [];
+  const echo = tool({
+    name: 'echo',
+    description: 'echo',
+    inputSchema: z.object({ key: z.string().default('another') }),
+    run: ({ key }, { context }) => void ran.push([key, context.attributes]),
+  });
+  const hooks = [approval(), new SessionManager({ store: (await rig.bus()).sessions })];
+  const agent = new Agent({ sessionId: 'paused', model: new ScriptedModel(['done']), tools: [echo], hooks });
+  await agent.resume({ 'c33f5e0f-2a78-496a-8e7f-09925ac538d6': 'yes' }, { attributes: APPROVER.attributes });
+  expect(ran).toEqual([['4965ec5c-5fa0-4052-98d3-10276d99a493', { tenant: 'a' }]]);
 });

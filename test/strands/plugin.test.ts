@@ -12,7 +12,7 @@ import {
   HookError,
   textOf,
 } from 'hookbus';
-import { ModelError, ScriptedModel } from 'hookbus/models';
+import { ScriptedModel } from 'hookbus/models';
 import { hookbusPlugin } from 'hookbus/strands';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';

@@ -135,11 +135,11 @@ describe("the approver's attributes reach", () => {
     expect(seen).toEqual(['a', 'a', 'a', 'a']);
   });
 
-  test.for(['BeforeToolsEvent', 'BeforeToolCallEvent'])(
-    "nothing after a pause by Strands' own %s hook",
+  test.for([strands.BeforeToolsEvent, strands.BeforeToolCallEvent])(
+    "nothing after a pause by Strands' own hook on $name",
     async (type) => {
       const { agent, seen } = setUp();
-      agent.addHook(strands[type], (event) => void event.interrupt({ name: 'own' }));
+      agent.addHook(type, (event) => void event.interrupt({ name: 'own' }));
       await agent.invoke(answer(await agent.invoke('hi', as('a'))), as('b'));
       expect(seen).toEqual(['a', 'a', 'a']);
     },

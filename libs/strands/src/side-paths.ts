@@ -17,49 +17,51 @@ interface Parts {
   readonly interventions: readonly object[];
 }
 
-const SIDE_PATHS: Record<(typeof MODEL_PATHS)[number], { what: string; instead: string; isIn(parts: Parts): boolean }> =
-  {
-    summaries: {
-      what: "Strands' own summariser",
-      instead:
-        'Give the agent a NullConversationManager and no summarising contextManager, and give the plugin the SummarizingConversationManager of "hookbus/agent"',
-      isIn: ({ agent, plugins }) =>
-        agent.toolRegistry.get('summarize_context') !== undefined ||
-        plugins.some(
-          (plugin) =>
-            plugin instanceof strands.SummarizingConversationManager ||
-            listIn(plugin, '_strategies').some((strategy) => fieldOf(strategy, 'name') === 'offload:summarize'),
-        ),
-    },
-    memory: {
-      what: "the ModelExtractor of Strands' memory",
-      instead: "Turn the store's extraction off, or give it an extractor that calls no model",
-      isIn: ({ plugins }) =>
-        plugins
-          .flatMap((plugin) => listIn(plugin, '_extractionStores'))
-          .some((store) => fieldOf(fieldOf(store, 'config'), 'extractor') instanceof strands.ModelExtractor),
-    },
-    routing: {
-      what: "the ClassifierStrategy of Strands' ModelRouter",
-      instead: 'Use a routing strategy that calls no model',
-      isIn: ({ plugins }) =>
-        plugins.flatMap(routersIn).some((router) => fieldOf(router, '_strategy') instanceof strands.ClassifierStrategy),
-    },
-    judges: {
-      what: 'the model that judges for a GoalLoop, an LLMSteeringHandler or the classifier of HumanInTheLoop',
-      instead: 'Give the GoalLoop a function as its goal, and move steering and approvals into hookbus hooks',
-      isIn: ({ plugins, interventions }) =>
-        plugins.some((plugin) => '_judgeSystemPrompt' in plugin && fieldOf(plugin, '_goal') !== undefined) ||
-        interventions.some(
-          (handler) => '_promptBuilder' in handler || isModelClassifier(fieldOf(handler, '_classifier')),
-        ),
-    },
-    tokenCounts: {
-      what: "the model's useNativeTokenCount",
-      instead: 'Turn it off, so that Strands estimates tokens in this process',
-      isIn: ({ agent }) => fieldOf(agent.model.getConfig(), 'useNativeTokenCount') === true,
-    },
-  };
+const SIDE_PATHS: Record<
+  (typeof MODEL_PATHS)[number],
+  { what: string; instead: string; isIn: (parts: Parts) => boolean }
+> = {
+  summaries: {
+    what: "Strands' own summariser",
+    instead:
+      'Give the agent a NullConversationManager and no summarising contextManager, and give the plugin the SummarizingConversationManager of "hookbus/agent"',
+    isIn: ({ agent, plugins }) =>
+      agent.toolRegistry.get('summarize_context') !== undefined ||
+      plugins.some(
+        (plugin) =>
+          plugin instanceof strands.SummarizingConversationManager ||
+          listIn(plugin, '_strategies').some((strategy) => fieldOf(strategy, 'name') === 'offload:summarize'),
+      ),
+  },
+  memory: {
+    what: "the ModelExtractor of Strands' memory",
+    instead: "Turn the store's extraction off, or give it an extractor that calls no model",
+    isIn: ({ plugins }) =>
+      plugins
+        .flatMap((plugin) => listIn(plugin, '_extractionStores'))
+        .some((store) => fieldOf(fieldOf(store, 'config'), 'extractor') instanceof strands.ModelExtractor),
+  },
+  routing: {
+    what: "the ClassifierStrategy of Strands' ModelRouter",
+    instead: 'Use a routing strategy that calls no model',
+    isIn: ({ plugins }) =>
+      plugins.flatMap(routersIn).some((router) => fieldOf(router, '_strategy') instanceof strands.ClassifierStrategy),
+  },
+  judges: {
+    what: 'the model that judges for a GoalLoop, an LLMSteeringHandler or the classifier of HumanInTheLoop',
+    instead: 'Give the GoalLoop a function as its goal, and move steering and approvals into hookbus hooks',
+    isIn: ({ plugins, interventions }) =>
+      plugins.some((plugin) => '_judgeSystemPrompt' in plugin && fieldOf(plugin, '_goal') !== undefined) ||
+      interventions.some(
+        (handler) => '_promptBuilder' in handler || isModelClassifier(fieldOf(handler, '_classifier')),
+      ),
+  },
+  tokenCounts: {
+    what: "the model's useNativeTokenCount",
+    instead: 'Turn it off, so that Strands estimates tokens in this process',
+    isIn: ({ agent }) => fieldOf(agent.model.getConfig(), 'useNativeTokenCount') === true,
+  },
+};
 
 /** Throws a `SetupError` if the agent has such a part that is not among the `allowed`. */
 export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath[]): void {
