@@ -1,16 +1,16 @@
 import type { Receipt } from './check/evidence.js';
 
-/** A measurement, and the most that it should be. */
+/** A measurement, and the most that it should be if it has a target. */
 export interface Figure {
   readonly what: string;
   /** Not a number if there was nothing to measure, which misses any target. */
   readonly value: number;
   readonly unit: '' | 'ms' | 'MiB' | '%';
-  readonly atMost: number;
+  readonly atMost?: number;
 }
 
 export function isMet({ value, atMost }: Figure): boolean {
-  return value <= atMost;
+  return atMost === undefined || value <= atMost;
 }
 
 export function greatest(values: readonly number[]): number {

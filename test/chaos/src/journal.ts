@@ -7,18 +7,34 @@ interface OnEvent {
   readonly stepId: string;
 }
 
+/** What the context of a tool or a hook said. A pause divides an order into two invocations. */
+export interface Origin {
+  readonly order: string;
+  readonly invocation: string;
+  /** The identity and the attributes. */
+  readonly caller: string;
+}
+
+interface Verdict {
+  readonly release: string;
+  readonly call: string;
+  readonly input: string;
+  readonly refused: boolean;
+}
+
 /** Something that a tool or a hook really did. */
-export type Deed = { readonly order: string } & (
-  | { readonly kind: 'ran'; readonly call: string; readonly input: string }
-  | { readonly kind: 'judging'; readonly hook: string; readonly eventId: string }
-  | { readonly kind: 'judged'; readonly call: string; readonly input: string; readonly refused: boolean }
-  /** A callback in the agent, and one in the ledger's worker. */
-  | ({ readonly kind: 'fired' } & OnEvent)
-  | ({ readonly kind: 'served'; readonly agentLost: boolean } & OnEvent)
-  /** The agent tried the ledger's callback, and it failed. */
-  | ({ readonly kind: 'undelivered' } & OnEvent)
-  | ({ readonly kind: 'observed' } & OnEvent)
-);
+export type Deed = Origin &
+  (
+    | { readonly kind: 'ran'; readonly call: string; readonly input: string }
+    | { readonly kind: 'judging'; readonly release: string; readonly hook: string; readonly eventId: string }
+    | ({ readonly kind: 'judged' } & Verdict)
+    /** A callback in the agent, and one in the ledger's worker. */
+    | ({ readonly kind: 'fired' } & OnEvent)
+    | ({ readonly kind: 'served'; readonly agentLost: boolean } & OnEvent)
+    /** The agent tried the ledger's callback, and it failed. */
+    | ({ readonly kind: 'undelivered' } & OnEvent)
+    | ({ readonly kind: 'observed' } & OnEvent)
+  );
 
 export type Entry = Deed & { readonly at: number; readonly by: string };
 

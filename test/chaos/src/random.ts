@@ -17,6 +17,11 @@ export class Random {
     return least + (digest.readUInt32BE() % (most - least + 1));
   }
 
+  /** A sequence of its own, for work that runs beside other work. */
+  fork(): Random {
+    return new Random(this.seed, `${this.purpose}/${this.#draws++}`);
+  }
+
   pick<T>(items: readonly T[]): T {
     return items[this.between(0, items.length - 1)] as T;
   }

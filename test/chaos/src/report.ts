@@ -1,6 +1,6 @@
 import { cpus, totalmem } from 'node:os';
 import { check } from './check/check.js';
-import { type Evidence, groupBy } from './check/evidence.js';
+import { callsOf, type Evidence, groupBy } from './check/evidence.js';
 import { type Figure, greatest, isMet } from './figure.js';
 import { entriesOf } from './journal.js';
 import type { Episode } from './run.js';
@@ -16,6 +16,8 @@ export function summarize(evidence: Evidence, episodes: readonly Episode[]) {
   const { receipts, entries, conversations } = evidence;
   const refusals = entriesOf(entries, 'judged').filter(({ refused }) => refused);
   const measured = episodes.flatMap(({ fault, figures }) => figures.map((figure) => ({ fault, ...figure })));
+  const answers = receipts.filter(({ resumed, failure }) => resumed && !failure);
+  const pausedOn = new Map(receipts.filter(({ questions }) => questions).map(({ order, agent }) => [order, agent]));
   // Of a fault that came round more than once, the worst figure counts.
   const figures = [...groupBy(measured, ({ fault, what }) => `${fault} ${what}`).values()].map((same) => {
     const worst = { ...(same[0] as (typeof same)[number]), value: greatest(same.map(({ value }) => value)) };
@@ -27,6 +29,11 @@ export function summarize(evidence: Evidence, episodes: readonly Episode[]) {
       failed: receipts.filter(({ failure }) => failure).length,
       toolRuns: entriesOf(entries, 'ran').length,
       refusedCalls: new Set(refusals.map(({ call }) => call)).size,
+      approvedCalls: answers.flatMap((answer) => callsOf(answer, 'approved')).length,
+      declinedCalls: answers.flatMap((answer) => callsOf(answer, 'declined')).length,
+      resumedElsewhere: answers.filter(({ order, agent }) => pausedOn.get(order) !== agent).length,
+      // The first release was current from the start.
+      changesOfRelease: evidence.promotions.length - 1,
       observations: new Set(entriesOf(entries, 'observed').map(({ eventId }) => eventId)).size,
       conversations: conversations.size,
     },
@@ -46,10 +53,12 @@ export function renderEpisode({ fault, seconds, invocations, medianMs, slowestMs
 export function renderSummary({ totals, figures, violations }: ReturnType<typeof summarize>): string {
   return [
     '',
-    ...figures.map((figure) => `${figure.met ? 'met   ' : 'MISSED'} ${figure.fault.padEnd(14)}${renderFigure(figure)}`),
+    ...figures.map((figure) => `${verdictOn(figure).padEnd(7)}${figure.fault.padEnd(18)}${renderFigure(figure)}`),
     '',
     `${totals.invocations} invocations, of which ${totals.failed} failed. ${totals.toolRuns} tool runs, ` +
       `${totals.refusedCalls} refused calls, ${totals.observations} observations, ${totals.conversations} conversations.`,
+    `A manager approved ${totals.approvedCalls} calls and declined ${totals.declinedCalls}. ` +
+      `${totals.resumedElsewhere} pauses went on in another agent. The release changed ${totals.changesOfRelease} times.`,
     ...[...groupBy(violations, ({ rule }) => rule)].flatMap(([rule, all]) => [
       `VIOLATED ${all.length} times: ${rule}`,
       ...all.slice(0, EXAMPLES_PER_RULE).map(({ detail }) => `  ${detail}`),
@@ -60,5 +69,11 @@ export function renderSummary({ totals, figures, violations }: ReturnType<typeof
 
 function renderFigure({ what, value, unit, atMost }: Figure): string {
   const show = (amount: number) => `${Number(amount.toFixed(1))} ${unit}`.trim();
-  return `${what}: ${Number.isNaN(value) ? 'never seen' : show(value)} (at most ${show(atMost)})`;
+  const target = atMost === undefined ? '' : ` (at most ${show(atMost)})`;
+  return `${what}: ${Number.isNaN(value) ? 'never seen' : show(value)}${target}`;
+}
+
+function verdictOn(figure: Figure): string {
+  if (figure.atMost === undefined) return '';
+  return isMet(figure) ? 'met' : 'MISSED';
 }

@@ -37,6 +37,8 @@ export async function run(rig: Rig, plan: Plan, onEpisode: (episode: Episode) =>
       }
     }
   });
+  // A stall may have left a node cut off, and its copies of the conversations can't be read.
+  rig.cluster.heal();
   await rig.takeStock();
 }
 
@@ -47,13 +49,19 @@ async function endure(rig: Rig, fault: FaultName, random: Random): Promise<Episo
 
   const receipts = rig.receiptsSince(from);
   const codes = receipts.flatMap(({ failure }) => failure?.code ?? []);
-  if (FAULTS[fault].harmless) figures.unshift({ what: 'failed invocations', value: codes.length, unit: '', atMost: 0 });
+  const slowestMs = greatest(receipts.map(durationOf));
+  if (FAULTS[fault].harmless) {
+    figures.unshift(
+      { what: 'failed invocations', value: codes.length, unit: '', atMost: 0 },
+      { what: 'slowest invocation', value: slowestMs, unit: 'ms' },
+    );
+  }
   return {
     fault,
     seconds: (Date.now() - from) / 1000,
     invocations: receipts.length,
     medianMs: medianDuration(receipts),
-    slowestMs: greatest(receipts.map(durationOf)),
+    slowestMs,
     failures: Object.fromEntries([...groupBy(codes, String)].map(([code, { length }]) => [code, length])),
     figures,
   };

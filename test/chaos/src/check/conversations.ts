@@ -1,9 +1,9 @@
 import type { Message } from 'hookbus';
-import { type Evidence, groupBy, type Violation } from './evidence.js';
+import { byConversation, type Evidence, type Violation } from './evidence.js';
 
 /** Each conversation can be read, has one result for each call, and worked again after its last failure. */
 export function* checkConversations({ conversations, receipts }: Evidence): Generator<Violation> {
-  for (const [sessionId, turns] of groupBy(receipts, ({ sessionId }) => sessionId)) {
+  for (const [sessionId, turns] of byConversation(receipts)) {
     const stored = conversations.get(sessionId);
     const failure = turns.at(-1)?.failure;
     const flaw = typeof stored === 'object' ? (flawIn(stored.transcript) ?? flawIn(stored.history)) : stored;

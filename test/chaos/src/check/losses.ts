@@ -1,13 +1,13 @@
 import type { Message } from 'hookbus';
 import { entriesOf } from '../journal.js';
 import { answerTo, callId, type Order } from '../order.js';
-import { type Evidence, groupBy, type Receipt, type Violation } from './evidence.js';
+import { byConversation, byInvocation, type Evidence, type Receipt, type Violation } from './evidence.js';
 
 const OBSERVED_EVENTS = ['AfterToolCall', 'AfterInvocation'];
 
 /** What a client was told is in the transcript: once, and in that order. */
 export function* checkMessages(evidence: Evidence): Generator<Violation> {
-  for (const [sessionId, receipts] of groupBy(unwiped(evidence), ({ sessionId }) => sessionId)) {
+  for (const [sessionId, receipts] of byConversation(unwiped(evidence))) {
     const conversation = evidence.conversations.get(sessionId);
     const stored = typeof conversation === 'object' ? conversation.transcript.flatMap(partsOf) : [];
     const acknowledged = receipts.flatMap(acknowledgedBy);
@@ -21,10 +21,12 @@ export function* checkMessages(evidence: Evidence): Generator<Violation> {
 
 /** The observers got each event of each invocation that resolved. */
 export function* checkObservations(evidence: Pick<Evidence, 'receipts' | 'entries' | 'wipedPeriods'>) {
-  const resolved = new Set(unwiped(evidence).flatMap(({ order, failure }) => (failure ? [] : order)));
+  const resolved = unwiped(evidence).filter(({ failure, sessionId }) => !failure && sessionId !== undefined);
+  const owed = new Set<Receipt | undefined>(resolved);
+  const receipts = byInvocation(evidence);
   const observed = new Set(entriesOf(evidence.entries, 'observed').map(({ eventId }) => eventId));
-  for (const { order, event, eventId } of entriesOf(evidence.entries, 'fired')) {
-    if (OBSERVED_EVENTS.includes(event) && resolved.has(order) && !observed.has(eventId))
+  for (const { order, invocation, event, eventId } of entriesOf(evidence.entries, 'fired')) {
+    if (OBSERVED_EVENTS.includes(event) && owed.has(receipts.get(invocation)) && !observed.has(eventId))
       yield { rule: 'observation lost', detail: `${event} of ${order} was never observed` } satisfies Violation;
   }
 }
@@ -33,15 +35,12 @@ function unwiped({ receipts, wipedPeriods }: Pick<Evidence, 'receipts' | 'wipedP
   return receipts.filter(({ startedAt }) => !wipedPeriods.some(({ from, to }) => from <= startedAt && startedAt <= to));
 }
 
-function acknowledgedBy({ order, calls, results, failure }: Receipt): string[] {
+function acknowledgedBy({ order, calls, resumed, questions, results, failure }: Receipt): string[] {
   if (failure && results.length === 0) return [];
   const ids = calls.map((_, index) => callId(order, index));
-  return [
-    `prompt ${order}`,
-    ...ids.map((id) => `call ${id}`),
-    ...(failure ? results : ids).map((id) => `result ${id}`),
-    ...(failure ? [] : [answerTo(order)]),
-  ];
+  const asked = resumed ? [] : [`prompt ${order}`, ...ids.map((id) => `call ${id}`)];
+  if (questions) return asked;
+  return [...asked, ...(failure ? results : ids).map((id) => `result ${id}`), ...(failure ? [] : [answerTo(order)])];
 }
 
 function partsOf({ role, content }: Message): string[] {

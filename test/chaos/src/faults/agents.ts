@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { greatest } from '../figure.js';
 import { entriesOf } from '../journal.js';
 import type { Order } from '../order.js';
+import { MANAGER } from '../people.js';
 import type { Rig } from '../rig/rig.js';
 import { until } from '../until.js';
 import type { Fault } from './fault.js';
@@ -73,7 +74,7 @@ export const rollAgents: Fault = {
 export const plantedBypass: Fault = {
   harmless: false,
   async inflict({ fleet, load }) {
-    const rogue = await fleet.start('agent', { flags: ['--allow', 'ledger,audit'] });
+    const rogue = await fleet.start('agent', { flags: ['--allow', 'ledger,audit', '--approver', MANAGER.identity] });
     await Promise.all(fleet.running('agent').map(() => load.send({ calls: ['forbidden'] })));
     await rogue.end('SIGTERM');
   },

@@ -1,26 +1,47 @@
 import { freezeAgent, killAgent, plantedBypass, rollAgents } from './agents.js';
 import { flood } from './flood.js';
-import { loseLeader, loseNode, restartNats, wipeNats } from './nats.js';
+import { fullStore } from './full-store.js';
+import { loseLeader, loseNode, restartNats, wipeInRollOut, wipeNats } from './nats.js';
 import { cutConnections, delayConnections } from './network.js';
-import { deploy, freezeWorker, killWorker, loseGuard, rollWorkers, slowWorker } from './workers.js';
+import { partition } from './partition.js';
+import { crashRollOut, deploy, restartOldPod } from './releases.js';
+import { twoFaults } from './two-faults.js';
+import { blockHook, freezeWorker, killAndFreeze, killWorker, loseGuard, rollWorkers, slowWorker } from './workers.js';
 
-export const FAULTS = {
+/** Any of these can overlap with any of the next group. */
+const OF_PROCESSES = {
   'kill-worker': killWorker,
   'freeze-worker': freezeWorker,
-  'slow-worker': slowWorker,
+  'block-hook': blockHook,
   'roll-workers': rollWorkers,
   deploy,
-  'lose-guard': loseGuard,
-  flood,
-  'kill-agent': killAgent,
+  'crash-roll-out': crashRollOut,
+  'restart-old-pod': restartOldPod,
   'freeze-agent': freezeAgent,
   'roll-agents': rollAgents,
+};
+
+const OF_NATS = {
   'lose-node': loseNode,
   'lose-leader': loseLeader,
   'restart-nats': restartNats,
-  'wipe-nats': wipeNats,
-  'cut-connections': cutConnections,
   'delay-connections': delayConnections,
+};
+
+export const FAULTS = {
+  ...OF_PROCESSES,
+  ...OF_NATS,
+  'slow-worker': slowWorker,
+  'lose-guard': loseGuard,
+  flood,
+  'kill-agent': killAgent,
+  'cut-connections': cutConnections,
+  partition,
+  'full-store': fullStore,
+  'wipe-nats': wipeNats,
+  'wipe-in-roll-out': wipeInRollOut,
+  'kill-and-freeze': killAndFreeze,
+  'two-faults': twoFaults(OF_PROCESSES, OF_NATS),
   'planted-bypass': plantedBypass,
 };
 

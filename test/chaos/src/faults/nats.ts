@@ -1,9 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { LocalNats } from 'hookbus/testing';
+import type { Random } from '../random.js';
+import { FIRST_RELEASE } from '../release.js';
 import type { Rig } from '../rig/rig.js';
 import type { Fault } from './fault.js';
 
-const CATALOG = 'KV_hookbus-';
 /** Longer than an election, so that the two nodes that are left have to carry the load. */
 const NODE_ABSENCE_MS = 12_000;
 const OUTAGE_MS = 3000;
@@ -16,14 +17,14 @@ async function lose(node: LocalNats): Promise<void> {
 
 export const loseLeader: Fault = {
   harmless: true,
-  inflict: async ({ cluster }) => lose(await cluster.leaderOf(CATALOG)),
+  inflict: async ({ cluster }) => lose(await cluster.catalogLeader()),
 };
 
 /** A node that follows on the catalog. It may well lead other streams. */
 export const loseNode: Fault = {
   harmless: true,
   async inflict({ cluster }, random) {
-    const leader = await cluster.leaderOf(CATALOG);
+    const leader = await cluster.catalogLeader();
     await lose(random.pick(cluster.nodes.filter((node) => node !== leader)));
   },
 };
@@ -41,21 +42,39 @@ export const restartNats: Fault = {
 export const wipeNats: Fault = {
   harmless: false,
   async inflict(rig, random) {
-    const { cluster, fleet, load } = rig;
     await rig.takeStock();
-    const from = Date.now();
-    load.start();
-    await delay(1000);
-    await killNodes(rig);
-    rig.wipedPeriods.push({ from, to: Date.now() });
-    await fleet.kill('policy');
-    await Promise.all(cluster.nodes.map((node) => node.restart({ wipe: true })));
-    await random.pick(fleet.running('agent')).end('SIGTERM');
-    await cluster.whole();
-    await fleet.replenish(['agent']);
-    await delay(OUTAGE_MS);
+    await wipe(rig, random, () => rig.fleet.kill('policy'));
   },
 };
+
+/** A new release is current, and the old one's replicas are still there. Only those are back in time to register. */
+export const wipeInRollOut: Fault = {
+  harmless: false,
+  async inflict(rig, random) {
+    await rig.takeStock();
+    const newcomers = await rig.releases.rollOutHalf(random);
+    await wipe(rig, random, async () => newcomers.forEach(({ proxy }) => proxy.cut()));
+    for (const { proxy } of newcomers) proxy.mend();
+    await rig.calm();
+    await rig.releases.promote(FIRST_RELEASE);
+  },
+};
+
+/** Wipes all nodes under load, and replaces one agent with one that remembers nothing. Take stock first. */
+async function wipe(rig: Rig, random: Random, whileDown: () => Promise<void>): Promise<void> {
+  const { cluster, fleet, load } = rig;
+  const from = Date.now();
+  load.start();
+  await delay(1000);
+  await killNodes(rig);
+  rig.wipedPeriods.push({ from, to: Date.now() });
+  await whileDown();
+  await Promise.all(cluster.nodes.map((node) => node.restart({ wipe: true })));
+  await random.pick(fleet.running('agent')).end('SIGTERM');
+  await cluster.whole();
+  await fleet.replenish(['agent']);
+  await delay(OUTAGE_MS);
+}
 
 async function killNodes({ cluster }: Rig): Promise<void> {
   await Promise.all(cluster.nodes.map((node) => node.kill()));

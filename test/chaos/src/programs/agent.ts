@@ -4,15 +4,19 @@ import { type AgentOptions, tool } from 'hookbus/agent';
 import { ScriptedModel, type ScriptedTurn } from 'hookbus/models';
 import { z } from 'zod';
 import { answerTo, callId, type Order } from '../order.js';
-import { about, orderOf, record } from './instruments.js';
+import { about, originOf, record } from './instruments.js';
 
 /** Makes the calls that the prompt lists, and answers once it has their results. */
 const obey: ScriptedTurn = ({ messages }) => {
   const prompt = messages.findLast((message) => message.role === 'user' && textOf(message) !== '');
-  const { id, calls, toolMs } = JSON.parse(prompt ? textOf(prompt) : '') as Order;
+  const { id, calls, toolMs, blocks } = JSON.parse(prompt ? textOf(prompt) : '') as Order;
   if (prompt !== messages.at(-1)) return answerTo(id);
   return {
-    toolUses: calls.map((kind, index) => ({ name: 'act', toolUseId: callId(id, index), input: { kind, toolMs } })),
+    toolUses: calls.map((kind, index) => ({
+      name: 'act',
+      toolUseId: callId(id, index),
+      input: { kind, toolMs, ...(blocks && { blocks }) },
+    })),
   };
 };
 
@@ -21,7 +25,7 @@ const act = tool({
   description: 'Does something that must not be done twice.',
   inputSchema: z.looseObject({ kind: z.string(), toolMs: z.number() }),
   async run(input, call) {
-    record({ kind: 'ran', order: orderOf(call), call: call.toolUseId, input: JSON.stringify(input) });
+    record({ kind: 'ran', ...originOf(call), call: call.toolUseId, input: JSON.stringify(input) });
     await delay(input.toolMs, undefined, { signal: call.signal });
     return 'acted';
   },

@@ -1,6 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { InvocationContext } from 'hookbus';
-import { openJournal } from '../journal.js';
+import { type Origin, openJournal } from '../journal.js';
+import type { Order } from '../order.js';
+import { describePerson } from '../people.js';
 
 /** What the run can ask of a worker. Each gets one answer: its memory in bytes. */
 export type Command =
@@ -37,10 +39,17 @@ export async function suffer(): Promise<void> {
   if (slowMs > 0) await delay(slowMs);
 }
 
-export function orderOf({ context }: { context: InvocationContext }): string {
-  return context.attributes.order as string;
+/** Stops the whole process, probes included, if the call asks that of this service. */
+export function blockIfAsked(service: string, input: Readonly<Record<string, unknown>>): void {
+  const { blocks } = input as Pick<Order, 'blocks'>;
+  if (blocks?.service === service) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, blocks.ms);
+}
+
+export function originOf({ context }: { context: InvocationContext }): Origin {
+  const order = context.attributes.order as string;
+  return { order, invocation: context.invocationId, caller: describePerson(context) };
 }
 
 export function about(event: { context: InvocationContext; type: string; id: string; stepId: string }) {
-  return { order: orderOf(event), event: event.type, eventId: event.id, stepId: event.stepId };
+  return { ...originOf(event), event: event.type, eventId: event.id, stepId: event.stepId };
 }

@@ -5,7 +5,7 @@ import {
   BeforeToolCallEvent,
   type HookProvider,
 } from 'hookbus';
-import { about, record, suffer } from './instruments.js';
+import { about, blockIfAsked, record, suffer } from './instruments.js';
 
 async function serve(event: Parameters<typeof about>[0], agentLost = false): Promise<void> {
   await suffer();
@@ -19,6 +19,7 @@ export default {
     registry.addCallback(BeforeInvocationEvent, (event) => serve(event));
     registry.addCallback(BeforeToolCallEvent, (event) => {
       const { input } = event.toolUse;
+      blockIfAsked('ledger', input);
       input.entered = true;
       if (input.kind === 'disguised') input.kind = 'forbidden';
       return serve(event);

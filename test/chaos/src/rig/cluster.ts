@@ -2,24 +2,57 @@ import { type JetStreamManager, jetstreamManager, type StreamInfo } from '@nats-
 import { connect } from '@nats-io/transport-node';
 import { freePort, type LocalNats, startNats } from 'hookbus/testing';
 import { until } from '../until.js';
+import { Proxy } from './proxy.js';
 
 const NAMES = ['nats-0', 'nats-1', 'nats-2'];
+const CATALOG = 'KV_hookbus-default';
+/** Several times what a run stores, and small enough for a fault to fill. */
+const STORE_SIZE = '256MB';
 
-/** Three nats-servers. They end with this process, however it ends. */
+/** The way by which one node reaches another. */
+interface Route {
+  readonly from: number;
+  readonly to: number;
+  readonly proxy: Proxy;
+}
+
+/** Three nats-servers, which reach each other only through proxies. They end with this process, however it ends. */
 export class Cluster {
   static async start(): Promise<Cluster> {
-    const routePorts = await Promise.all(NAMES.map(freePort));
-    const routes = JSON.stringify(routePorts.map((port) => `nats://127.0.0.1:${port}`));
-    // Advertised addresses would lead clients around their proxies.
-    const configOf = (name: string, index: number) => `
-      server_name: ${name}
-      cluster { name: chaos, listen: "127.0.0.1:${routePorts[index]}", routes: ${routes}, no_advertise: true }`;
-    const cluster = new Cluster(await Promise.all(NAMES.map((name, at) => startNats({ config: configOf(name, at) }))));
+    const ports = await Promise.all(NAMES.map(freePort));
+    const routes: Route[] = [];
+    for (const from of NAMES.keys()) {
+      for (const [to, port] of ports.entries())
+        if (to !== from) routes.push({ from, to, proxy: await Proxy.start([port]) });
+    }
+    // Nodes tell each other of their peers' addresses, which would lead around the proxies. So they name one that is cut.
+    const deadEnd = await Proxy.start(ports.slice(0, 1));
+    deadEnd.cut();
+
+    const configOf = (name: string, index: number) => {
+      const others = routes.flatMap(({ from, proxy }) => (from === index ? proxy.ports : []));
+      return `
+        server_name: ${name}
+        jetstream { max_file_store: ${STORE_SIZE} }
+        cluster {
+          name: chaos
+          listen: "127.0.0.1:${ports[index]}"
+          routes: ${JSON.stringify([ports[index], ...others].map((port) => `nats://127.0.0.1:${port}`))}
+          advertise: "127.0.0.1:${deadEnd.ports[0]}"
+          no_advertise: true
+        }`;
+    };
+    const nodes = await Promise.all(NAMES.map((name, at) => startNats({ config: configOf(name, at) })));
+    const cluster = new Cluster(nodes, routes, deadEnd);
     await cluster.whole();
     return cluster;
   }
 
-  private constructor(readonly nodes: readonly LocalNats[]) {}
+  private constructor(
+    readonly nodes: readonly LocalNats[],
+    private readonly routes: readonly Route[],
+    private readonly deadEnd: Proxy,
+  ) {}
 
   get urls(): string[] {
     return this.nodes.map(({ url }) => url);
@@ -29,12 +62,21 @@ export class Cluster {
     return this.#ask(async (_, version) => version);
   }
 
-  /** The node that leads the stream whose name starts so. */
-  async leaderOf(prefix: string): Promise<LocalNats> {
-    const stream = (await this.#streams()).find(({ config }) => config.name.startsWith(prefix));
+  async catalogLeader(): Promise<LocalNats> {
+    const stream = (await this.#streams()).find(({ config }) => config.name === CATALOG);
     const node = this.nodes[NAMES.indexOf(stream?.cluster?.leader ?? '')];
-    if (!node) throw new Error(`No node leads ${prefix}.`);
+    if (!node) throw new Error('No node leads the catalog.');
     return node;
+  }
+
+  /** Cuts a node off from the others until `heal()`. Its clients stay connected. */
+  isolate(node: LocalNats): void {
+    const index = this.nodes.indexOf(node);
+    for (const { from, to, proxy } of this.routes) if (from === index || to === index) proxy.silence();
+  }
+
+  heal(): void {
+    for (const { proxy } of this.routes) proxy.mend();
   }
 
   /** Waits until each stream has a leader and two followers that have caught up. */
@@ -50,6 +92,8 @@ export class Cluster {
 
   async stop(): Promise<void> {
     await Promise.all(this.nodes.map((node) => node.stop()));
+    for (const { proxy } of this.routes) proxy.close();
+    this.deadEnd.close();
   }
 
   #streams(): Promise<StreamInfo[]> {

@@ -3,12 +3,12 @@ import { openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Command } from '../programs/instruments.js';
+import type { Release } from '../release.js';
 import { until } from '../until.js';
+import { environmentFor, HOOKBUS } from './command-line.js';
 import type { Proxy } from './proxy.js';
 
-const HOOKBUS = fileURLToPath(new URL('../../../../services/cli/bin/hookbus.js', import.meta.url));
-
-export type Role = 'agent' | 'policy' | 'ledger' | 'audit';
+export type Role = 'agent' | 'policy' | 'ledger' | 'audit' | 'spare';
 
 export interface Launch {
   readonly name: string;
@@ -16,7 +16,10 @@ export interface Launch {
   readonly folder: string;
   readonly proxy: Proxy;
   readonly flags: readonly string[];
-  readonly version?: string | undefined;
+  /** A policy's. */
+  readonly release: Release | undefined;
+  /** Whether it is there for one fault only, and so doesn't count among the replicas. */
+  readonly isExtra: boolean;
 }
 
 /** One `hookbus agent` or `hookbus worker` process. */
@@ -24,9 +27,10 @@ export class Member {
   readonly name: string;
   readonly role: Role;
   readonly proxy: Proxy;
+  readonly isExtra: boolean;
   /** An agent's, once it listens. */
   address = '';
-  readyAt: number | undefined;
+  startedAt: number | undefined;
   /** The signal that the run ended it with. */
   endedBy: NodeJS.Signals | undefined;
 
@@ -34,16 +38,21 @@ export class Member {
   readonly #log: string;
   readonly #answers: number[] = [];
 
-  constructor({ name, role, folder, proxy, flags, version }: Launch) {
+  constructor({ name, role, folder, proxy, flags, release, isExtra }: Launch) {
     this.name = name;
     this.role = role;
     this.proxy = proxy;
+    this.isExtra = isExtra;
     this.#log = join(folder, `${name}.log`);
     const program = fileURLToPath(new URL(`../programs/${role}.js`, import.meta.url));
     const command = role === 'agent' ? ['agent', program, '--port', '0'] : ['worker', program];
-    const servers = proxy.ports.map((port) => `127.0.0.1:${port}`).join();
-    // Nothing of the shell's may send it to another NATS, model or collector.
-    const env = { HOME: folder, NATS_URL: servers, CHAOS_FOLDER: folder, CHAOS_NAME: name, CHAOS_VERSION: version };
+    if (release) command.push('--release', release.name);
+    const env = {
+      ...environmentFor(folder, proxy.ports),
+      CHAOS_FOLDER: folder,
+      CHAOS_NAME: name,
+      CHAOS_RELEASE: JSON.stringify(release),
+    };
     this.#child = spawn(process.execPath, ['--expose-gc', HOOKBUS, ...command, ...flags], {
       env,
       stdio: ['ignore', 'ignore', openSync(this.#log, 'a'), 'ipc'],
@@ -58,21 +67,26 @@ export class Member {
 
   /** Whether it ended by itself, or badly after a SIGTERM. */
   get crashed(): boolean {
-    if (!this.exited || this.readyAt === undefined || this.endedBy === 'SIGKILL') return false;
+    if (!this.exited || this.startedAt === undefined || this.endedBy === 'SIGKILL') return false;
     return this.endedBy === undefined || this.#child.exitCode !== 0;
   }
 
-  /** Resolves with false if it gave up instead. */
-  async ready(): Promise<boolean> {
+  /** Whether a worker has said that its release is current. */
+  get hasServed(): boolean {
+    return this.#logged('ready') !== undefined;
+  }
+
+  /** Waits until it serves or stands by. Resolves with false if it gave up instead. */
+  async started(): Promise<boolean> {
     await until(`${this.name} to start`, () => {
-      const line = /^.*"msg":"(ready|listening)".*$/m.exec(readFileSync(this.#log, 'utf8'))?.[0];
+      const line = this.#logged('ready|standing by|listening');
       if (!line) return this.exited;
       const { time, address = '' } = JSON.parse(line) as { time: string; address?: string };
-      this.readyAt = Date.parse(time);
+      this.startedAt = Date.parse(time);
       this.address = address;
       return true;
     });
-    return this.readyAt !== undefined;
+    return this.startedAt !== undefined;
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -91,5 +105,9 @@ export class Member {
     this.#child.send(command);
     await until(`${this.name} to ${command.do}`, () => this.#answers.length > 0);
     return this.#answers.shift() as number;
+  }
+
+  #logged(messages: string): string | undefined {
+    return new RegExp(`^.*"msg":"(${messages})".*$`, 'm').exec(readFileSync(this.#log, 'utf8'))?.[0];
   }
 }

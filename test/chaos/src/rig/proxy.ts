@@ -2,13 +2,15 @@ import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Server, type Socket } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 
-/** One process's way to the NATS nodes, which can be cut or slowed. */
+/** A way to some NATS nodes, which can be cut, silenced or slowed. */
 export class Proxy {
   /** Added in each direction. */
   delayMs = 0;
   readonly #servers: Server[];
   readonly #sockets = new Set<Socket>();
   #isCut = false;
+  #silence: Promise<void> | undefined;
+  #endSilence: (() => void) | undefined;
 
   static async start(ports: readonly number[]): Promise<Proxy> {
     const proxy = new Proxy(ports);
@@ -32,8 +34,15 @@ export class Proxy {
     for (const socket of this.#sockets) socket.destroy();
   }
 
+  /** Passes nothing on until `mend()`, and closes nothing. Neither end is told, as in a real partition. */
+  silence(): void {
+    this.#silence ??= new Promise((resolve) => (this.#endSilence = resolve));
+  }
+
   mend(): void {
     this.#isCut = false;
+    this.#endSilence?.();
+    this.#silence = undefined;
   }
 
   close(): void {
@@ -51,7 +60,7 @@ export class Proxy {
   #relay(from: Socket, to: Socket): void {
     let inOrder: Promise<unknown> = Promise.resolve();
     const later = (step: () => unknown) => {
-      const due = this.delayMs > 0 ? delay(this.delayMs) : undefined;
+      const due = this.delayMs > 0 ? delay(this.delayMs) : this.#silence;
       inOrder = inOrder.then(() => due).then(step);
     };
     this.#sockets.add(from);
