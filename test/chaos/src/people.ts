@@ -1,3 +1,5 @@
+import type { InvocationContext } from 'hookbus';
+
 export interface Person {
   readonly identity: string;
   readonly attributes: Readonly<Record<string, string>>;
@@ -13,7 +15,7 @@ export const MANAGER: Person = {
 };
 
 /** One line that tells people apart. It leaves out the order, and the attributes that the agent service adds. */
-export function describePerson({ identity, attributes }: Partial<Person>): string {
-  const stated = Object.entries(attributes ?? {}).filter(([key]) => key !== 'order' && !key.startsWith('hookbus.'));
-  return [identity, ...stated.map(([key, value]) => `${key}=${value}`).sort()].join(' ');
+export function describePerson({ identity, attributes }: Pick<InvocationContext, 'identity' | 'attributes'>): string {
+  const stated = Object.entries(attributes).filter(([key]) => key !== 'order' && !key.startsWith('hookbus.'));
+  return [identity, ...stated.map(([key, value]) => `${key}=${String(value)}`).sort()].join(' ');
 }

@@ -25,6 +25,7 @@ const OF_NATS = {
   'lose-node': loseNode,
   'lose-leader': loseLeader,
   'restart-nats': restartNats,
+  'cut-connections': cutConnections,
   'delay-connections': delayConnections,
 };
 
@@ -35,7 +36,6 @@ export const FAULTS = {
   'lose-guard': loseGuard,
   flood,
   'kill-agent': killAgent,
-  'cut-connections': cutConnections,
   partition,
   'full-store': fullStore,
   'wipe-nats': wipeNats,

@@ -7,8 +7,7 @@ const ROLES = ['agent', 'policy', 'ledger', 'audit'] as const;
 export const cutConnections: Fault = {
   harmless: false,
   async inflict({ fleet }, random) {
-    for (const role of random.shuffle(ROLES)) {
-      const { proxy } = random.pick(fleet.running(role));
+    for (const { proxy } of random.shuffle(ROLES).map((role) => random.pick(fleet.running(role)))) {
       proxy.delayMs = 50;
       await delay(500);
       proxy.cut();
