@@ -2,7 +2,10 @@ import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { skipOnOldNats } from '../support/old-nats.js';
 import { ROOT, startNode, startProcess } from '../support/processes.js';
+
+skipOnOldNats();
 
 beforeAll(async () => {
   const { code, stdout } = await startProcess(join(ROOT, 'node_modules/.bin/tsc'), ['-b', 'test/chaos']).exited;
@@ -27,8 +30,8 @@ async function processes() {
     .filter(({ state }) => state !== 'Z');
 }
 
-test('no promise is broken while workers, agents and a NATS node die', async () => {
-  const faults = ['kill-worker', 'lose-guard', 'kill-agent', 'lose-leader', 'cut-connections'];
+test('no promise is broken while workers, a new release, agents and a NATS node die', async () => {
+  const faults = ['kill-worker', 'crash-roll-out', 'kill-agent', 'lose-leader', 'cut-connections'];
   const { code, stdout, stderr } = await startChaos(...faults).exited;
 
   expect(stdout || stderr).toMatch(/^\{/);

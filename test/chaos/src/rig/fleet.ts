@@ -63,15 +63,17 @@ export class Fleet {
     const flags =
       role === 'agent' ? ['--tokens-file', this.#tokensFile, ...(variant.flags ?? AGENT_FLAGS)] : (variant.flags ?? []);
     const isExtra = REPLICAS[role] === 0 || Boolean(variant.nodes) || Boolean(release && release !== FIRST_RELEASE);
+    let complaint = '';
     for (let starts = 0; starts < MAX_STARTS && !this.#stopped; starts++) {
       const proxy = await Proxy.start(nodes.map(({ port }) => port));
       const name = `${role}-${this.members.length}`;
       const member = new Member({ name, role, folder: this.folder, proxy, flags, release, isExtra });
       this.members.push(member);
       if (await member.started()) return member;
+      complaint = member.lastLogLine;
       await delay(BACK_OFF_MS * 2 ** starts);
     }
-    throw new Stall(`No ${role} would start, in ${MAX_STARTS} tries.`);
+    throw new Stall(`No ${role} would start, in ${MAX_STARTS} tries. ${complaint}`);
   }
 
   /** Replaces the replicas one by one, starting each new one before it stops an old one. */

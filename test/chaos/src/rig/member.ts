@@ -76,6 +76,10 @@ export class Member {
     return this.#logged('ready') !== undefined;
   }
 
+  get lastLogLine(): string {
+    return readFileSync(this.#log, 'utf8').trimEnd().split('\n').at(-1) ?? '';
+  }
+
   /** Waits until it serves or stands by. Resolves with false if it gave up instead. */
   async started(): Promise<boolean> {
     await until(`${this.name} to start`, () => {
