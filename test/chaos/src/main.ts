@@ -2,6 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { STORE_SIZE } from './faults/full-store.js';
 import { DEFAULT_FAULTS, FAULTS } from './faults/index.js';
 import { hardware, renderEpisode, renderSummary, summarize } from './report.js';
 import { Cluster } from './rig/cluster.js';
@@ -49,7 +50,10 @@ setTimeout(() => {
   process.exit(1);
 }, limitMs).unref();
 
-rig = new Rig(await Cluster.start(), { ...options, folder });
+rig = new Rig(await Cluster.start(options.faults.includes('full-store') ? STORE_SIZE : undefined), {
+  ...options,
+  folder,
+});
 const machine = hardware(await rig.cluster.version());
 say(`${machine}. Seed ${options.seed}.\n`);
 const episodes: Episode[] = [];

@@ -1,11 +1,15 @@
 import type { Receipt } from '../check/evidence.js';
 import { FIRST_RELEASE } from '../release.js';
 import type { Rig } from '../rig/rig.js';
-import { until } from '../until.js';
+import { Stall } from '../until.js';
 import type { Fault } from './fault.js';
 
+/** More than the other faults' load stores between two wipes, and little enough to fill in seconds. */
+export const STORE_SIZE = '128MB';
 /** Each size is sent until it is refused, so that in the end not even the smallest write has room. */
 const PROMPT_BYTES = [3_000_000, 300_000, 30_000, 3000, 0];
+/** So many of the largest would fill the store twice. */
+const MAX_PROMPTS = 100;
 
 /** Conversations fill the store. The operator can still act, and guards can still start. */
 export const fullStore: Fault = {
@@ -35,12 +39,12 @@ export const fullStore: Fault = {
 async function fill({ load }: Rig): Promise<Receipt[]> {
   const stored: Receipt[] = [];
   for (const bytes of PROMPT_BYTES) {
-    await until(`the store to refuse a prompt of ${bytes} bytes`, async () => {
-      const shape = { calls: ['plain'], padding: 'x'.repeat(bytes) } as const;
-      const receipts = await Promise.all([load.sendOnce(shape), load.sendOnce(shape)]);
-      stored.push(...receipts.filter(({ failure }) => !failure));
-      return receipts.some(({ failure }) => failure?.code === 'store_full');
-    });
+    for (let sent = 1; ; sent++) {
+      const receipt = await load.sendOnce({ calls: ['plain'], padding: 'x'.repeat(bytes) });
+      if (receipt.failure?.code === 'store_full') break;
+      if (!receipt.failure) stored.push(receipt);
+      if (sent === MAX_PROMPTS) throw new Stall(`The store wasn't full after ${sent} prompts of ${bytes} bytes.`);
+    }
   }
   return stored;
 }

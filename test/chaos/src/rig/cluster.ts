@@ -6,8 +6,6 @@ import { Proxy } from './proxy.js';
 
 const NAMES = ['nats-0', 'nats-1', 'nats-2'];
 const CATALOG = 'KV_hookbus-default';
-/** Several times what a run stores, and small enough for a fault to fill. */
-const STORE_SIZE = '256MB';
 
 /** The way by which one node reaches another. */
 interface Route {
@@ -18,7 +16,8 @@ interface Route {
 
 /** Three nats-servers, which reach each other only through proxies. They end with this process, however it ends. */
 export class Cluster {
-  static async start(): Promise<Cluster> {
+  /** Without a size, each node's store may grow as far as NATS's default allows. */
+  static async start(storeSize?: string): Promise<Cluster> {
     const ports = await Promise.all(NAMES.map(freePort));
     const routes: Route[] = [];
     for (const from of NAMES.keys()) {
@@ -33,7 +32,7 @@ export class Cluster {
       const others = routes.flatMap(({ from, proxy }) => (from === index ? proxy.ports : []));
       return `
         server_name: ${name}
-        jetstream { max_file_store: ${STORE_SIZE} }
+        ${storeSize ? `jetstream { max_file_store: ${storeSize} }` : ''}
         cluster {
           name: chaos
           listen: "127.0.0.1:${ports[index]}"
