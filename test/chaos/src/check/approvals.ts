@@ -26,9 +26,16 @@ export function* checkApprovals(evidence: Evidence): Generator<Violation> {
 /** Each tool and hook had the identity and the attributes that came with the prompt, after a manager's answer too. */
 export function* checkCallers({ entries }: Evidence): Generator<Violation> {
   const expected = describePerson(CALLER);
-  const strays = entries.filter(
-    (entry) => entry.caller !== expected || ('call' in entry && !entry.call.startsWith(`${entry.order}-`)),
+  const gotUnderWay = new Set(
+    entries
+      .filter((entry) => !('event' in entry && entry.event.endsWith('Invocation')))
+      .map(({ invocation }) => invocation),
   );
+  const strays = entries.filter((entry) => {
+    // A resume that can't restore its pause knows no attributes. It begins and ends, and may do nothing else.
+    if (entry.caller === CALLER.identity) return gotUnderWay.has(entry.invocation);
+    return entry.caller !== expected || ('call' in entry && !entry.call.startsWith(`${entry.order}-`));
+  });
   for (const [invocation, [first]] of groupBy(strays, ({ invocation }) => invocation)) {
     const detail = `${invocation} had order ${first?.order} and "${first?.caller}" in ${first?.by}`;
     yield { rule: 'wrong caller', detail };

@@ -128,6 +128,7 @@ const PLANTED = {
   'wrong caller': {
     "the tool gets the manager's attributes": (run) => (run.pause(), (run.find('ran').caller = 'caller role=manager')),
     "a hook gets one of the manager's too": (run) => (run.pause(), (run.find('judged').caller += ' desk=approvals')),
+    'the tool gets no attributes': (run) => (run.pause(), (run.find('ran').caller = 'caller')),
     "the tool gets another prompt's attributes": (run) => (run.find('ran').order = 'b'),
   },
   'hook spread': {
@@ -204,6 +205,15 @@ test.for(
     },
     'a pause with a yes and a no': (run) => run.pause(),
     'a yes whose invocation failed': (run) => (run.pause(), run.drop('ran'), run.fail()),
+    'a resume that ends before it knows its caller': (run) => {
+      run.add({
+        ...run.find('fired', 'AfterInvocation'),
+        order: undefined,
+        invocation: 'x',
+        stepId: 'x',
+        caller: 'caller',
+      });
+    },
     'a guard that a failover repeats': (run) => run.add({ ...run.find('judging', 'BeforeToolCall'), by: 'two' }),
     'the old release, while a promotion is under way': (run) => run.promote(NEW, 5, 15),
     'the old release, in an invocation that was open': (run) => run.promote(NEW, 11),
