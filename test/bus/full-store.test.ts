@@ -84,7 +84,9 @@ describe.skipIf(OLD_NATS).concurrent.for(STORES.slice(0, 2))('%s that is full to
     await fillToTheBrim(rig);
     expect(await hasRoom(rig)).toBe(false);
     await operate(rig, expect);
-    expect(texts((await read(await rig.bus(), 'kept')).transcript)).toEqual(['one', 'ok']);
+    const bus = await rig.bus();
+    expect(texts((await read(bus, 'kept')).transcript)).toEqual(['one', 'ok']);
+    expect(await bus.sessions.delete({ agent: 'agent', sessionId: 'kept' })).toBe(true);
   });
 
   test('keeps orders through a restart, and stores them once there is room', async ({ rig, expect }) => {

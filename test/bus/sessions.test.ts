@@ -176,7 +176,8 @@ describe.concurrent('a stored conversation', () => {
       const cost = { requests: 0, recordsRead: 0 };
       const tap = nats.subscribe('>', {
         callback(_, { subject, reply }) {
-          // Claims are left out, as they are renewed by the clock.
+          // Claims and looks at the stream's room are left out, as they go by the clock.
+          if (subject.includes('.STREAM.INFO.')) return;
           if (reply?.startsWith('$JS.ACK.')) cost.recordsRead++;
           else if (subject.endsWith('.log') || subject.includes(`.${logStream(rig)}`)) cost.requests++;
         },
