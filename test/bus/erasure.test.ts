@@ -26,13 +26,14 @@ async function converse(bus) {
   }
 }
 
-/** Kills an agent as soon as it has stored some of its pieces. */
-async function dieWriting(rig, settings, pieces: string) {
+/** Sends an agent a signal as soon as it has stored some of its pieces. */
+async function interruptWriting(rig, settings, pieces: string, signal: NodeJS.Signals = 'SIGKILL') {
   const { nats } = await rig.client();
+  const secondPiece = nats.subscribe(`${pieces}.*.1`, { max: 1 });
+  await nats.flush();
   const writer = startNode([WRITER, JSON.stringify({ ...rig.options, text: SECRET, ...settings })]);
-  const subscription = nats.subscribe(`${pieces}.*.1`, { max: 1, callback: () => void writer.stop() });
-  await writer.exited;
-  if (subscription.getReceived() === 0) throw new Error(`It stored no pieces: ${writer.printed.stderr}`);
+  for await (const _ of secondPiece) writer.child.kill(signal);
+  return writer;
 }
 
 describe.concurrent("a deleted conversation's text", () => {
@@ -81,7 +82,7 @@ describe.concurrent('the pieces of an agent that dies in a large write', () => {
     const bus = await rig.bus();
     const kept = 'x'.repeat(1e6);
     await say(bus, 'old', kept);
-    await dieWriting(rig, { sessionId: age }, `hookbus.${rig.namespace}.sessions.*.*.piece`);
+    await interruptWriting(rig, { sessionId: age }, `hookbus.${rig.namespace}.sessions.*.*.piece`);
     await expect.poll(() => filesWith(SECRET, nats)).not.toEqual([]);
 
     await expect.poll(() => filesWith(SECRET, nats), WITHIN_A_MINUTE).toEqual([]);
@@ -90,13 +91,27 @@ describe.concurrent('the pieces of an agent that dies in a large write', () => {
     expect(texts(await say(bus, 'old', 'two')).map(({ length }) => length)).toEqual([kept.length, 2, 3]);
   });
 
+  test('are erased if it was only frozen, and it then writes no record', async ({ rig, expect, onTestFinished }) => {
+    const nats = await rig.ownServer();
+    const bus = await rig.bus();
+    await say(bus, 'old', 'one');
+    const pieces = `hookbus.${rig.namespace}.sessions.*.*.piece`;
+    const writer = await interruptWriting(rig, { sessionId: 'old' }, pieces, 'SIGSTOP');
+    onTestFinished(async () => void (await writer.stop()));
+    await expect.poll(() => filesWith(SECRET, nats)).not.toEqual([]);
+    await expect.poll(() => filesWith(SECRET, nats), WITHIN_A_MINUTE).toEqual([]);
+
+    expect(await writer.stop('SIGCONT')).toMatchObject({ code: 1 });
+    expect(texts((await read(bus, 'old')).transcript)).toEqual(['one', 'ok']);
+  });
+
   test.for(['running', 'down'])('to an observer that is %s are erased', async (state, { rig, expect }) => {
     const nats = await rig.ownServer();
     const lengths = [];
     const audit = observer('audit', ({ message }) => void lengths.push(textOf(message).length));
     const worker = await rig.serve(audit);
     if (state === 'down') await worker.close();
-    await dieWriting(rig, {}, rig.subject('audit', 'queue.log.piece'));
+    await interruptWriting(rig, {}, rig.subject('audit', 'queue.log.piece'));
     if (state === 'down') await chatAgent({ bus: await rig.bus() }).invoke('x'.repeat(1e6));
     await expect.poll(() => filesWith(SECRET, nats)).not.toEqual([]);
 

@@ -223,6 +223,18 @@ describe.concurrent('a stored conversation', () => {
     expect(await read(bus, 's')).toMatchObject({ paused: false, interrupts: [], messageCount: 4 });
   });
 
+  test('is no longer paused once its question has expired', async ({ rig, expect }) => {
+    const bus = await rig.bus();
+    for (const [id, expiresInMs] of Object.entries({ brief: 1, lasting: 3_600_000 })) {
+      const asking = guard('approvals', (event) => void event.interrupt({ name: 'approve', expiresInMs }));
+      await toolAgent(stored(bus, id, [asking])).invoke('go');
+    }
+    await expect.poll(() => read(bus, 'brief')).toMatchObject({ paused: false, interrupts: [] });
+    expect(await bus.sessions.summary({ agent: 'agent', sessionId: 'brief' })).toMatchObject({ paused: false });
+    const { sessions } = await bus.sessions.list({ filter: ({ paused }) => paused });
+    expect(sessions.map(({ sessionId }) => sessionId)).toEqual(['lasting']);
+  });
+
   test('is listed once, page by page', async ({ rig, expect }) => {
     const bus = await rig.bus();
     expect(await bus.sessions.list()).toEqual({ sessions: [], unreadable: 0 });

@@ -1,18 +1,12 @@
 import { EventEmitter } from 'node:events';
 import { type JetStreamClient, type JetStreamManager, jetstreamManager } from '@nats-io/jetstream';
-import {
-  connect,
-  errors,
-  type Msg,
-  type NatsConnection,
-  type ServerInfo,
-  type Subscription,
-} from '@nats-io/transport-node';
+import { errors, type Msg, type NatsConnection, type ServerInfo, type Subscription } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { checkName, settleWithin, toErrorInfo } from 'hookbus/host';
 import type { Role } from './confinement/layout.js';
 import { withEnvironment } from './connect-environment.js';
 import { type ConnectOptions, readUrls } from './connect-options.js';
+import { connectOrGiveUp } from './login-attempts.js';
 import { Capacity } from './store/capacity.js';
 import { checkVersion } from './store/old-server.js';
 
@@ -40,7 +34,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
     checkName('namespace', namespace);
     const { servers, ...fromUrl } = readUrls(options.servers ?? 'nats://127.0.0.1:4222');
     const given = Object.entries({ authenticator, user, pass, token, tls, inboxPrefix });
-    const nats = await connect({
+    const nats = await connectOrGiveUp({
       servers,
       ...fromUrl,
       ...Object.fromEntries(given.filter(([, value]) => value !== undefined)),

@@ -5,6 +5,7 @@ import { catalogApiPrefix, catalogBucket } from '../confinement/layout.js';
 import type { Connection } from '../connection.js';
 import { CatalogOverflow, type HeldWrite, latest } from './catalog-overflow.js';
 import { throughElection } from './election.js';
+import { MiB } from './limits.js';
 import { CutOffWatch, formerLeaseMs, whyStale } from './quorum.js';
 import { isConflict, isStoreFull } from './refusals.js';
 import { Stream } from './stream.js';
@@ -41,6 +42,8 @@ export class CatalogStore {
       name: `KV_${bucket}`,
       subjects: [`$KV.${bucket}.>`],
       max_msgs_per_subject: 1,
+      // A confined team can write only its own few keys, so this bounds what it can take of the store.
+      max_msg_size: MiB,
       discard: DiscardPolicy.New,
       allow_rollup_hdrs: false,
       // For confined teams, which may read only their own keys.

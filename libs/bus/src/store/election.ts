@@ -29,8 +29,17 @@ export async function throughElection<T>(connection: Connection, request: () => 
   }
 }
 
+/** A server that has just started counts as offline until the others have heard from it. */
+function lacksPeer(error: unknown): boolean {
+  return hasApiCode(error, Codes.NoSuitablePeers) && error.message.includes('peer offline');
+}
+
 function isUnanswered(error: unknown): boolean {
-  // The JetStream client wraps "no responders" in an error of its own.
+  // The JetStream client wraps "no responders" in an error of its own, and we wrap a refusal to create a stream.
   const isLost = (cause: unknown) => cause instanceof errors.TimeoutError || cause instanceof errors.RequestError;
-  return hasApiCode(error, Codes.NoLeader) || isLost(error) || (error instanceof Error && isLost(error.cause));
+  return (
+    hasApiCode(error, Codes.NoLeader) ||
+    isLost(error) ||
+    (error instanceof Error && (isLost(error.cause) || lacksPeer(error.cause)))
+  );
 }
