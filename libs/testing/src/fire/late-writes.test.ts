@@ -16,7 +16,7 @@ afterEach(() => void vi.restoreAllMocks());
 
 async function askServer(): Promise<string> {
   const server = createServer((_request, response) => setTimeout(() => response.end('no'), 30));
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
   return (await fetch(`http://127.0.0.1:${server.address().port}`)).text();
 }
