@@ -173,7 +173,9 @@ describe.concurrent('the services of one process', () => {
   const other = (version) => guard('other', () => {}, { version });
   async function serveBoth(rig, providers, { onTestFinished }) {
     const workers = await serveHooks(providers, { ...rig.options, drainMs: 0 });
-    onTestFinished(async () => void (await Promise.all(workers.map((worker) => worker.close()))));
+    onTestFinished(async () => {
+      await Promise.all(workers.map((worker) => worker.close()));
+    });
     return workers;
   }
 

@@ -75,7 +75,9 @@ it('upgrades a bus from 0.1.0, agents first, and lets no call through unjudged o
 
   function start(build, ...args) {
     const started = startNode([commands[build], ...args], { cwd, env: { ...env, NATS_URL: nats.url, BUILD: build } });
-    onTestFinished(async () => void (await started.stop()));
+    onTestFinished(async () => {
+      await started.stop();
+    });
     return started;
   }
   async function worker(build, ...args) {

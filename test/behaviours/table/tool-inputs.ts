@@ -36,11 +36,15 @@ export const toolInputs: Behaviour[] = [
     schemas: {
       pay: z.object({
         key: z.string().default(() => randomUUID()),
-        cents: z.number().transform((dollars) => dollars * 100).pipe(z.any()),
+        cents: z
+          .number()
+          .transform((dollars) => dollars * 100)
+          .pipe(z.any()),
         at: z
           .number()
           .prefault(() => Math.random() * 1e12)
-          .transform((ms) => new Date(ms)).pipe(z.any()),
+          .transform((ms) => new Date(ms))
+          .pipe(z.any()),
       }),
     },
     providers: (probe) => [
@@ -82,8 +86,14 @@ export const toolInputs: Behaviour[] = [
     name: 'guards see the items of a Set or a Map that a schema makes, and the tool gets the real thing',
     schemas: {
       grant: z.object({
-        roles: z.string().transform((list) => new Set(list.split(','))).pipe(z.any()),
-        limits: z.record(z.string(), z.number()).transform((limits) => new Map(Object.entries(limits))).pipe(z.any()),
+        roles: z
+          .string()
+          .transform((list) => new Set(list.split(',')))
+          .pipe(z.any()),
+        limits: z
+          .record(z.string(), z.number())
+          .transform((limits) => new Map(Object.entries(limits)))
+          .pipe(z.any()),
         id: z.string().transform(BigInt).pipe(z.any()),
       }),
     },

@@ -12,7 +12,7 @@ import { readControls } from './controls.js';
 import { currentOf, noReleases, readReleases, withLogEntry } from './releases.js';
 import { latestReleases } from './remembered-releases.js';
 
-export interface Unreadable {
+interface Unreadable {
   readonly unreadable: string;
 }
 

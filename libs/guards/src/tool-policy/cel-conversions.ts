@@ -28,3 +28,13 @@ export function checkConvertible(type: string, value: unknown): void {
       : !(type === 'int' && typeof value === 'number' && Math.abs(value) >= 2 ** 63);
   if (!fits) throw new Error(`${type}() can't convert that value`);
 }
+
+/** Throws for text that spells the number or boolean that it is compared with. To CEL they differ, but not to most tools. */
+export function checkComparable(left: unknown, right: unknown): void {
+  const [text, other] = typeof left === 'string' ? [left, right] : [right, left];
+  if (typeof text !== 'string' || text.trim() === '') return;
+  const isNumber = typeof other === 'number' || typeof other === 'bigint';
+  if (isNumber && Number(text) === Number(other)) throw new Error('it compares a number with the same number as text');
+  if (typeof other === 'boolean' && text.trim().toLowerCase() === String(other))
+    throw new Error('it compares a boolean with the same word as text');
+}

@@ -1,6 +1,6 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
 import { countJsonValues } from 'hookbus/host';
-import { checkConvertible, isConversion } from './cel-conversions.js';
+import { checkComparable, checkConvertible, isConversion } from './cel-conversions.js';
 import { matchesPattern } from './cel-patterns.js';
 
 /**
@@ -78,6 +78,11 @@ class StrictEvaluation {
     if (node.op === 'rcall' && node.args[0] === 'json') {
       const bytes = this.#run(node.args[1], scope);
       if (bytes instanceof Uint8Array) this.#orFault(() => countJsonValues(Buffer.from(bytes).toString()));
+    }
+    if (node.op === '==' || node.op === '!=' || node.op === 'in') {
+      const [left, right] = node.args.map((operand) => this.#run(operand, scope));
+      const others: unknown[] = node.op === 'in' && Array.isArray(right) ? right : [right];
+      this.#orFault(() => others.forEach((other) => checkComparable(left, other)));
     }
     return this.#runAsUsual(node, scope);
   }

@@ -25,6 +25,10 @@ const UNCHECKABLE = [
   'int(input.huge) < 1',
   'uint(input.empty) > 1u',
   'bool(input.word)',
+  'input.mixed[1] == 1',
+  'input.one != input.mixed[1]',
+  'input.mixed[1] in [1, 2]',
+  'dyn("True") == true',
   'timestamp("2026-02-31T00:00:00Z") > timestamp(0)',
   'timestamp("whenever it suits you 1") > timestamp(0)',
   'timestamp("2026-01-01T00:00:00.000") > timestamp(0)',
@@ -46,7 +50,7 @@ test.for(UNCHECKABLE)('%s fails, and so does any condition around it', (part) =>
     `[1].exists(i, (${part}) || true)`,
   ]) {
     const { evaluate: run } = celCompiler({ input: 'map<string, dyn>' })(source);
-    expect(() => run({ input: INPUT })).toThrow(/no finite number|convert|conversion|overload for 'double/);
+    expect(() => run({ input: INPUT })).toThrow(/no finite number|as text|convert|conversion|overload for 'double/);
   }
 });
 

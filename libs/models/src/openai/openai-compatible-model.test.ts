@@ -64,9 +64,20 @@ test('a tool-using conversation against aimock, with only OPENAI_BASE_URL', asyn
 });
 
 describe('requests', () => {
+  test("carry the environment's key only to the environment's server", async () => {
+    vi.stubEnv('OPENAI_API_KEY', 'for-another-server');
+    const { model, requests } = await setUp({});
+    await ask(model);
+    vi.stubEnv('OPENAI_BASE_URL', `http://${requests[0].headers.host}/v1`);
+    await ask(new OpenAICompatibleModel({ modelId: 'm' }));
+    expect(requests.map(({ headers }) => headers.authorization)).toEqual(['Bearer none', 'Bearer for-another-server']);
+  });
+
   test('carry the conversation, the tools, the options and the key', async () => {
-    vi.stubEnv('OPENAI_API_KEY', 'dummy');
-    const { model, requests } = await setUp({}, { maxTokens: 50, temperature: 0, params: { seed: 7 } });
+    const { model, requests } = await setUp(
+      {},
+      { apiKey: 'dummy', maxTokens: 50, temperature: 0, params: { seed: 7 } },
+    );
     const bytes = new Uint8Array([0, 255]);
     const input = { ...JSON.parse('{"__proto__":1}'), bytes };
     const content = [

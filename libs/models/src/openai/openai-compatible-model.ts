@@ -12,7 +12,7 @@ import { toChatInput } from './request.js';
 export interface OpenAICompatibleModelOptions extends RemoteModelOptions {
   /** By default `OPENAI_BASE_URL`, or else OpenAI's own. */
   readonly baseURL?: string;
-  /** By default `OPENAI_API_KEY`. A server of your own needs none. */
+  /** By default `OPENAI_API_KEY`, if the server is OpenAI's or that of `OPENAI_BASE_URL`. A server of your own needs none. */
   readonly apiKey?: string;
   /** For the `openai` client: `defaultHeaders`, `fetch` and so on. */
   readonly clientConfig?: Omit<ClientOptions, 'baseURL' | 'apiKey' | 'maxRetries'>;
@@ -44,7 +44,7 @@ export class OpenAICompatibleModel implements Model {
   constructor(options: OpenAICompatibleModelOptions) {
     checkSetup<unknown>("OpenAICompatibleModel's configuration", optionsSchema, options);
     const baseURL = options.baseURL ?? process.env.OPENAI_BASE_URL?.trim();
-    this.#apiKey = options.apiKey ?? process.env.OPENAI_API_KEY?.trim();
+    this.#apiKey = options.apiKey ?? keyInEnvironmentFor(baseURL);
     if (baseURL) checkSetup('OPENAI_BASE_URL', urlSchema, baseURL);
     else if (!this.#apiKey) {
       throw new SetupError(
@@ -97,4 +97,11 @@ export class OpenAICompatibleModel implements Model {
     );
     return this.#client;
   }
+}
+
+/** The environment's key is meant for OpenAI or for the environment's server, and is sent to no other. */
+function keyInEnvironmentFor(baseURL: string | undefined): string | undefined {
+  const owners = [OPENAI_URL, process.env.OPENAI_BASE_URL?.trim() ?? ''].map((url) => URL.parse(url)?.origin);
+  const isOwner = !baseURL || owners.includes(URL.parse(baseURL)?.origin);
+  return isOwner ? process.env.OPENAI_API_KEY?.trim() : undefined;
 }
