@@ -97,7 +97,7 @@ describe.concurrent('the pieces of an agent that dies in a large write', () => {
     await say(bus, 'old', 'one');
     const pieces = `hookbus.${rig.namespace}.sessions.*.*.piece`;
     const writer = await interruptWriting(rig, { sessionId: 'old' }, pieces, 'SIGSTOP');
-    onTestFinished(async () => void (await writer.stop()));
+    onTestFinished(() => writer.stop());
     await expect.poll(() => filesWith(SECRET, nats)).not.toEqual([]);
     await expect.poll(() => filesWith(SECRET, nats), WITHIN_A_MINUTE).toEqual([]);
 

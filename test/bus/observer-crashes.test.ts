@@ -11,10 +11,10 @@ const PROGRAM = fileURLToPath(new URL('./store-support/crashing-observer.js', im
 
 function workers(rig, onTestFinished) {
   const started = [];
-  onTestFinished(async () => void (await Promise.all(started.map((worker) => worker.stop()))));
+  onTestFinished(() => Promise.all(started.map((worker) => worker.stop())));
   return {
     started,
-    start(settings) {
+    start: (settings) => {
       started.push(startNode([PROGRAM, JSON.stringify({ ...rig.options, ...settings })]));
       return started.at(-1);
     },

@@ -64,7 +64,7 @@ describe.skipIf(OLD_NATS).concurrent('a cluster', () => {
     const each = <T>(work: (index: number) => Promise<T>) => Promise.all([0, 1, 2, 3, 4, 5].map(work));
 
     const buckets = await each(() => connectKeyValue({ ...rig.options, bucket: 'counts', ttlMs: 60_000 }));
-    onTestFinished(async () => void (await each((index) => buckets[index].close())));
+    onTestFinished(() => each((index) => buckets[index].close()));
     const [operators, buses] = [await each(() => rig.operator()), await each(() => rig.bus())];
     const signal = AbortSignal.timeout(60_000);
     for (let round = 0; round < 5; round++) {

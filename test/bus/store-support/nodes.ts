@@ -35,7 +35,7 @@ export async function startNodes(count: number, onTestFinished, config = '') {
     nodes,
     /** Starts one more server. */
     grow: () => start(count),
-    isolate(index: number) {
+    isolate: (index: number) => {
       for (const { from, to, proxy } of routes) if (from === index || to === index) proxy.cut();
     },
   };

@@ -60,7 +60,10 @@ export class Bodies {
 
   /** Frees a body once `removeRecord` has removed its record, which lies at `sequence`. */
   async drop(body: Body | undefined, sequence: number, removeRecord: () => Promise<boolean>): Promise<void> {
-    if (!body?.pieces) return void (await removeRecord());
+    if (!body?.pieces) {
+      await removeRecord();
+      return;
+    }
     const write = { prefix: this.prefix, key: body.piecesKey, from: sequence };
     // A stream that is too full for the note needs its room back all the more.
     const removeNote = await this.unfinished.note(write, AbortSignal.timeout(NOTE_PATIENCE_MS)).catch(() => undefined);

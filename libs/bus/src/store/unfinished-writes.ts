@@ -51,7 +51,7 @@ export class UnfinishedWrites {
       await this.#collect(isRecorded).catch(() => {});
       this.#timer?.refresh();
     };
-    this.#timer = setTimeout(look, LOOK_INTERVAL_MS).unref();
+    this.#timer = setTimeout(() => void look(), LOOK_INTERVAL_MS).unref();
   }
 
   stopCollecting(): void {
