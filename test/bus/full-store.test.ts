@@ -1,6 +1,6 @@
 import { connectKeyValue } from 'hookbus/bus';
 import { describe, vi } from 'vitest';
-import { OLD_NATS } from '../support/old-nats.js';
+import { OLD_NATS, skipOnOldNats } from '../support/old-nats.js';
 import {
   accountOf,
   fill,
@@ -77,7 +77,9 @@ describe.concurrent.for(STORES)('operators and new workers still get through on 
   });
 });
 
-describe.skipIf(OLD_NATS).concurrent.for(STORES.slice(0, 2))('%s that is full to the last byte', ([, config]) => {
+describe.concurrent.for(STORES.slice(0, 2))('%s that is full to the last byte', ([, config]) => {
+  skipOnOldNats();
+
   test('takes orders and new workers', async ({ rig, expect }) => {
     await rig.ownServer({ config });
     await say(await rig.bus(), 'kept', 'one');
