@@ -71,7 +71,10 @@ export class Replica {
   /** Returns the reply, unless there is none or it comes later. */
   #answer(lease: string, request: RequestKind, respond: Respond): ReplyKind | undefined {
     if (request.$case === 'who') return this.#presence();
-    if (request.$case === 'recheck') return void this.parts.onRecheck();
+    if (request.$case === 'recheck') {
+      this.parts.onRecheck();
+      return undefined;
+    }
     if (request.$case === 'open') return this.#open(lease, request.value);
 
     const invocation = this.invocations.get(lease);
