@@ -3,14 +3,9 @@
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { ALL_EVENTS } from 'hookbus';
-import {
-  anyObject,
-  FAILURE_CODES,
-  interruptRequestSchema,
-  messageSchema,
-  toolResultSchema,
-  toolSpecSchema,
-} from 'hookbus/host';
+import { FAILURE_CODES } from 'hookbus/internal/contract';
+import { interruptRequestSchema, messageSchema, toolResultSchema, toolSpecSchema } from 'hookbus/internal/events';
+import { anyObject } from 'hookbus/internal/values';
 import { z } from 'zod';
 
 const BYTES = {

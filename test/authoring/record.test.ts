@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
 import { startNats } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { RecordingFile } from '../../services/cli/src/recording/recording-file.js';
+import { RecordingFile } from '../../libs/replay/src/recording/recording-file.js';
 import { project } from '../cli/support.js';
 import { analyst, newBus } from './support.js';
 

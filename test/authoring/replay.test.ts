@@ -2,11 +2,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { AfterToolCallEvent, AfterToolsEvent, BeforeToolCallEvent } from 'hookbus';
 import { describe, expect, it } from 'vitest';
-import { Recorder } from '../../services/cli/src/recording/recorder.js';
-import { RecordingFile } from '../../services/cli/src/recording/recording-file.js';
-import { formatReport } from '../../services/cli/src/replay/format-report.js';
-import { ProgressBar } from '../../services/cli/src/replay/progress-bar.js';
-import { replayRecording } from '../../services/cli/src/replay/replay-recording.js';
+import { Recorder } from '../../libs/replay/src/recording/recorder.js';
+import { RecordingFile } from '../../libs/replay/src/recording/recording-file.js';
+import { ProgressBar } from '../../libs/replay/src/replay/progress-bar.js';
+import { replayRecording } from '../../libs/replay/src/replay/replay-recording.js';
+import { formatReport } from '../../services/cli/src/operator/format-report.js';
 import { expectShortFailure, project, providerFile } from '../cli/support.js';
 import { analyst } from './support.js';
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
-import { decodeJson, encodeJson, InvalidValue } from 'hookbus/host';
+import { decodeJson, encodeJson, InvalidValue } from 'hookbus/internal/values';
 import { Content, HookDescriptor, Manifest, Request } from 'hookbus/proto/bus';
 import { expect, test } from 'vitest';
 import { download } from '../../libs/bus/src/client/pieces.js';

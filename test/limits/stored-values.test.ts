@@ -1,5 +1,5 @@
 import { BeforeInvocationEvent } from 'hookbus';
-import { MAX_BUS_VALUES } from 'hookbus/host';
+import { MAX_BUS_VALUES } from 'hookbus/internal/values';
 import { expect } from 'vitest';
 import { provider } from '../bus/support/agents.js';
 import { test } from '../bus/support/rig.js';

@@ -16,7 +16,7 @@ import { ScriptedModel } from 'hookbus/models';
 import { hookbusPlugin } from 'hookbus/strands';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { fromStrandsMessage, toStrandsMessage } from '../../libs/strands/src/content.js';
+import { fromStrandsMessage, toStrandsMessage } from '../../libs/adapters/src/strands/content.js';
 import { assistant, calls, ONE_CALL, results, TWO_CALLS, transcript, user } from '../behaviours/conversation.js';
 import { newStrandsAgent } from '../behaviours/hosts/strands-agent.js';
 import { Journal } from '../behaviours/journal.js';

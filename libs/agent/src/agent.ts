@@ -2,7 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import { HookRegistry, type Interrupt, type InvocationResult, type Message } from 'hookbus';
-import { type Caller, Chain, copy, type Fields, type HookSource, openQuestions } from 'hookbus/host';
+import { Chain } from 'hookbus/internal/chain';
+import { type HookSource, openQuestions } from 'hookbus/internal/contract';
+import type { Caller } from 'hookbus/internal/events';
+import { copy, type Fields } from 'hookbus/internal/values';
 import { traceInvocation } from 'hookbus/telemetry';
 import { AgentError } from './errors.js';
 import {

@@ -1,17 +1,16 @@
 import type { ContentBlock, Message } from 'hookbus';
+import { checkToolPairs, messageSchema } from 'hookbus/internal/events';
+import { MAX_ATTRIBUTE_BYTES } from 'hookbus/internal/loop-rules';
 import {
   admit,
   anyObject,
   assertFits,
-  checkToolPairs,
   type Fields,
   InvalidValue,
-  MAX_ATTRIBUTE_BYTES,
   MAX_EVENT_BYTES,
-  messageSchema,
   sizeOf,
   TooManyValues,
-} from 'hookbus/host';
+} from 'hookbus/internal/values';
 import { z } from 'zod';
 import { AgentError } from './errors.js';
 

@@ -1,5 +1,8 @@
 import { type HookProvider, type Message, SetupError } from 'hookbus';
-import { checkSetup, copy, DEFAULT_MAX_ATTEMPTS, type HookSource, nameSchema } from 'hookbus/host';
+import type { HookSource } from 'hookbus/internal/contract';
+import { DEFAULT_MAX_ATTEMPTS } from 'hookbus/internal/loop-rules';
+import { checkSetup, nameSchema } from 'hookbus/internal/setup';
+import { copy } from 'hookbus/internal/values';
 import type { Model } from 'hookbus/models';
 import { z } from 'zod';
 import type { Setup } from './loop/run.js';

@@ -1,15 +1,10 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type InvocationContext, SetupError, type ToolResultBlock, type ToolSpec } from 'hookbus';
-import {
-  checkDepth,
-  checkSetup,
-  countValues,
-  type Fields,
-  ToolInputError,
-  toErrorInfo,
-  toolSpecSchema,
-} from 'hookbus/host';
+import { ToolInputError } from 'hookbus/internal/approvals';
+import { toErrorInfo, toolSpecSchema } from 'hookbus/internal/events';
+import { checkSetup } from 'hookbus/internal/setup';
+import { checkDepth, countValues, type Fields } from 'hookbus/internal/values';
 import { z } from 'zod';
 
 export interface ToolContext {

@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { SetupError } from 'hookbus';
-import { checkSetup, toErrorInfo } from 'hookbus/host';
-import { readCredentials } from './confinement/credentials.js';
+import { toErrorInfo } from 'hookbus/internal/events';
+import { checkSetup } from 'hookbus/internal/setup';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
+import { readCredentials } from './credentials.js';
 import { readStoreLimits, type StoreLimits } from './store/limits.js';
 
 /**

@@ -2,7 +2,7 @@ import querystring from 'node:querystring';
 import type { ConnectionOptions } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { z } from 'zod';
-import { ROLES, type Role } from './confinement/layout.js';
+import { ROLES, type Role } from './account-layout.js';
 import { type StoreLimits, storeLimitsSchema } from './store/limits.js';
 
 type NatsOptions = Pick<ConnectionOptions, 'authenticator' | 'user' | 'pass' | 'token' | 'tls' | 'inboxPrefix'>;

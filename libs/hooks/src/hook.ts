@@ -1,6 +1,6 @@
-import type { Verdict } from './chain/hop.js';
 import type { Fields } from './data/value.js';
 import type { Failure } from './errors.js';
+import type { Decision } from './events/decision.js';
 import type { InterruptRequest } from './events/results.js';
 import type { InvocationContext } from './events/views.js';
 import type { Halt } from './halt.js';
@@ -30,6 +30,14 @@ export type Outcome = { replica?: string } & (
   | { readonly interrupt: InterruptRequest }
   | { readonly failure: Failure }
 );
+
+/** A hook's outcome once it is checked. It has at most one of `changes`, `interrupt` and `failure`. */
+export interface Verdict {
+  readonly decision: Decision;
+  readonly changes?: Fields;
+  readonly interrupt?: InterruptRequest;
+  readonly failure?: Failure;
+}
 
 export interface Hook {
   readonly spec: HookSpec;

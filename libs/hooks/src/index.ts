@@ -3,8 +3,8 @@
 // Our types, and those of the AWS client, use Node's. This spares a user's tsconfig from listing them.
 /// <reference types="node" preserve="true" />
 
-export type { Decision } from './chain/decision.js';
 export { type FailureCode, HookError, SetupError } from './errors.js';
+export type { Decision } from './events/decision.js';
 export type { EventType } from './events/event-type.js';
 export {
   type ContentBlock,

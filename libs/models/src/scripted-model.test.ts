@@ -1,5 +1,5 @@
 import { textOf, toolUsesOf } from 'hookbus';
-import { estimateTokens } from 'hookbus/host';
+import { estimateTokens } from 'hookbus/internal/values';
 import { expect, test } from 'vitest';
 import { ScriptedModel } from './scripted-model.js';
 

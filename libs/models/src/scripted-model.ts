@@ -1,4 +1,5 @@
-import { estimateTokens, untilAborted } from 'hookbus/host';
+import { untilAborted } from 'hookbus/internal/async';
+import { estimateTokens } from 'hookbus/internal/values';
 import { type GenerateOptions, type Model, ModelError, type ModelRequest, type ModelResponse } from './model.js';
 import { newToolUseId, type ReplyPart, toResponse } from './response.js';
 

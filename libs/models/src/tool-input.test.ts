@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { MAX_NESTING } from 'hookbus/host';
+import { MAX_NESTING } from 'hookbus/internal/values';
 import { expect, test } from 'vitest';
 import { readToolInput } from './tool-input.js';
 

@@ -1,4 +1,11 @@
-import { countJsonValues, type Fields, isPlainObject, MAX_NESTING, MAX_VALUES, TooManyValues } from 'hookbus/host';
+import {
+  countJsonValues,
+  type Fields,
+  isPlainObject,
+  MAX_NESTING,
+  MAX_VALUES,
+  TooManyValues,
+} from 'hookbus/internal/values';
 
 /** A problem is a sentence for the model, which can then try again. It quotes none of the input. */
 export type ToolInput = { readonly input: Fields; readonly problem?: string };

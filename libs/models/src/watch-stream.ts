@@ -1,4 +1,4 @@
-import { untilAborted } from 'hookbus/host';
+import { untilAborted } from 'hookbus/internal/async';
 import { type Diagnosis, toModelError } from './diagnosis.js';
 import { ModelError } from './model.js';
 

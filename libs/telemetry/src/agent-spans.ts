@@ -1,6 +1,6 @@
 import { type Attributes, SpanKind } from '@opentelemetry/api';
 import type { InvocationContext, InvocationResult, ToolUse, Usage } from 'hookbus';
-import type { Instruments } from 'hookbus/host';
+import type { Instruments } from 'hookbus/internal/chain';
 import { chainSpans } from './hook-spans.js';
 import { countTokens, metered } from './metrics.js';
 import { exportable, inSpan } from './span.js';

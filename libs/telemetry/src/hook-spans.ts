@@ -1,6 +1,7 @@
 import { context, propagation, ROOT_CONTEXT, type Span, SpanKind } from '@opentelemetry/api';
 import type { Decision } from 'hookbus';
-import { decide, type Fired, type HookCall, type HookSpec, type Instruments, type Outcome } from 'hookbus/host';
+import type { Fired, Instruments } from 'hookbus/internal/chain';
+import { decide, type HookCall, type HookSpec, type Outcome } from 'hookbus/internal/contract';
 import { exportable, inSpan, markFailed, type SpanPlan } from './span.js';
 
 /** A span for each event, and one for each end of a hop. They name fields, and never hold values. */

@@ -1,6 +1,7 @@
 import { type Attributes, createNoopMeter, type Meter, type MeterProvider, metrics } from '@opentelemetry/api';
 import type { Decision, Usage } from 'hookbus';
-import type { HookSpec, Instruments } from 'hookbus/host';
+import type { Instruments } from 'hookbus/internal/chain';
+import type { HookSpec } from 'hookbus/internal/contract';
 
 /** What an agent measures. Every attribute is a name from code or configuration, never from a conversation. */
 

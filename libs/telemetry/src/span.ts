@@ -1,5 +1,5 @@
 import { type Context, context, type Span, type SpanOptions, SpanStatusCode, trace } from '@opentelemetry/api';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 
 const tracer = trace.getTracer('hookbus');
 

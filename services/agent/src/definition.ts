@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { SetupError } from 'hookbus';
 import { Agent, type AgentOptions } from 'hookbus/agent';
-import { type HookSource, isPlainObject } from 'hookbus/host';
+import type { HookSource } from 'hookbus/internal/contract';
+import { isPlainObject } from 'hookbus/internal/values';
 
 type Recipe = Agent | AgentOptions;
 

@@ -2,7 +2,7 @@ import { isIPv6 } from 'node:net';
 import { promisify } from 'node:util';
 import { type Server, type ServerCredentials } from '@grpc/grpc-js';
 import { SetupError } from 'hookbus';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 
 /** Resolves with the address, as host:port. */
 export async function listen(

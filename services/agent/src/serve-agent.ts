@@ -1,6 +1,7 @@
 import { Server } from '@grpc/grpc-js';
 import type { Bus, Logger } from 'hookbus/bus';
-import { checkSetup, settleWithin } from 'hookbus/host';
+import { settleWithin } from 'hookbus/internal/async';
+import { checkSetup } from 'hookbus/internal/setup';
 import { type AgentServiceServer, AgentServiceService } from 'hookbus/proto/agent';
 import { z } from 'zod';
 import { Calls } from './calls/calls.js';

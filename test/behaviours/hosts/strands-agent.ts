@@ -8,8 +8,8 @@ import {
   fromStrandsToolUse,
   toStrandsMessage,
   toStrandsResult,
-} from '../../../libs/strands/src/content.js';
-import { fromStrandsStopReason, fromStrandsUsage } from '../../../libs/strands/src/model-terms.js';
+} from '../../../libs/adapters/src/strands/content.js';
+import { fromStrandsStopReason, fromStrandsUsage } from '../../../libs/adapters/src/strands/model-terms.js';
 import { zodDefinitions } from '../tools.js';
 import { StrandsModel } from './strands-model.js';
 

@@ -1,8 +1,8 @@
 import * as strands from '@strands-agents/sdk';
 import type { ToolSpec } from 'hookbus';
 import { type Model, ModelError } from 'hookbus/models';
-import { fromStrandsMessage } from '../../../libs/strands/src/content.js';
-import { toStrandsStopReason } from '../../../libs/strands/src/model-terms.js';
+import { fromStrandsMessage } from '../../../libs/adapters/src/strands/content.js';
+import { toStrandsStopReason } from '../../../libs/adapters/src/strands/model-terms.js';
 
 /** A Strands model that plays a `ScriptedModel`, so that both loops can be given one script. */
 export class StrandsModel extends strands.Model {

@@ -8,17 +8,12 @@ import {
   textOf,
   toolUsesOf,
 } from 'hookbus';
-import {
-  Approvals,
-  CANCELLED,
-  type Caller,
-  type Cancellation,
-  describeError,
-  type Fields,
-  isSet,
-  NO_RESULT,
-  Step,
-} from 'hookbus/host';
+import { Approvals } from 'hookbus/internal/approvals';
+import { type Cancellation, Step } from 'hookbus/internal/chain';
+import { isSet } from 'hookbus/internal/contract';
+import type { Caller } from 'hookbus/internal/events';
+import { CANCELLED, describeError, NO_RESULT } from 'hookbus/internal/loop-rules';
+import type { Fields } from 'hookbus/internal/values';
 import { AgentError } from '../errors.js';
 import { callModel } from './model-call.js';
 import { checkPromptAllowed, resumeBatch } from './pause.js';

@@ -1,21 +1,10 @@
 import { AfterModelCallEvent, BeforeModelCallEvent, type Message, type StepOutcome, textOf, toolUsesOf } from 'hookbus';
-import {
-  addUsage,
-  admit,
-  type Cancellation,
-  checkReply,
-  copy,
-  copyMessage,
-  describeError,
-  estimateTokens,
-  InvalidValue,
-  isSet,
-  messageSchema,
-  Step,
-  untilAborted,
-  usageSchema,
-  waitToRetry,
-} from 'hookbus/host';
+import { untilAborted } from 'hookbus/internal/async';
+import { type Cancellation, Step } from 'hookbus/internal/chain';
+import { isSet } from 'hookbus/internal/contract';
+import { checkReply, copyMessage, messageSchema, usageSchema } from 'hookbus/internal/events';
+import { addUsage, describeError, waitToRetry } from 'hookbus/internal/loop-rules';
+import { admit, copy, estimateTokens, InvalidValue } from 'hookbus/internal/values';
 import type { ModelRequest, ModelResponse } from 'hookbus/models';
 import { traceModelCall } from 'hookbus/telemetry';
 import { z } from 'zod';

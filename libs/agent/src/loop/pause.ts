@@ -1,5 +1,8 @@
 import type { Interrupt } from 'hookbus';
-import { Approvals, type Caller, type Fields, openQuestions } from 'hookbus/host';
+import { Approvals } from 'hookbus/internal/approvals';
+import { openQuestions } from 'hookbus/internal/contract';
+import type { Caller } from 'hookbus/internal/events';
+import type { Fields } from 'hookbus/internal/values';
 import { AgentError } from '../errors.js';
 import type { Run } from './run.js';
 import type { Batch } from './tool-batch.js';

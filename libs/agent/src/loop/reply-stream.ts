@@ -1,4 +1,4 @@
-import type { Step } from 'hookbus/host';
+import type { Step } from 'hookbus/internal/chain';
 import type { Run } from './run.js';
 
 /** The text of one model attempt, on its way to the caller. */

@@ -1,15 +1,9 @@
 import type { ErrorInfo, ToolResult, ToolUse } from 'hookbus';
-import {
-  admit,
-  copy,
-  describeError,
-  InvalidValue,
-  type JudgedCall,
-  NO_RESULT,
-  type ParseInput,
-  toolResultSchema,
-  untilAborted,
-} from 'hookbus/host';
+import type { JudgedCall, ParseInput } from 'hookbus/internal/approvals';
+import { untilAborted } from 'hookbus/internal/async';
+import { toolResultSchema } from 'hookbus/internal/events';
+import { describeError, NO_RESULT } from 'hookbus/internal/loop-rules';
+import { admit, copy, InvalidValue } from 'hookbus/internal/values';
 import { traceToolRun } from 'hookbus/telemetry';
 import type { Tool } from '../tool.js';
 import type { Run } from './run.js';

@@ -1,5 +1,5 @@
 import { type Message, MessageAddedEvent, type Pending, type ToolSpec, type Usage } from 'hookbus';
-import type { Chain } from 'hookbus/host';
+import type { Chain } from 'hookbus/internal/chain';
 import type { Model } from 'hookbus/models';
 import type { StreamEvent } from '../stream-event.js';
 import type { Tool } from '../tool.js';

@@ -1,5 +1,7 @@
 import { AfterToolsEvent, type Message, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
-import { type Approvals, judgeBatch, NO_RESULT, Step } from 'hookbus/host';
+import { type Approvals, judgeBatch } from 'hookbus/internal/approvals';
+import { Step } from 'hookbus/internal/chain';
+import { NO_RESULT } from 'hookbus/internal/loop-rules';
 import { pauseBatch } from './pause.js';
 import { addMessage, type Run, stoppage, throwIfStopped } from './run.js';
 import { ToolCall } from './tool-call.js';

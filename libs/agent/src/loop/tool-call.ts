@@ -7,7 +7,10 @@ import {
   type ToolResult,
   type ToolUse,
 } from 'hookbus';
-import { type Cancellation, isSet, type JudgedCall, judgeCall, NO_RESULT, Step, waitToRetry } from 'hookbus/host';
+import { type JudgedCall, judgeCall } from 'hookbus/internal/approvals';
+import { type Cancellation, Step } from 'hookbus/internal/chain';
+import { isSet } from 'hookbus/internal/contract';
+import { NO_RESULT, waitToRetry } from 'hookbus/internal/loop-rules';
 import { type Run, stoppage } from './run.js';
 import { parserFor, runTool } from './run-tool.js';
 import type { Batch } from './tool-batch.js';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { checkToolPairs } from 'hookbus/host';
+import { checkToolPairs } from 'hookbus/internal/events';
 import { expect, test } from 'vitest';
 import { splitHistory } from './split-history.js';
 

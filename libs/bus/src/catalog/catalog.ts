@@ -1,6 +1,6 @@
 import type { KvEntry } from '@nats-io/kv';
 import { SetupError } from 'hookbus';
-import { InvalidValue } from 'hookbus/host';
+import { InvalidValue } from 'hookbus/internal/values';
 import { Controls, Manifest, Releases } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
 import { CatalogStore } from '../store/catalog-store.js';

@@ -1,4 +1,4 @@
-import type { HookSpec } from 'hookbus/host';
+import type { HookSpec } from 'hookbus/internal/contract';
 import { Controls, type Order } from 'hookbus/proto/bus';
 import { tryDecode } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';

@@ -1,4 +1,4 @@
-import { DEFAULT_SETTINGS } from 'hookbus/host';
+import { DEFAULT_SETTINGS } from 'hookbus/internal/contract';
 import { expect, it } from 'vitest';
 import { loosenings } from './loosening.js';
 

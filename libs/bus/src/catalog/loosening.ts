@@ -1,4 +1,4 @@
-import { type HookSpec, matches } from 'hookbus/host';
+import { type HookSpec, matches } from 'hookbus/internal/contract';
 import { isPositional } from '../wire/manifest.js';
 
 /** Whether one release enforces less than another. Where that can't be told, it counts as less. */

@@ -1,4 +1,4 @@
-import { InvalidValue } from 'hookbus/host';
+import { InvalidValue } from 'hookbus/internal/values';
 import { type Change, type Release, Releases } from 'hookbus/proto/bus';
 import { tryDecode } from '../wire/envelopes.js';
 import { readManifest, type ServiceManifest } from '../wire/manifest.js';

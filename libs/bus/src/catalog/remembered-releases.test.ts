@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { DEFAULT_SETTINGS } from 'hookbus/host';
+import { DEFAULT_SETTINGS } from 'hookbus/internal/contract';
 import { afterAll, expect, it, vi } from 'vitest';
 import { encodeManifest, readManifest } from '../wire/manifest.js';
 import { MAX_KNOWN_RELEASES, noReleases, withApplication, withPromotion, withRemoval } from './releases.js';

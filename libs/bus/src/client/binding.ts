@@ -1,5 +1,5 @@
 import { HookError } from 'hookbus';
-import { type Failure, type HookSpec, matches } from 'hookbus/host';
+import { type Failure, type HookSpec, matches } from 'hookbus/internal/contract';
 import type { CatalogEntry } from '../catalog/catalog.js';
 import { type ServiceManifest, serviceAt } from '../wire/manifest.js';
 

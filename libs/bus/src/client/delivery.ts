@@ -1,4 +1,4 @@
-import { type Failure, Halt, type HookCall, type HookSpec, type Outcome } from 'hookbus/host';
+import { type Failure, Halt, type HookCall, type HookSpec, type Outcome } from 'hookbus/internal/contract';
 import { currentTrace } from 'hookbus/telemetry';
 import type { InvocationLeases } from './invocation-leases.js';
 import { Lease, type RemoteCall } from './lease.js';

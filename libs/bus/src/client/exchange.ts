@@ -1,4 +1,4 @@
-import { remove } from 'hookbus/host';
+import { remove } from 'hookbus/internal/async';
 import { decodeReply, encodeRequest, type ReplyKind } from '../wire/envelopes.js';
 import type { Inbox } from '../wire/inbox.js';
 

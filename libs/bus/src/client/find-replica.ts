@@ -1,4 +1,4 @@
-import type { Failure } from 'hookbus/host';
+import type { Failure } from 'hookbus/internal/contract';
 import { type Open, type Opened, Refusal } from 'hookbus/proto/bus';
 import { decodeReply, encodeRequest } from '../wire/envelopes.js';
 import { type ServiceManifest, serviceAt } from '../wire/manifest.js';

@@ -1,4 +1,5 @@
-import { type Failure, type HookSpec, settleWithin } from 'hookbus/host';
+import { settleWithin } from 'hookbus/internal/async';
+import type { Failure, HookSpec } from 'hookbus/internal/contract';
 import { isPositional, type ServiceManifest } from '../wire/manifest.js';
 import { findReplica, type Search } from './find-replica.js';
 import { Lease } from './lease.js';

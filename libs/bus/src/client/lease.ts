@@ -1,12 +1,6 @@
-import {
-  type Halt,
-  type HookCall,
-  type HookSpec,
-  InvalidValue,
-  type Outcome,
-  remove,
-  TooManyValues,
-} from 'hookbus/host';
+import { remove } from 'hookbus/internal/async';
+import type { Halt, HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
+import { InvalidValue, TooManyValues } from 'hookbus/internal/values';
 import { Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { encodeApproval } from '../wire/approval.js';

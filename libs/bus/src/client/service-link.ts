@@ -1,4 +1,4 @@
-import { type Halt, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/host';
+import { type Halt, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/internal/contract';
 import type { Controls } from 'hookbus/proto/bus';
 import { obeying, orderFor } from '../catalog/controls.js';
 import { queueObservation } from '../observers/observation.js';

@@ -1,4 +1,4 @@
-import { settleWithin } from 'hookbus/host';
+import { settleWithin } from 'hookbus/internal/async';
 import { askWho } from '../catalog/roll-call.js';
 import type { Connection } from '../connection.js';
 import type { Inbox } from '../wire/inbox.js';

@@ -1,4 +1,5 @@
-import { assertFits, type HookCall, type HookSpec, InvalidValue, type Outcome } from 'hookbus/host';
+import type { HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
+import { assertFits, InvalidValue } from 'hookbus/internal/values';
 import { Observation } from 'hookbus/proto/bus';
 import { currentTrace } from 'hookbus/telemetry';
 import { z } from 'zod';

@@ -1,7 +1,6 @@
 import { DiscardPolicy, RetentionPolicy, type StoredMsg } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { Observation } from 'hookbus/proto/bus';
-import { queueApi } from '../confinement/queue-api.js';
 import type { Connection } from '../connection.js';
 import { Bodies } from '../store/bodies.js';
 import { Codes, hasApiCode } from '../store/refusals.js';
@@ -9,6 +8,7 @@ import { Stream } from '../store/stream.js';
 import { UnfinishedWrites } from '../store/unfinished-writes.js';
 import { tryDecode } from '../wire/envelopes.js';
 import { Subjects } from '../wire/subjects.js';
+import { queueApi } from './queue-api.js';
 
 export const CONSUMER_NAME = 'workers';
 /** On an event that was set aside: how its observer last failed. */

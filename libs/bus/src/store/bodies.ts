@@ -1,4 +1,4 @@
-import { decodeJson, encodeJson, InvalidValue, MAX_STORED_VALUES } from 'hookbus/host';
+import { decodeJson, encodeJson, InvalidValue, MAX_STORED_VALUES } from 'hookbus/internal/values';
 import type { Body } from 'hookbus/proto/bus';
 import { isToken, unguessableToken } from '../wire/subjects.js';
 import { isConflict, isStoreFull } from './refusals.js';

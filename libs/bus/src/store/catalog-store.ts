@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { DiscardPolicy, jetstream, type StreamInfo } from '@nats-io/jetstream';
 import { type KV, type KvEntry, Kvm } from '@nats-io/kv';
-import { catalogApiPrefix, catalogBucket } from '../confinement/layout.js';
+import { catalogApiPrefix, catalogBucket } from '../account-layout.js';
 import type { Connection } from '../connection.js';
 import { CatalogOverflow, type HeldWrite, latest } from './catalog-overflow.js';
 import { throughElection } from './election.js';

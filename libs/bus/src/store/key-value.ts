@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { DiscardPolicy } from '@nats-io/jetstream';
 import { Kvm } from '@nats-io/kv';
 import { nanos } from '@nats-io/transport-node';
-import { checkSetup } from 'hookbus/host';
+import { checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
 import { Connection } from '../connection.js';

@@ -5,7 +5,7 @@
  */
 
 import { JetStreamApiError, StorageType, type StreamAPI } from '@nats-io/jetstream';
-import { catalogBucket } from '../confinement/layout.js';
+import { catalogBucket } from '../account-layout.js';
 import type { Connection } from '../connection.js';
 import { MiB } from './limits.js';
 import { Codes } from './refusals.js';

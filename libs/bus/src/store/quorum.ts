@@ -6,7 +6,7 @@
 import { once } from 'node:events';
 import type { PeerInfo, StreamInfo } from '@nats-io/jetstream';
 import { millis } from '@nats-io/transport-node';
-import { settleWithin } from 'hookbus/host';
+import { settleWithin } from 'hookbus/internal/async';
 import type { Connection } from '../connection.js';
 
 /** Longer than a heartbeat, which is 1 s, and shorter than the shortest time before an election. */

@@ -1,4 +1,5 @@
-import { anyObject, assertFits, decodeJson, encodeJson, type HookCall } from 'hookbus/host';
+import type { HookCall } from 'hookbus/internal/contract';
+import { anyObject, assertFits, decodeJson, encodeJson } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { contextSchema } from './context.js';
 

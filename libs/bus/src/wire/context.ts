@@ -1,5 +1,5 @@
 import type { InvocationContext } from 'hookbus';
-import { anyObject } from 'hookbus/host';
+import { anyObject } from 'hookbus/internal/values';
 import { z } from 'zod';
 
 export const contextSchema: z.ZodType<InvocationContext> = z.object({

@@ -1,4 +1,4 @@
-import { type Attachments, decodeJson, encodeJson, InvalidValue, isPlainJson } from 'hookbus/host';
+import { type Attachments, decodeJson, encodeJson, InvalidValue, isPlainJson } from 'hookbus/internal/values';
 
 /** The shared values that some content brings along, as the JSON text `[[id, value], …]`. */
 

@@ -1,5 +1,6 @@
 import { type HookProvider, HookRegistry, SetupError } from 'hookbus';
-import { type Hook, InvalidValue } from 'hookbus/host';
+import type { Hook } from 'hookbus/internal/contract';
+import { InvalidValue } from 'hookbus/internal/values';
 import { candidateOf, encodeManifest, readManifest, type ServiceManifest } from './manifest.js';
 
 /** A provider's hooks, and in the same order the manifest that tells agents of them. Throws a `SetupError`. */

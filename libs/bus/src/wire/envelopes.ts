@@ -1,5 +1,5 @@
 import { BinaryReader, BinaryWriter } from '@bufbuild/protobuf/wire';
-import { limitFields, MAX_EVENT_BYTES, MAX_VALUES } from 'hookbus/host';
+import { limitFields, MAX_EVENT_BYTES, MAX_VALUES } from 'hookbus/internal/values';
 import { Reply, Request } from 'hookbus/proto/bus';
 
 export type RequestKind = NonNullable<Request['kind']>;

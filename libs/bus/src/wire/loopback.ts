@@ -1,20 +1,13 @@
 import type { HookProvider } from 'hookbus';
-import {
-  DEFAULT_SETTINGS,
-  decodeJson,
-  encodeJson,
-  type Hook,
-  type HookCall,
-  type HookSpec,
-  type Outcome,
-} from 'hookbus/host';
+import { DEFAULT_SETTINGS, type Hook, type HookCall, type HookSpec, type Outcome } from 'hookbus/internal/contract';
+import { decodeJson, encodeJson } from 'hookbus/internal/values';
 import { Content } from 'hookbus/proto/bus';
 import { describeProvider } from './describe-provider.js';
 import { decodeReply, encodeReply } from './envelopes.js';
 import { fromReply, toReply } from './outcomes.js';
 import { SharedValues } from './shared-values.js';
 
-/** `hookbus/bus/loopback`: a worker without NATS, for the test kit and for replay. It is internal. */
+/** `hookbus/internal/bus/loopback`: a worker without NATS, for the test kit and for replay. It is internal. */
 
 interface Ends {
   readonly agent: SharedValues;

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { assertFits, type HookSpec, InvalidValue, specSchema } from 'hookbus/host';
+import { type HookSpec, specSchema } from 'hookbus/internal/contract';
+import { assertFits, InvalidValue } from 'hookbus/internal/values';
 import { type HookDescriptor, Manifest } from 'hookbus/proto/bus';
 import { tryDecode } from './envelopes.js';
 

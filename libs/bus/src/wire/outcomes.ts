@@ -1,14 +1,5 @@
-import {
-  decodeJson,
-  encodeJson,
-  FAILURE_CODES,
-  type Failure,
-  type Fields,
-  InvalidValue,
-  type Outcome,
-  put,
-  type TooManyValues,
-} from 'hookbus/host';
+import { FAILURE_CODES, type Failure, type Outcome } from 'hookbus/internal/contract';
+import { decodeJson, encodeJson, type Fields, InvalidValue, put, type TooManyValues } from 'hookbus/internal/values';
 import type { ReplyKind } from './envelopes.js';
 import type { SharedValues } from './shared-values.js';
 

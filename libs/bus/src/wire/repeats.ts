@@ -1,4 +1,4 @@
-import { countValues, InvalidValue, MAX_BUS_VALUES, sizeOf, TooManyValues } from 'hookbus/host';
+import { countValues, InvalidValue, MAX_BUS_VALUES, sizeOf, TooManyValues } from 'hookbus/internal/values';
 import { MAX_ENVELOPE_BYTES } from './envelopes.js';
 
 /** A few bytes can name one large value many times, and a hook gets a copy of each. This bounds what they stand for. */

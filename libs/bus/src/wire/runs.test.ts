@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { InvalidValue } from 'hookbus/host';
+import { InvalidValue } from 'hookbus/internal/values';
 import { expect, test } from 'vitest';
 import { fromRuns, toRuns } from './runs.js';
 

@@ -1,4 +1,4 @@
-import { InvalidValue } from 'hookbus/host';
+import { InvalidValue } from 'hookbus/internal/values';
 
 /** A list of ids as pairs of a first id and a count. The ids of a run count away from zero. */
 

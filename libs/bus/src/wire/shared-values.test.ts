@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { copy, encodeJson, InvalidValue } from 'hookbus/host';
+import { copy, encodeJson, InvalidValue } from 'hookbus/internal/values';
 import { Content } from 'hookbus/proto/bus';
 import { expect, test } from 'vitest';
 import { SharedValues, UnknownValue } from './shared-values.js';

@@ -7,7 +7,7 @@ import {
   isPlainJson,
   isPlainObject,
   put,
-} from 'hookbus/host';
+} from 'hookbus/internal/values';
 import type { Attachment, Content, SharedField } from 'hookbus/proto/bus';
 import { decodeDefinitions, encodeDefinitions } from './definitions.js';
 import { Repeats } from './repeats.js';

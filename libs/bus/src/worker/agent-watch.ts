@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { type Fields, type Hook, lineUp, matches } from 'hookbus/host';
+import { lineUp } from 'hookbus/internal/chain';
+import { type Hook, matches } from 'hookbus/internal/contract';
+import type { Fields } from 'hookbus/internal/values';
 import { LeaseCheck } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
 import { tryDecode } from '../wire/envelopes.js';

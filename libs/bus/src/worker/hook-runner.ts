@@ -1,4 +1,4 @@
-import { Halt, type Hook, type HookCall, type Outcome, outOfTime } from 'hookbus/host';
+import { Halt, type Hook, type HookCall, type Outcome, outOfTime } from 'hookbus/internal/contract';
 import { type TraceCarrier, traceServedHook } from 'hookbus/telemetry';
 import { Activity } from '../activity.js';
 import { HookTally } from './hook-tally.js';

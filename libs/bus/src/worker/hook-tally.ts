@@ -1,4 +1,4 @@
-import { isSet, type Outcome } from 'hookbus/host';
+import { isSet, type Outcome } from 'hookbus/internal/contract';
 import type { HookStats } from 'hookbus/proto/bus';
 
 /** What each hook of a replica has done, for `hookbus ls`. */

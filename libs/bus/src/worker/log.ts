@@ -1,4 +1,4 @@
-import type { Failure, HookSpec } from 'hookbus/host';
+import type { Failure, HookSpec } from 'hookbus/internal/contract';
 
 /** Has the shape of a pino logger. Nothing that is logged holds conversation content. */
 export interface Logger {

@@ -1,13 +1,6 @@
 import type { InvocationContext } from 'hookbus';
-import {
-  assertFits,
-  decodeJson,
-  type Fields,
-  type Halt,
-  type HookCall,
-  type HookSpec,
-  InvalidValue,
-} from 'hookbus/host';
+import type { Halt, HookCall, HookSpec } from 'hookbus/internal/contract';
+import { assertFits, decodeJson, type Fields, InvalidValue } from 'hookbus/internal/values';
 import type { Call, Open } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { decodeApproval } from '../wire/approval.js';

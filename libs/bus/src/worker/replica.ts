@@ -1,5 +1,6 @@
 import type { Msg } from '@nats-io/transport-node';
-import { Halt, type Hook, type HookCall, InvalidValue, type Outcome, TooManyValues } from 'hookbus/host';
+import { Halt, type Hook, type HookCall, type Outcome } from 'hookbus/internal/contract';
+import { InvalidValue, TooManyValues } from 'hookbus/internal/values';
 import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
 import { Activity } from '../activity.js';
 import type { Connection } from '../connection.js';

@@ -1,5 +1,5 @@
 import { type HookProvider, SetupError } from 'hookbus';
-import { checkSetup } from 'hookbus/host';
+import { checkSetup } from 'hookbus/internal/setup';
 import { Connection } from '../connection.js';
 import { describeProvider } from '../wire/describe-provider.js';
 import { asRelease } from '../wire/manifest.js';

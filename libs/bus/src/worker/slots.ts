@@ -1,4 +1,4 @@
-import type { Halt } from 'hookbus/host';
+import type { Halt } from 'hookbus/internal/contract';
 
 /** Lets a bounded number of hooks run at once, and a bounded number wait their turn. */
 export class Slots {

@@ -1,8 +1,8 @@
 import type { Connection } from '../connection.js';
-import type { QueueConsumer } from '../observers/queue-consumer.js';
 import { throughElection } from '../store/election.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import type { Logger } from './log.js';
+import type { QueueConsumer } from './observers/queue-consumer.js';
 import type { Registration } from './registration.js';
 
 /** Whoever changes the releases tells the replicas. This is for when that message, or the whole store, is lost. */

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ALL_EVENTS, type HookRegistry, readOptions, SetupError } from 'hookbus';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { z } from 'zod';
 import { Provider, serviceOptionsSchema } from '../provider.js';
 import { Turns } from '../turns.js';

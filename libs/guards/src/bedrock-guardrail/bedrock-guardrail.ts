@@ -7,7 +7,7 @@ import {
   type HookRegistry,
   readOptions,
 } from 'hookbus';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { z } from 'zod';
 import { type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';

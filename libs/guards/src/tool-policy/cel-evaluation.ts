@@ -1,5 +1,5 @@
 import type { ASTNode, Environment } from '@marcbachmann/cel-js';
-import { countJsonValues } from 'hookbus/host';
+import { countJsonValues } from 'hookbus/internal/values';
 import { checkComparable, checkConvertible, isConversion } from './cel-conversions.js';
 import { matchesPattern } from './cel-patterns.js';
 

@@ -1,5 +1,5 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { RE2JS } from 're2js';
 
 /** CEL's `matches` takes RE2 patterns, which never backtrack: the time is at most the text's length times the pattern's. */

@@ -1,4 +1,4 @@
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { z } from 'zod';
 import { celCompiler, type Variables } from './cel.js';
 

@@ -1,7 +1,8 @@
 import type { BeforeToolCallEvent, GuardEvent } from 'hookbus';
-import { isYes, matches, toErrorInfo } from 'hookbus/host';
+import { isYes, matches } from 'hookbus/internal/contract';
+import { toErrorInfo } from 'hookbus/internal/events';
 import type { CallFacts, Condition } from './condition.js';
-import { type Policy, type Rule } from './policy.js';
+import type { Policy, Rule } from './policy.js';
 
 type Call = GuardEvent<typeof BeforeToolCallEvent>;
 type Ruling = Pick<Rule, 'name' | 'effect' | 'reason' | 'approver' | 'expires'>;

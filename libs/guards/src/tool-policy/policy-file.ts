@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { SetupError } from 'hookbus';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from 'yaml';
 import { z } from 'zod';
 import { type Policy, policySchema } from './policy.js';

@@ -1,4 +1,4 @@
-import { matches } from 'hookbus/host';
+import { matches } from 'hookbus/internal/contract';
 import { z } from 'zod';
 import { approverSchema, whenSchema } from './condition.js';
 

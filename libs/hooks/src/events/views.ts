@@ -1,5 +1,5 @@
-import type { Decision } from '../chain/decision.js';
 import type { Fields } from '../data/value.js';
+import type { Decision } from './decision.js';
 import type { EventType, FieldsOf, ReadsOf, WritesOf } from './event-type.js';
 import type { InterruptRequest } from './results.js';
 

@@ -1,5 +1,5 @@
 import { channel } from 'node:diagnostics_channel';
-import { refuseUnread } from '../approvals/answers.js';
+import { refuseUnread } from '../answers.js';
 import { type Fields, InvalidValue } from '../data/value.js';
 import { TooManyValues } from '../data/value-count.js';
 import { invalidChange } from '../errors.js';

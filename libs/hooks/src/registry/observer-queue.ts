@@ -1,6 +1,6 @@
-import { withDeadline } from '../chain/deadline.js';
 import { sizeOf } from '../data/size.js';
 import { copy } from '../data/value.js';
+import { withDeadline } from '../deadline.js';
 import type { Failure } from '../errors.js';
 import type { Hook, HookCall, Outcome } from '../hook.js';
 

@@ -5,11 +5,10 @@ import type { HookKind } from '../events/field-names.js';
 import { EVENTS_BY_NAME, type EventName } from '../events/table.js';
 import type { CallbackEvent, GuardEvent, ObservedEvent } from '../events/views.js';
 import type { Hook, HookSource, OpenHooks } from '../hook.js';
+import { checkName, checkSetup } from '../setup.js';
 import { type HookFunction, LocalHook } from './local-hook.js';
 import { ObserverQueue } from './observer-queue.js';
 import {
-  checkName,
-  checkSetup,
   DEFAULT_SETTINGS,
   type HookOptions,
   type HookSettings,

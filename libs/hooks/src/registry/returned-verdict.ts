@@ -1,5 +1,5 @@
-import { isSet } from '../chain/decision.js';
 import { type Fields, isPlainObject } from '../data/value.js';
+import { isSet } from '../decide.js';
 import { EVENTS_BY_NAME } from '../events/table.js';
 import type { ArrowForm } from './arrow-form.js';
 import type { HookSpec } from './spec.js';

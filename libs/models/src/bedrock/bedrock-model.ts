@@ -1,5 +1,5 @@
 import type { BedrockRuntimeClientConfig, ConverseStreamCommandInput } from '@aws-sdk/client-bedrock-runtime';
-import { checkSetup } from 'hookbus/host';
+import { checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import type { GenerateOptions, Model, ModelRequest, ModelResponse } from '../model.js';
 import { judgedSchema, passedOnSchema, type RemoteModelOptions, remoteOptionsSchema } from '../options.js';

@@ -1,4 +1,4 @@
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { type Diagnosis, failed, mentionsOverflow, overflowed, quote, refused, throttled } from '../diagnosis.js';
 
 const NO_CREDENTIALS = /^(CredentialsProvider|TokenProvider)Error$/;

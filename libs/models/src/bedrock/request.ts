@@ -1,6 +1,6 @@
 import type { ConverseStreamCommandInput } from '@aws-sdk/client-bedrock-runtime';
 import type { Message, ToolResult, ToolResultBlock, ToolSpec } from 'hookbus';
-import { isPlainObject } from 'hookbus/host';
+import { isPlainObject } from 'hookbus/internal/values';
 import { alternate } from '../history/alternate.js';
 import { toJsonText } from '../history/json-text.js';
 import { withLegalCalls } from '../history/legal-calls.js';

@@ -1,4 +1,4 @@
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { type Diagnosis, failed, mentionsOverflow, overflowed, quote, refused, throttled } from '../diagnosis.js';
 
 /** The fields of the client's `APIError`. Its class isn't loaded until the first call. */

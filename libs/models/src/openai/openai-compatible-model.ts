@@ -1,5 +1,5 @@
 import { SetupError } from 'hookbus';
-import { checkSetup } from 'hookbus/host';
+import { checkSetup } from 'hookbus/internal/setup';
 import type { ClientOptions, OpenAI } from 'openai';
 import { z } from 'zod';
 import type { GenerateOptions, Model, ModelRequest, ModelResponse } from '../model.js';

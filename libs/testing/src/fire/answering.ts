@@ -1,5 +1,6 @@
 import { type HookProvider, type Interrupt, SetupError } from 'hookbus';
-import { Approvals, type Fields, IDENTITY_ATTRIBUTE } from 'hookbus/host';
+import { Approvals, IDENTITY_ATTRIBUTE } from 'hookbus/internal/approvals';
+import type { Fields } from 'hookbus/internal/values';
 import { type EventPlan, type EventRun, runEvent } from './run-event.js';
 import { hooksOn } from './workers.js';
 

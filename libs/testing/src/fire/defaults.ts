@@ -1,5 +1,6 @@
 import { type EventName, type EventType, type Message, type ToolUse } from 'hookbus';
-import { estimateTokens, type Fields, isPlainObject, messageSchema } from 'hookbus/host';
+import { messageSchema } from 'hookbus/internal/events';
+import { estimateTokens, type Fields, isPlainObject } from 'hookbus/internal/values';
 
 /** The rest of an event, around what a test gives. Nothing here is checked yet, so a wrong value passes through. */
 

@@ -6,7 +6,8 @@ import {
   type ToolResult,
   type ToolUse,
 } from 'hookbus';
-import { admit, anyObject, checkToolPairs, type Fields, type FieldsOf, InvalidValue } from 'hookbus/host';
+import { checkToolPairs, type FieldsOf } from 'hookbus/internal/events';
+import { admit, anyObject, type Fields, InvalidValue } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { withDefaults } from './defaults.js';
 

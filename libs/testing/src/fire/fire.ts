@@ -12,12 +12,13 @@ import {
   type ToolUse,
   toolUsesOf,
 } from 'hookbus';
-import { copy, type Fields, type FieldsOf } from 'hookbus/host';
+import type { FieldsOf } from 'hookbus/internal/events';
+import { copy, type Fields } from 'hookbus/internal/values';
 import { runAnswering } from './answering.js';
 import { completeEvent, type EventInput } from './event-input.js';
 import { catchingLateWrites } from './late-writes.js';
 import { type FireOptions, readOptions } from './options.js';
-import { type EventPlan, type EventRun } from './run-event.js';
+import type { EventPlan, EventRun } from './run-event.js';
 
 export interface FireResult<T extends EventType> {
   /** What the agent would go by. `unmatched`: each hook's `tools` or `agents` ruled it out, so none ran. */

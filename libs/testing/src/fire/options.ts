@@ -1,5 +1,6 @@
 import { SetupError } from 'hookbus';
-import { admit, anyObject, InvalidValue, nameSchema } from 'hookbus/host';
+import { nameSchema } from 'hookbus/internal/setup';
+import { admit, anyObject, InvalidValue } from 'hookbus/internal/values';
 import { z } from 'zod';
 
 const optionsSchema = z

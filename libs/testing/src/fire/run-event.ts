@@ -7,18 +7,11 @@ import {
   type InvocationContext,
   MessageAddedEvent,
 } from 'hookbus';
-import { builtInHook } from 'hookbus/bus/loopback';
-import {
-  type Approvals,
-  Chain,
-  type Fields,
-  type Fired,
-  type Hook,
-  type HookCall,
-  type HookSpec,
-  type Instruments,
-  Step,
-} from 'hookbus/host';
+import type { Approvals } from 'hookbus/internal/approvals';
+import { builtInHook } from 'hookbus/internal/bus/loopback';
+import { Chain, type Fired, type Instruments, Step } from 'hookbus/internal/chain';
+import type { Hook, HookCall, HookSpec } from 'hookbus/internal/contract';
+import type { Fields } from 'hookbus/internal/values';
 
 /** The kit's own hooks. No provider can have this name. */
 const KIT = '(testing)';

@@ -1,6 +1,6 @@
 import { type EventType, type HookProvider, SetupError } from 'hookbus';
-import { Loopback } from 'hookbus/bus/loopback';
-import type { Hook } from 'hookbus/host';
+import { Loopback } from 'hookbus/internal/bus/loopback';
+import type { Hook } from 'hookbus/internal/contract';
 
 /** As in a worker, a provider registers once, so what its hooks keep in memory lasts from one event to the next. */
 const workers = new WeakMap<HookProvider, Loopback>();

@@ -1,5 +1,5 @@
 import { status } from '@grpc/grpc-js';
-import { sizeOf } from 'hookbus/host';
+import { sizeOf } from 'hookbus/internal/values';
 import { Refusal } from './status.js';
 
 const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
 import { HookError } from 'hookbus';
-import { toErrorInfo } from 'hookbus/host';
+import { toErrorInfo } from 'hookbus/internal/events';
 
 /** The service's own reason to fail a call. */
 export class Refusal extends Error {

@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { SetupError } from 'hookbus';
-import { isPlainObject } from 'hookbus/host';
+import { isPlainObject } from 'hookbus/internal/values';
 import { identitySchema } from './options.js';
 import { readSecret } from './read-secret.js';
 

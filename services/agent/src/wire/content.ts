@@ -1,6 +1,6 @@
 import type { ContentBlock, Message, ToolResultBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
-import { decodeJson, encodeJson, InvalidValue, MAX_STORED_VALUES } from 'hookbus/host';
+import { decodeJson, encodeJson, InvalidValue, MAX_STORED_VALUES } from 'hookbus/internal/values';
 import type * as wire from 'hookbus/proto/agent';
 
 /** A block has a field of its own only if that holds all of it. Any other travels as JSON. */

@@ -1,6 +1,6 @@
 import { type Interrupt, type InvocationResult, type Message, type ToolUse, toolUsesOf } from 'hookbus';
 import type { StreamEvent } from 'hookbus/agent';
-import { encodeJson } from 'hookbus/host';
+import { encodeJson } from 'hookbus/internal/values';
 import type * as wire from 'hookbus/proto/agent';
 import { toWireBlock, toWireMessage } from './content.js';
 

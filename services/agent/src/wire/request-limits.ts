@@ -1,6 +1,6 @@
 import { BinaryReader } from '@bufbuild/protobuf/wire';
 import { type MethodDefinition, type ServiceDefinition, status } from '@grpc/grpc-js';
-import { countJsonValues, InvalidValue, limitFields, MAX_VALUES, TooManyValues } from 'hookbus/host';
+import { countJsonValues, InvalidValue, limitFields, MAX_VALUES, TooManyValues } from 'hookbus/internal/values';
 import type { InvokeRequest, ResumeRequest } from 'hookbus/proto/agent';
 import { Refusal } from '../calls/status.js';
 

@@ -1,6 +1,6 @@
 import type { ContentBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
-import type { Fields } from 'hookbus/host';
+import type { Fields } from 'hookbus/internal/values';
 import type { Answer, InvokeRequest } from 'hookbus/proto/agent';
 import { fromWireBlock, readJson } from './content.js';
 

@@ -1,7 +1,7 @@
 import http, { type IncomingMessage, validateHeaderValue } from 'node:http';
 import https from 'node:https';
 import { SetupError } from 'hookbus';
-import { MAX_EVENT_BYTES } from 'hookbus/host';
+import { MAX_EVENT_BYTES } from 'hookbus/internal/values';
 import { currentTrace } from 'hookbus/telemetry';
 
 /** An event at its limit, with room for base64. */

@@ -1,4 +1,4 @@
-import { countJsonValues, type Fields, isPlainObject } from 'hookbus/host';
+import { countJsonValues, type Fields, isPlainObject } from 'hookbus/internal/values';
 
 /**
  * The JSON that an endpoint reads and writes. Unlike on the bus, keys such as `$ref` are left alone. Bytes are

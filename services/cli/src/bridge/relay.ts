@@ -1,4 +1,4 @@
-import { type Fields, isPlainObject } from 'hookbus/host';
+import { type Fields, isPlainObject } from 'hookbus/internal/values';
 import type { Endpoint } from './endpoint.js';
 import { fromPlainJson, toPlainJson } from './plain-json.js';
 

@@ -1,5 +1,5 @@
 import type { ContentBlock, Message, ToolResultBlock } from 'hookbus';
-import { encodeJson } from 'hookbus/host';
+import { encodeJson } from 'hookbus/internal/values';
 import { paint, safeLine, safeText } from '../terminal.js';
 import { excerpt } from './describe.js';
 

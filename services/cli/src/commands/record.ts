@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import { examples } from '../help.js';
 import { exit, stopSignal } from '../lifecycle.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
 import { wholeNumber } from '../parse-number.js';
 import { repeated } from '../repeated-option.js';
 import { plural } from '../table.js';
@@ -39,11 +39,10 @@ export function recordCommand(): Command {
 }
 
 async function record(file: string, { event, duration, drainMs, ...flags }: RecordFlags): Promise<void> {
-  const [{ eventsNamed }, { RecordingFile }, { Recorder }, { serveRecorder }] = await Promise.all([
+  const [{ eventsNamed }, { Recorder, RecordingFile, serveRecorder }, { withOperator }] = await Promise.all([
     import('../event-names.js'),
-    import('../recording/recording-file.js'),
-    import('../recording/recorder.js'),
-    import('../recording/serve-recorder.js'),
+    import('hookbus/internal/recording'),
+    import('../operator/with-operator.js'),
   ]);
   const say = (text: string) => console.error(safeLine(text));
   const { agent: agents, history, limit } = flags;
@@ -53,12 +52,16 @@ async function record(file: string, { event, duration, drainMs, ...flags }: Reco
   // Heard from before it registers, so that no signal leaves it registered.
   const signalled = stopSignal();
   const hungUp = new Promise((resolve) => process.on('SIGHUP', resolve));
-  const unfinished = await serveRecorder(recorder, flags, drainMs, async () => {
+  const untilStopped = async () => {
     say(`Recording to ${file} as the service ${recorder.name}. Ctrl-C stops it.`);
     const timeUp = new Promise((resolve) => duration && setTimeout(resolve, duration * 1000));
     await Promise.race([signalled, hungUp, timeUp, recorder.full]);
     say('Finishing the events and invocations in hand.');
-  });
+  };
+  const connectOptions = await connectOptionsFrom(flags);
+  const unfinished = await withOperator(flags, 'record', (operator) =>
+    serveRecorder(recorder, { operator, connectOptions, drainMs }, untilStopped),
+  );
 
   if (unfinished > 0) {
     const advice = `Once they have ended, "hookbus record ${file} --duration 1" collects and clears those.`;

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
+import { DIFFERENCES, type Difference } from 'hookbus/internal/replay/findings';
 import { examples } from '../help.js';
 import { exit } from '../lifecycle.js';
 import { wholeNumber } from '../parse-number.js';
 import { repeated } from '../repeated-option.js';
-import { DIFFERENCES, type Difference } from '../replay/findings.js';
 import { printJson, safeLine } from '../terminal.js';
 
 /** Not 1, so that CI can tell a difference from a replay that could not be done. */
@@ -52,8 +52,8 @@ function parseKinds(text: string): Difference[] {
 async function replay(recording: string, file: string, flags: ReplayFlags): Promise<void> {
   const [{ loadProviders }, { replayRecording }, { formatReport }] = await Promise.all([
     import('../load-providers.js'),
-    import('../replay/replay-recording.js'),
-    import('../replay/format-report.js'),
+    import('hookbus/internal/replay'),
+    import('../operator/format-report.js'),
   ]);
   const { failOn = DIFFERENCES, json, ...options } = flags;
   // What the candidate logs must not end up in the report.

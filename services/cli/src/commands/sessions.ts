@@ -69,7 +69,7 @@ async function show(sessionId: string, { json, ...flags }: SessionsFlags): Promi
   const [client, { fromWireMessage }, { encodeJson }, { formatMessage }] = await Promise.all([
     clientAt(flags),
     import('hookbus/server'),
-    import('hookbus/host'),
+    import('hookbus/internal/values'),
     import('../client/transcript.js'),
   ]);
   let session: Session | undefined;

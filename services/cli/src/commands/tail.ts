@@ -41,8 +41,9 @@ function addOutcomes(list: string, earlier: readonly string[] = []): string[] {
 }
 
 async function tail({ agent, service, event, outcome, content, json, ...flags }: TailFlags): Promise<void> {
-  const [{ encodeJson, matches }, { eventsNamed }, { withOperator }, { formatDecision }] = await Promise.all([
-    import('hookbus/host'),
+  const [{ encodeJson }, { matches }, { eventsNamed }, { withOperator }, { formatDecision }] = await Promise.all([
+    import('hookbus/internal/values'),
+    import('hookbus/internal/contract'),
     import('../event-names.js'),
     import('../operator/with-operator.js'),
     import('../operator/format-decision.js'),

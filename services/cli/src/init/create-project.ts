@@ -1,7 +1,7 @@
 import { mkdir, readdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { SetupError } from 'hookbus';
-import { nameSchema } from 'hookbus/host';
+import { nameSchema } from 'hookbus/internal/setup';
 import { messageOf } from '../failure.js';
 import { manifest } from '../manifest.js';
 import { PACKAGE_ROOT, packHookbus } from './pack-hookbus.js';

@@ -1,5 +1,5 @@
 import type { LiveDecision } from 'hookbus/bus';
-import { encodeJson } from 'hookbus/host';
+import { encodeJson } from 'hookbus/internal/values';
 import { paint, type Style, safeLine } from '../terminal.js';
 
 const STYLES = new Map<string, Style>([

@@ -1,6 +1,6 @@
 import { ALL_EVENTS, type EventName } from 'hookbus';
 import type { ChangeRecord, HookStatus, ServiceStatus } from 'hookbus/bus';
-import { lineUp } from 'hookbus/host';
+import { lineUp } from 'hookbus/internal/chain';
 
 export type ListedHook = HookStatus & { readonly candidate: boolean; readonly replicas: number };
 export type ListedService = Omit<ServiceStatus, 'hooks'>;

@@ -1,0 +1,36 @@
+/** `hookbus/bus`: hooks in other processes, over NATS. */
+
+export type { Mode } from 'hookbus/internal/bus/catalog';
+export type { BusOptions } from 'hookbus/internal/bus/client';
+export {
+  type ConnectOptions,
+  type Credentials,
+  type Role,
+  readCredentials,
+  withEnvironment,
+} from 'hookbus/internal/bus/connection';
+export { type ConnectKeyValueOptions, connectKeyValue, type KeyValue } from 'hookbus/internal/bus/store';
+export type { LiveDecision } from 'hookbus/internal/bus/wire';
+export {
+  type Build,
+  type Logger,
+  serveBuilds,
+  serveHooks,
+  type Worker,
+  type WorkerOptions,
+} from 'hookbus/internal/bus/worker';
+export type {
+  AsideEvent,
+  ChangeRecord,
+  HookStatus,
+  OrderRecord,
+  Promotion,
+  QueueStatus,
+  ReleaseStatus,
+  ReplicaStatus,
+  ServiceStatus,
+} from 'hookbus/internal/operator';
+export { connectOperator, type NatsConfigFiles, type Operator, writeNatsConfig } from 'hookbus/internal/operator';
+export type { SessionKey, SessionPage, SessionSummary, Sessions, StoredSession } from 'hookbus/internal/sessions';
+export { SessionError, type SessionErrorCode } from 'hookbus/internal/sessions';
+export { type Bus, connectBus } from './connect-bus.js';

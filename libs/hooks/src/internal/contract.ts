@@ -1,0 +1,10 @@
+/** `hookbus/internal/contract`: how a hook is described and called and what it answers, wherever it runs. */
+
+export { hasExpired, isYes, NOT_APPROVED, openQuestions } from '../answers.js';
+export { withDeadline } from '../deadline.js';
+export { decide, decisionOf, isSet, standingVeto } from '../decide.js';
+export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';
+export { Halt, outOfTime } from '../halt.js';
+export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap, Verdict } from '../hook.js';
+export { matches } from '../registry/globs.js';
+export { DEFAULT_SETTINGS, type HookSpec, specSchema } from '../registry/spec.js';

@@ -1,0 +1,19 @@
+/** `hookbus/internal/events`: the event table and the schemas of the events' fields. */
+
+export { checkReply, checkToolPairs } from '../events/conversation.js';
+export { type FieldsOf, HISTORY_FIELDS } from '../events/event-type.js';
+export { whyNotWritable } from '../events/field-names.js';
+export { copyMessage } from '../events/message-copies.js';
+export { messageSchema, toolResultSchema, toolSpecSchema } from '../events/messages.js';
+export {
+  type Answer,
+  type Caller,
+  type FilledInput,
+  type InterruptRequest,
+  interruptRequestSchema,
+  pendingSchema,
+  type Refusal,
+  toErrorInfo,
+  usageSchema,
+} from '../events/results.js';
+export { EVENTS_BY_NAME } from '../events/table.js';

@@ -1,0 +1,16 @@
+/** `hookbus/internal/values`: copying, checking, measuring and encoding the plain data in events. */
+
+export { type Attachments, decodeJson, encodeJson, isPlainJson } from '../data/json-text.js';
+export { isSame, reconcile } from '../data/reconcile.js';
+export { admit, anyObject, assertFits, MAX_NESTING } from '../data/schema.js';
+export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from '../data/size.js';
+export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from '../data/value.js';
+export {
+  countJsonValues,
+  countValues,
+  limitFields,
+  MAX_BUS_VALUES,
+  MAX_STORED_VALUES,
+  MAX_VALUES,
+  TooManyValues,
+} from '../data/value-count.js';

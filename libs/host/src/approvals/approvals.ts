@@ -1,0 +1,132 @@
+import type { HookRef, Interrupt, InvocationContext, Pending } from 'hookbus';
+import { hasExpired, isYes, NOT_APPROVED } from 'hookbus/internal/contract';
+import type { Answer, Caller, FilledInput, Refusal } from 'hookbus/internal/events';
+import type { Fields } from 'hookbus/internal/values';
+import type { Cancellation } from '../chain/cancellation.js';
+import { callerIn } from './caller.js';
+
+const EXPIRED = 'The tool was not run: the request for approval expired, so the call was declined.';
+const UNKNOWN_CALLER = 'The tool was not run: this run no longer knows who started it. Send the request again.';
+const HOST: HookRef = { service: 'hookbus', hook: 'approvals' };
+
+type Stored = Omit<Pending, 'offeredTools' | 'unreadableInputs'>;
+
+export interface Resumption {
+  readonly pending: Stored;
+  /** What is answered now, by interrupt id. */
+  readonly values: Readonly<Fields>;
+  readonly approver: Caller;
+}
+
+/** What the hooks made of one call, or of the whole batch if there is no `toolUseId`. */
+export interface Judgement {
+  readonly toolUseId: string | undefined;
+  readonly cancellation: Cancellation | undefined;
+  readonly raised: readonly Interrupt[];
+  /** The hooks that were handed their answers and ran to their end. */
+  readonly heard: readonly HookRef[];
+}
+
+/** All that has been asked, answered and settled about one batch of tool calls, across its pauses. */
+export class Approvals {
+  readonly answers: Answer[] = [];
+  /** By `toolUseId`, the input that a tool's schema made, where that differs from what it was given. */
+  readonly inputs: Map<string, FilledInput>;
+  /** Set when every answer of this resume came too late. The invocation then ends without a model call. */
+  readonly tooLate: Cancellation | undefined;
+
+  readonly #refusals: Refusal[];
+  readonly #resumed: boolean;
+  #open: Interrupt[] = [];
+
+  constructor(
+    private readonly context: InvocationContext,
+    resumption?: Resumption,
+  ) {
+    this.#resumed = resumption !== undefined;
+    this.#refusals = [...(resumption?.pending.refusals ?? [])];
+    this.inputs = new Map(resumption?.pending.inputs?.map((filled) => [filled.toolUseId, filled]));
+    if (!resumption) return;
+
+    const { pending, values, approver } = resumption;
+    const now = Date.now();
+    this.answers.push(...pending.answers);
+    for (const question of pending.interrupts) {
+      const { id, name, fingerprint, service, hook, toolUseId } = question;
+      const about = { service, hook, ...(toolUseId !== undefined && { toolUseId }) };
+      if (hasExpired(question, now)) this.#refusals.push({ ...about, reason: EXPIRED });
+      else if (!Object.hasOwn(values, id)) this.#open.push(question);
+      else this.answers.push({ ...about, name, fingerprint, value: values[id], ...approver });
+    }
+    const late = pending.interrupts.find((question) => Object.hasOwn(values, question.id) && hasExpired(question, now));
+    if (late && this.answers.length === pending.answers.length) this.tooLate = vetoOf({ ...late, reason: EXPIRED });
+  }
+
+  /** Adds what people have said, and what was settled before a pause, to what the hooks say now. */
+  conclude(judgement: Judgement): { cancellation: Cancellation | undefined; interrupts: Interrupt[] } {
+    const { toolUseId, raised } = judgement;
+    const waiting = this.#open.filter((question) => question.toolUseId === toolUseId);
+    const settled = this.#refusals.find((refusal) => refusal.toolUseId === toolUseId);
+    const ownVeto = judgement.cancellation?.veto ? judgement.cancellation : undefined;
+    const veto = settled ? vetoOf(settled) : (ownVeto ?? this.#objection(judgement, waiting));
+    if (veto && !settled) {
+      const { by, reason } = veto;
+      this.#refusals.push({ ...by, ...(toolUseId !== undefined && { toolUseId }), ...(reason && { reason }) });
+    }
+
+    const cancellation = veto ?? judgement.cancellation;
+    // A question keeps its id and its expiry, and stays open even if its hook no longer asks it.
+    const asked = raised.map((question) => waiting.find((old) => isSameQuestion(old, question)) ?? question);
+    const unasked = waiting.filter((old) => !raised.some((question) => isSameHook(old, question)));
+    const interrupts = cancellation ? [] : [...new Set([...asked, ...unasked])];
+    this.#open = [...this.#open.filter((question) => !waiting.includes(question)), ...interrupts];
+    return { cancellation, interrupts };
+  }
+
+  /** The questions of a pause: these, in their order, and those about calls that did not get their turn. */
+  questions(raised: readonly Interrupt[]): Interrupt[] {
+    return [...new Set([...raised, ...this.#open])];
+  }
+
+  /** What a pause on these questions keeps. */
+  stored(interrupts: Interrupt[]): Stored {
+    const caller = callerIn(this.context);
+    const { answers, inputs } = this;
+    return { interrupts, answers, refusals: this.#refusals, inputs: [...inputs.values()], ...(caller && { caller }) };
+  }
+
+  /** The host's own reason to refuse what the hooks would let pass. */
+  #objection(judgement: Judgement, waiting: readonly Interrupt[]): Cancellation | undefined {
+    const { toolUseId, raised, heard } = judgement;
+    const own = this.answers.filter((answer) => answer.hook !== undefined && answer.toolUseId === toolUseId);
+    if (!this.#wasAskedAbout(judgement, [...own, ...waiting])) {
+      // A guard that would refuse the real caller may find nothing wrong with no attributes at all.
+      if (this.context.callerUnknown) return vetoOf({ ...HOST, reason: UNKNOWN_CALLER });
+      // An answer that 0.1.0 stored doesn't say which call it was about, so it may have been a no to this one.
+      const mayBeRefused = this.answers.some(({ hook, value }) => hook === undefined && !isYes(value));
+      if (mayBeRefused) return vetoOf({ ...HOST, reason: NOT_APPROVED });
+    }
+    // The call is going nowhere yet, and is judged again after the next answer.
+    if (raised.length > 0) return undefined;
+    const ignored = own.find((answer) => !isYes(answer.value) && !heard.some((hook) => isSameHook(hook, answer)));
+    return ignored && vetoOf({ ...(ignored as HookRef), reason: NOT_APPROVED });
+  }
+
+  #wasAskedAbout({ toolUseId, heard }: Judgement, questions: readonly unknown[]): boolean {
+    if (toolUseId === undefined) return this.#resumed;
+    const aboutBatch = (asked: Answer | Interrupt) => asked.hook !== undefined && asked.toolUseId === undefined;
+    return questions.length > 0 || heard.length > 0 || this.answers.some(aboutBatch) || this.#open.some(aboutBatch);
+  }
+}
+
+function vetoOf({ service, hook, reason }: Refusal): Cancellation {
+  return { reason, by: { service, hook }, veto: true };
+}
+
+function isSameHook(a: Partial<HookRef>, b: Partial<HookRef>): boolean {
+  return a.service === b.service && a.hook === b.hook;
+}
+
+function isSameQuestion(a: Interrupt, b: Interrupt): boolean {
+  return a.name === b.name && a.fingerprint === b.fingerprint;
+}

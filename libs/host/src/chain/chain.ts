@@ -1,0 +1,239 @@
+import type { EventType, InvocationContext, Pending } from 'hookbus';
+import { HookError } from 'hookbus';
+import { remove, untilAborted } from 'hookbus/internal/async';
+import type { Hook, HookCall, Verdict } from 'hookbus/internal/contract';
+import { Halt } from 'hookbus/internal/contract';
+import type { FieldsOf } from 'hookbus/internal/events';
+import { toErrorInfo } from 'hookbus/internal/events';
+import type { Fields } from 'hookbus/internal/values';
+import { isSame } from 'hookbus/internal/values';
+import { resumedContext } from '../approvals/caller.js';
+import { keepsPauses } from '../approvals/pending-access.js';
+import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
+import { hop } from './hop.js';
+import { Observations } from './observations.js';
+import { OpenSources, type SourceOptions } from './open-sources.js';
+import type { Lineup } from './order.js';
+import { ABORT_GRACE_MS, afterEventOf, closesStep, serviceKey, servicesLeftOut } from './pairing.js';
+
+/** Wraps the chain's work, to trace or count it. */
+export interface Instruments {
+  event?(name: string, run: () => Promise<Fired>): Promise<Fired>;
+  hop(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict>;
+}
+
+export interface ChainOptions extends SourceOptions {
+  readonly instruments?: Instruments;
+}
+
+const NO_HOOKS: Lineup<Hook> = { callback: [], guard: [], observer: [] };
+
+/** Runs the hooks of one invocation. Each event passes its callbacks, then its guards, then its observers. */
+export class Chain {
+  /** The first failure that ends the invocation. An observer's can arrive at any time. */
+  failure: HookError | undefined;
+
+  readonly #observations: Observations;
+  readonly #shadows: Promise<void>[] = [];
+  /** The hops that an abort cuts short. */
+  readonly #abortable: { hook: Hook; step: Step; halt: Halt }[] = [];
+  #sources: OpenSources;
+  #invocationState: unknown = {};
+  #callbacksDone: Promise<unknown> = Promise.resolve();
+
+  /** Rejects if any source does, since then nobody knows which hooks apply. */
+  static async open(options: ChainOptions): Promise<Chain> {
+    return new Chain(await OpenSources.open(options), options);
+  }
+
+  private constructor(
+    sources: OpenSources,
+    private readonly options: ChainOptions,
+  ) {
+    options.signal.addEventListener('abort', this.#onAbort);
+    this.#sources = sources;
+    this.#observations = new Observations(
+      (hook, call) => this.#hop(hook, call),
+      (error) => {
+        this.failure ??= error;
+      },
+    );
+  }
+
+  /** In a resumed invocation it becomes the caller's during BeforeInvocation, as soon as the pause is restored. */
+  get context(): InvocationContext {
+    return this.#sources.context;
+  }
+
+  /** Whether what a model or a tool streams must wait for this After event before the caller sees it. */
+  holdsStream(after: 'AfterModelCall' | 'AfterToolCall', { toolNames, notes }: Step): boolean {
+    // A summary is written for the model, and is no part of the reply.
+    if (notes.summarizing) return true;
+    const { callback, guard } = this.#sources.roster.on(after, toolNames) ?? NO_HOOKS;
+    return [...callback, ...guard].some(({ spec }) => spec.holdStream && !spec.shadow);
+  }
+
+  /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
+  async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
+    const hasHooks = this.#sources.roster.on(type.name, options?.step.toolNames) !== undefined;
+    // A person's answer binds even when the hook that asked is gone.
+    if (!hasHooks && !options?.approvals) {
+      this.#observations.pass();
+      return { fields, writers: {}, interrupts: [] };
+    }
+    const firing = new Firing(type, fields, this.context, options ?? { step: new Step() });
+    const run = () => this.#run(firing);
+    const { instruments } = this.options;
+    return (await (hasHooks && instruments?.event ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
+  }
+
+  /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
+  async callbacksDone(): Promise<void> {
+    await this.#callbacksDone;
+  }
+
+  /** Waits until the observations are stored, and lets the sources go. Look at `failure` afterwards. */
+  async close(): Promise<void> {
+    this.options.signal.removeEventListener('abort', this.#onAbort);
+    await this.#observations.flush();
+    if (this.#shadows.length === 0) return this.#sources.close();
+    void Promise.all(this.#shadows)
+      .then(() => this.#observations.settled())
+      .then(() => this.#sources.close());
+  }
+
+  async #run(firing: Firing): Promise<Fired> {
+    const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
+    // Callback chains take turns, so that each sees the invocationState that the last one left.
+    const callbacksDone = this.#callbacksDone.then(() => this.#runCallbacks(firing, abort));
+    this.#callbacksDone = callbacksDone;
+    await callbacksDone;
+    const { beforeGuards } = firing.options;
+    if (beforeGuards && !firing.decided && !abort?.aborted) {
+      firing.fields = await untilAborted(this.options.signal, beforeGuards(firing.fields)).catch(() => firing.fields);
+    }
+    const lineup = this.#lineupFor(firing);
+    if (lineup.guard.length > 0) await this.#runGuards(firing, lineup.guard, abort);
+    if (!abort?.aborted) firing.applyApprovals();
+    // After a refusal or a failure every After hook runs, since it may answer in the step's place or report the failure.
+    const cutShort = abort?.aborted || (firing.pausedByCallback && !firing.cancellation && !firing.failure);
+    if (cutShort) firing.step.leftOut = servicesLeftOut(lineup, firing.skipped);
+    this.#observations.add(firing, lineup.observer);
+    return firing.end();
+  }
+
+  /** It can only grow while an event is fired, as a call that is rerouted keeps its earlier names. */
+  #lineupFor({ type, step }: Firing): Lineup<Hook> {
+    return this.#sources.roster.on(type.name, step.toolNames) ?? NO_HOOKS;
+  }
+
+  async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
+    firing.begin(this.#invocationState);
+    if (firing.options.resuming) await this.#runRestoring(firing, abort);
+    else {
+      let callbacks = this.#lineupFor(firing).callback;
+      for (let index = 0; index < callbacks.length; index++) {
+        const hook = callbacks[index] as Hook;
+        if (!(await this.#runCallback(firing, hook, abort))?.selectedTool) continue;
+        callbacks = this.#lineupFor(firing).callback;
+        index = callbacks.indexOf(hook);
+      }
+    }
+    firing.step.notes = firing.fields.notes as Fields;
+    this.#invocationState = firing.fields.invocationState;
+    this.failure ??= firing.failure;
+  }
+
+  /** Resolves with what the hook changed. */
+  async #runCallback(firing: Firing, hook: Hook, abort?: AbortSignal): Promise<Fields | undefined> {
+    const stopped = firing.pausedByCallback || abort?.aborted || (firing.failure && firing.type.phase !== 'after');
+    if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
+    else if (hook.spec.shadow) this.#runShadow(firing, hook);
+    else {
+      const call = firing.callFor(hook.spec);
+      const verdict = await this.#hop(hook, call, abort && firing.step);
+      firing.record(hook.spec, call, verdict);
+      return verdict.changes;
+    }
+    return undefined;
+  }
+
+  /** Only the pause says who the caller is. So until there is one, the callbacks that may restore it go first. */
+  async #runRestoring(firing: Firing, abort?: AbortSignal): Promise<void> {
+    const done: Hook[] = [];
+    for (;;) {
+      const waiting = this.#lineupFor(firing).callback.filter((hook) => !done.some(({ spec }) => spec === hook.spec));
+      const restorer = !firing.fields.pending && waiting.find((hook) => keepsPauses(hook, this.options.pendingWriters));
+      const hook = restorer || waiting[0];
+      if (!hook) return this.#adoptCaller(firing, done);
+      done.push(hook);
+      if ((await this.#runCallback(firing, hook, abort))?.pending) await this.#adoptCaller(firing, done);
+    }
+  }
+
+  async #adoptCaller(firing: Firing, started: readonly Hook[]): Promise<void> {
+    const { pending, notes } = firing.fields as { pending?: Pending; notes: Fields };
+    if (!pending || firing.failure || this.options.signal.aborted) return;
+    const { identity } = this.context;
+    const context = resumedContext(this.context, pending, notes.sessionOwner === identity ? identity : undefined);
+    if (isSame(this.context, context)) return;
+    try {
+      this.#sources = await this.#sources.reopen(context, started);
+      firing.context = context;
+    } catch (cause) {
+      if (this.options.signal.aborted) return;
+      const failure = { code: 'unavailable', detail: `can't be opened: ${toErrorInfo(cause).message}`, cause } as const;
+      firing.failure = cause instanceof HookError ? cause : new HookError({ event: firing.type.name }, failure);
+    }
+  }
+
+  async #runGuards(firing: Firing, all: readonly Hook[], abort?: AbortSignal): Promise<void> {
+    const stopped = firing.decided || abort?.aborted;
+    const guards: Hook[] = [];
+    for (const hook of all) {
+      if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
+      else guards.push(hook);
+    }
+    const binding = guards
+      .filter(({ spec }) => !spec.shadow)
+      .map((hook) => ({ hook, call: firing.callFor(hook.spec) }));
+    const judging = binding.map(async ({ hook, call }) => ({
+      hook,
+      call,
+      verdict: await this.#hop(hook, call, abort && firing.step),
+    }));
+    for (const hook of guards) if (hook.spec.shadow) this.#runShadow(firing, hook);
+    for (const { hook, call, verdict } of await Promise.all(judging)) firing.record(hook.spec, call, verdict);
+    this.failure ??= firing.failure;
+  }
+
+  #runShadow(firing: Firing, hook: Hook): void {
+    this.#shadows.push(firing.expect(hook, this.#hop(hook, firing.callFor(hook.spec))));
+  }
+
+  /** `opening` is the step that this hop opens, if it is on a Before event. Only such a hop is cut short by an abort. */
+  #hop(hook: Hook, call: HookCall, opening?: Step): Promise<Verdict> {
+    const { instruments, signal } = this.options;
+    const halt = new Halt();
+    const running = opening && { hook, step: opening, halt };
+    if (running && signal.aborted) halt.halt(signal.reason);
+    else if (running) this.#abortable.push(running);
+    const judging = instruments ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt);
+    return judging.then((verdict) => {
+      if (running) remove(this.#abortable, running);
+      if (hook.spec.kind !== 'observer') for (const tap of this.#sources.taps) tap(hook.spec, call, verdict);
+      return verdict;
+    });
+  }
+
+  readonly #onAbort = (): void => {
+    for (const running of this.#abortable) {
+      const { hook, step, halt } = running;
+      const stop = () => this.#abortable.includes(running) && halt.halt(this.options.signal.reason);
+      const after = this.#sources.roster.on(afterEventOf(hook.spec.event), step.toolNames);
+      // A worker drops a cancelled call that has yet to start, and would then get the After event alone.
+      if (hook.remote && closesStep(hook, after)) setTimeout(stop, ABORT_GRACE_MS).unref();
+      else stop();
+    }
+  };
+}

@@ -1,0 +1,207 @@
+import { randomUUID } from 'node:crypto';
+import type { Decision, EventType, HookRef, Interrupt, InvocationContext, ToolUse } from 'hookbus';
+import { HookError } from 'hookbus';
+import type { Hook, HookCall, HookSpec, Verdict } from 'hookbus/internal/contract';
+import { decisionOf, isSet, standingVeto } from 'hookbus/internal/contract';
+import { HISTORY_FIELDS } from 'hookbus/internal/events';
+import type { Fields } from 'hookbus/internal/values';
+import type { Approvals } from '../approvals/approvals.js';
+import { toInterrupt, withAnswers } from '../approvals/questions.js';
+import type { Cancellation } from './cancellation.js';
+
+/** What a Before event hands on to its After event. */
+export class Step {
+  notes: Fields = {};
+  /** Whether the step's tool call may have missed a redactor, as its After event shows the call again. */
+  unredacted = false;
+  /** Every name that the step's tool calls have had. */
+  readonly toolNames: string[];
+  /** The services that the Before event never reached, as it was cut short. They don't get the After event either. */
+  leftOut: ReadonlySet<string> | undefined;
+
+  constructor(
+    toolNames: readonly string[] = [],
+    readonly id: string = randomUUID(),
+  ) {
+    this.toolNames = [...toolNames];
+  }
+}
+
+/** How an event ended. A failure beats a cancellation, which beats interrupts: at most one of them is there. */
+export interface Fired<EventFields = Fields> {
+  readonly fields: EventFields;
+  readonly failure?: HookError;
+  readonly cancellation?: Cancellation;
+  /** A callback's question, or those of all guards. */
+  readonly interrupts: readonly Interrupt[];
+  /** The first of them. */
+  readonly interrupt?: Interrupt;
+  /** Whether a callback asked, so that the hooks after it have not had their turn. */
+  readonly pausedByCallback?: boolean;
+  /** For each changed field, the hook that wrote it last. */
+  readonly writers: Readonly<Record<string, HookRef>>;
+}
+
+export interface FiringOptions {
+  readonly step: Step;
+  /** Fields whose value is settled. Writes to them are dropped. */
+  readonly locked?: readonly string[];
+  /** What has been asked and answered about this batch of tool calls. */
+  readonly approvals?: Approvals;
+  /** Gives the fields that the guards judge, from those that the callbacks left. */
+  readonly beforeGuards?: (fields: Readonly<Fields>) => Promise<Readonly<Fields>>;
+  /** On BeforeInvocation: the invocation goes on from a pause, and takes its caller from there. */
+  readonly resuming?: boolean;
+}
+
+/** One event on its way through the chain. */
+export class Firing {
+  readonly id = randomUUID();
+  readonly decisions: Decision[] = [];
+  /** Each resolves once its shadow hook's decision is in place. */
+  readonly shadows: Promise<void>[] = [];
+  /** The hooks that did not get their turn. */
+  readonly skipped: Hook[] = [];
+  failure: HookError | undefined;
+  pausedByCallback = false;
+  /** True once a callback has failed or missed its turn: it may have been a redactor. */
+  unredacted: boolean;
+
+  readonly #writers: Record<string, HookRef> = {};
+  /** The call as the event began with it, if it is about one. */
+  readonly #requested: ToolUse | undefined;
+  /** The hooks that were handed their answers and ran to their end. */
+  readonly #heard: HookRef[] = [];
+  #interrupts: Interrupt[] = [];
+  #veto: Cancellation | undefined;
+
+  constructor(
+    readonly type: EventType,
+    public fields: Readonly<Fields>,
+    public context: InvocationContext,
+    readonly options: FiringOptions,
+  ) {
+    this.unredacted = options.step.unredacted;
+    this.#requested = fields.toolUse as ToolUse | undefined;
+  }
+
+  get step(): Step {
+    return this.options.step;
+  }
+
+  get writers(): Readonly<Record<string, HookRef>> {
+    return this.#writers;
+  }
+
+  get cancellation(): Cancellation | undefined {
+    if (this.#veto) return this.#veto;
+    const { cancel } = this.fields;
+    const list = this.type.cancelsWhenEmpty;
+    const emptied = list !== undefined && (this.fields[list] as unknown[]).length === 0;
+    const by = isSet(cancel) ? this.#writers.cancel : emptied ? this.#writers[list] : undefined;
+    return by && { reason: reasonOf(cancel), by, veto: false };
+  }
+
+  /** Whether the callbacks have left the guards nothing to judge. */
+  get decided(): boolean {
+    return Boolean(this.failure ?? this.cancellation) || this.pausedByCallback;
+  }
+
+  /** Adds the blackboards, once it is this event's turn. */
+  begin(invocationState: unknown): void {
+    this.fields = Object.assign({}, this.fields, { notes: this.step.notes, invocationState });
+  }
+
+  callFor(spec: HookSpec, fields = this.fields): HookCall {
+    const { step, approvals } = this.options;
+    const call = { id: this.id, stepId: step.id, context: this.context, fields: spec.history ? fields : hide(fields) };
+    return approvals && spec.kind !== 'observer' ? withAnswers(spec, call, approvals.answers) : call;
+  }
+
+  skip(hook: Hook): void {
+    const { spec } = hook;
+    this.skipped.push(hook);
+    this.record(spec, undefined, { decision: decisionOf(spec, 'skipped') });
+  }
+
+  /** Keeps a shadow hook's place among the decisions until its verdict is in. */
+  expect({ spec }: Hook, verdict: Promise<Verdict>): Promise<void> {
+    const place = this.decisions.push(decisionOf(spec, 'pending')) - 1;
+    const inPlace = verdict.then(({ decision }) => {
+      this.decisions[place] = decision;
+    });
+    this.shadows.push(inPlace);
+    return inPlace;
+  }
+
+  /** Applies a verdict. Among equals the first one speaks, so record them in chain order. */
+  record(spec: HookSpec, call: HookCall | undefined, { decision, changes, interrupt, failure }: Verdict): void {
+    const by = { service: spec.service, hook: spec.name };
+    this.decisions.push(decision);
+    const finished = !failure && !interrupt && decision.outcome !== 'skipped';
+    if (spec.kind === 'callback' && !spec.shadow && !finished) {
+      this.unredacted = true;
+      if ('toolUse' in this.fields) this.step.unredacted = true;
+    }
+
+    if (failure && spec.onFailure === 'abort') this.failure ??= new HookError({ ...by, event: spec.event }, failure);
+    else if (interrupt && call) {
+      this.#interrupts.push(toInterrupt(spec, call, interrupt, this.#requested));
+      this.pausedByCallback ||= spec.kind === 'callback';
+    } else if (changes) {
+      if (call?.answers) this.#heard.push(by);
+      if (spec.kind === 'callback') this.#apply(changes, by);
+      // A callback that refuses on a person's answer speaks for that person, so no later callback may lift it.
+      const isFinal = spec.kind === 'guard' || call?.answers !== undefined;
+      if (isFinal && isSet(changes.cancel)) this.#veto ??= { reason: reasonOf(changes.cancel), by, veto: true };
+      if (this.#veto) this.fields = { ...this.fields, cancel: this.#veto.reason ?? true };
+    }
+  }
+
+  /** Holds what the hooks have decided against what people have answered. */
+  applyApprovals(): void {
+    const { approvals } = this.options;
+    if (!approvals || this.failure) return;
+    const { cancellation, interrupts } = approvals.conclude({
+      toolUseId: this.#requested?.toolUseId,
+      cancellation: this.cancellation,
+      raised: this.#interrupts,
+      heard: this.#heard,
+    });
+    this.#interrupts = interrupts;
+    if (!cancellation?.veto || this.#veto) return;
+    this.#veto = cancellation;
+    this.fields = { ...this.fields, cancel: cancellation.reason ?? true };
+    this.decisions.push(standingVeto(cancellation));
+  }
+
+  end(): Fired {
+    const { fields, failure, cancellation, pausedByCallback } = this;
+    const writers = this.#writers;
+    if (failure) return { fields, writers, failure, interrupts: [] };
+    if (cancellation) return { fields, writers, cancellation, interrupts: [] };
+    return { fields, writers, interrupts: this.#interrupts, interrupt: this.#interrupts[0], pausedByCallback };
+  }
+
+  #apply(changes: Fields, by: HookRef): void {
+    const { step, locked } = this.options;
+    const fields: Fields = Object.assign({}, this.fields);
+    for (const field of Object.keys(changes)) {
+      if (locked?.includes(field)) continue;
+      fields[field] = changes[field];
+      this.#writers[field] = by;
+    }
+    this.fields = Object.assign(fields, this.type.derive?.(changes, fields));
+    if ('selectedTool' in changes) step.toolNames.push((fields.toolUse as ToolUse).name);
+  }
+}
+
+function reasonOf(cancel: unknown): string | undefined {
+  return typeof cancel === 'string' ? cancel : undefined;
+}
+
+function hide(fields: Readonly<Fields>): Fields {
+  const visible: Fields = {};
+  for (const field in fields) if (!HISTORY_FIELDS.includes(field)) visible[field] = fields[field];
+  return visible;
+}

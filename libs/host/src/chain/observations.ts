@@ -1,0 +1,96 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { HookError } from 'hookbus';
+import type { Failure, Hook, HookCall, Verdict } from 'hookbus/internal/contract';
+import type { Fields } from 'hookbus/internal/values';
+import type { Firing } from './firing.js';
+import { observedFields, withoutContent } from './observed-fields.js';
+
+/** How long the end of an invocation waits for shadow hooks before it reports them as pending. */
+const SHADOW_GRACE_MS = 50;
+
+/** Hands the events of one invocation to its observers' queues, in order and off the critical path. */
+export class Observations {
+  /** The last hand-over to each observer, which the next one waits for. */
+  readonly #lanes = new Map<string, Promise<Failure | undefined>>();
+  readonly #followUps: Promise<unknown>[] = [];
+  readonly #stopWaiting = new Set<() => void>();
+  #sequence = 0;
+
+  constructor(
+    private readonly hop: (hook: Hook, call: HookCall) => Promise<Verdict>,
+    private readonly onFailure: (error: HookError) => void,
+  ) {}
+
+  /** Counts an event that has no hooks. */
+  pass(): void {
+    this.#sequence++;
+  }
+
+  add(firing: Firing, observers: readonly Hook[]): void {
+    const sequence = ++this.#sequence;
+    if (observers.length === 0) return;
+    const stamp = { timestamp: Date.now(), sequence };
+    const send = (ready: Promise<unknown> | undefined) => {
+      for (const observer of observers) {
+        const { content, withRefused } = observer.spec;
+        const fields = Promise.resolve(ready).then(() => {
+          const observed = observedFields(firing, withRefused);
+          return { ...(content ? observed : withoutContent(observed)), ...stamp };
+        });
+        this.#handOver(observer, firing, fields);
+      }
+    };
+    if (firing.shadows.length === 0) return send(undefined);
+
+    const shadows = Promise.all(firing.shadows);
+    const ready = new Promise<void>((resolve) => {
+      const stopWaiting = () => {
+        resolve();
+        this.#followUps.push(shadows.then(() => send(undefined)));
+      };
+      this.#stopWaiting.add(stopWaiting);
+      void shadows.then(() => {
+        this.#stopWaiting.delete(stopWaiting);
+        resolve();
+      });
+    });
+    send(ready);
+  }
+
+  /** Resolves once every event so far is stored. One that a slow shadow hook holds up is sent again later. */
+  async flush(): Promise<void> {
+    if (this.#lanes.size === 0) return;
+    const stored = Promise.all(this.#lanes.values());
+    if (this.#stopWaiting.size > 0) await Promise.race([stored, delay(SHADOW_GRACE_MS)]);
+    for (const stopWaiting of this.#stopWaiting) stopWaiting();
+    await stored;
+  }
+
+  /** Resolves once the events that are sent again are stored too. */
+  async settled(): Promise<void> {
+    await Promise.all(this.#followUps);
+    await Promise.all(this.#lanes.values());
+  }
+
+  #handOver(observer: Hook, firing: Firing, fields: Promise<Fields>): void {
+    const { spec } = observer;
+    const lane = `${observer.remote}/${spec.service}/${spec.name}`;
+    const previous = this.#lanes.get(lane);
+    const handOver = async () => {
+      const call = firing.callFor(spec, await fields);
+      const queuedAt = performance.now();
+      const earlier = await previous;
+      // Its time includes the wait in line, or an outage would cost one timeout for every event.
+      const expired = earlier && performance.now() - queuedAt >= spec.timeoutMs;
+      const { failure } = await this.hop(
+        expired ? { ...observer, run: async () => ({ failure: earlier }) } : observer,
+        call,
+      );
+      if (failure && spec.onFailure === 'abort' && !spec.shadow) {
+        this.onFailure(new HookError({ service: spec.service, hook: spec.name, event: spec.event }, failure));
+      }
+      return failure;
+    };
+    this.#lanes.set(lane, handOver());
+  }
+}

@@ -1,0 +1,76 @@
+import type { InvocationContext } from 'hookbus';
+import type { Hook, HookSource, OpenHooks, Tap } from 'hookbus/internal/contract';
+import { limitPendingAccess } from '../approvals/pending-access.js';
+import { serviceKey } from './pairing.js';
+import { Roster } from './roster.js';
+
+export interface SourceOptions {
+  readonly sources: readonly HookSource[];
+  readonly context: InvocationContext;
+  /** Cuts Before events short. The others always run to their end. */
+  readonly signal: AbortSignal;
+  /** The services in other processes that may write `pending`. */
+  readonly pendingWriters?: readonly string[];
+}
+
+/** The hooks of one invocation, from all of its sources. */
+export class OpenSources {
+  readonly roster: Roster;
+  readonly taps: readonly Tap[];
+
+  /** Rejects if any source does, since then nobody knows which hooks apply. */
+  static async open(options: SourceOptions): Promise<OpenSources> {
+    const opened: OpenHooks[] = [];
+    try {
+      for (const source of options.sources) opened.push(await source.open(options.context, options.signal));
+    } catch (error) {
+      await closeAll(opened);
+      throw error;
+    }
+    const hooks = opened.flatMap(({ hooks }) => hooks).map((hook) => limitPendingAccess(hook, options.pendingWriters));
+    return new OpenSources(options, hooks, opened);
+  }
+
+  private constructor(
+    private readonly options: SourceOptions,
+    private readonly hooks: readonly Hook[],
+    private readonly opened: readonly OpenHooks[],
+    /** An earlier opening that some of the hooks still belong to. */
+    private readonly earlier?: OpenSources,
+  ) {
+    this.roster = new Roster(hooks, options.context.agent);
+    this.taps = opened.flatMap(({ tap }) => tap ?? []);
+  }
+
+  get context(): InvocationContext {
+    return this.options.context;
+  }
+
+  /**
+   * Opens the sources again for another context, which a worker is told only once. A service that has `started` on the
+   * invocation keeps its hooks, since only its replica holds what it has claimed. If this rejects, nothing has changed.
+   */
+  async reopen(context: InvocationContext, started: readonly Hook[]): Promise<OpenSources> {
+    const fresh = await OpenSources.open({ ...this.options, context });
+    const staying = new Set(started.map(serviceKey));
+    const stays = (hook: Hook) => staying.has(serviceKey(hook));
+    const hooks = [...this.hooks.filter(stays).map(withChangedContext), ...fresh.hooks.filter((hook) => !stays(hook))];
+    const stillNeeded = started.some(({ remote }) => remote);
+    if (!stillNeeded) await this.close();
+    return new OpenSources(fresh.options, hooks, fresh.opened, stillNeeded ? this : undefined);
+  }
+
+  async close(): Promise<void> {
+    await closeAll(this.opened);
+    await this.earlier?.close();
+  }
+}
+
+function withChangedContext(hook: Hook): Hook {
+  const { spec, remote } = hook;
+  return remote ? { spec, remote, run: (call, halt) => hook.run({ ...call, contextChanged: true }, halt) } : hook;
+}
+
+async function closeAll(opened: readonly OpenHooks[]): Promise<void> {
+  await Promise.allSettled(opened.map((hooks) => hooks.close()));
+}

@@ -1,0 +1,8 @@
+/** `hookbus/internal/operator`: looks at a bus and changes it, for the command line and other tools. */
+
+export type { ChangeRecord } from './change-log.js';
+export { type NatsConfigFiles, writeNatsConfig } from './confinement/write-nats-config.js';
+export type { AsideEvent, QueueStatus } from './inspect-queues.js';
+export { connectOperator, Operator } from './operator.js';
+export type { Promotion } from './promotion.js';
+export type { HookStatus, OrderRecord, ReleaseStatus, ReplicaStatus, ServiceStatus } from './service-status.js';
