@@ -6,7 +6,7 @@ import type { Fault } from './fault.js';
 
 /** More than the other faults' load stores between two wipes, and little enough to fill in seconds. */
 export const STORE_SIZE = '128MB';
-/** Each size is sent until it is refused, so that in the end not even the smallest write has room. */
+/** Each size is sent until all agents refuse it, so that in the end not even the smallest write has room. */
 const PROMPT_BYTES = [3_000_000, 300_000, 30_000, 3000, 0];
 /** So many of the largest would fill the store twice. */
 const MAX_PROMPTS = 100;
@@ -36,14 +36,19 @@ export const fullStore: Fault = {
 };
 
 /** Resolves with the invocations that the store took. The ordinary load goes on meanwhile. */
-async function fill({ load }: Rig): Promise<Receipt[]> {
+async function fill({ fleet, load }: Rig): Promise<Receipt[]> {
+  const agents = fleet.running('agent');
   const stored: Receipt[] = [];
   for (const bytes of PROMPT_BYTES) {
-    for (let sent = 1; ; sent++) {
-      const receipt = await load.sendOnce({ calls: ['plain'], padding: 'x'.repeat(bytes) });
-      if (receipt.failure?.code === 'store_full') break;
-      if (!receipt.failure) stored.push(receipt);
-      if (sent === MAX_PROMPTS) throw new Stall(`The store wasn't full after ${sent} prompts of ${bytes} bytes.`);
+    const shape = { calls: [], padding: 'x'.repeat(bytes) };
+    // Each agent estimates the room by itself, so one may refuse a little sooner than the other.
+    const refusing = new Set<string>();
+    for (let sent = 0; refusing.size < agents.length; sent += agents.length) {
+      if (sent >= MAX_PROMPTS) throw new Stall(`The store wasn't full after ${sent} prompts of ${bytes} bytes.`);
+      for (const receipt of await Promise.all(agents.map(() => load.sendOnce(shape)))) {
+        if (!receipt.failure) stored.push(receipt);
+        else if (receipt.failure.code === 'store_full') refusing.add(receipt.agent);
+      }
     }
   }
   return stored;

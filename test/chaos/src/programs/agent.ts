@@ -10,7 +10,7 @@ import { about, originOf, record } from './instruments.js';
 const obey: ScriptedTurn = ({ messages }) => {
   const prompt = messages.findLast((message) => message.role === 'user' && textOf(message) !== '');
   const { id, calls, toolMs, blocks } = JSON.parse(prompt ? textOf(prompt) : '') as Order;
-  if (prompt !== messages.at(-1)) return answerTo(id);
+  if (prompt !== messages.at(-1) || calls.length === 0) return answerTo(id);
   return {
     toolUses: calls.map((kind, index) => ({
       name: 'act',
