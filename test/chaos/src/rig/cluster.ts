@@ -61,10 +61,15 @@ export class Cluster {
     return this.#ask(async (_, version) => version);
   }
 
-  async catalogLeader(): Promise<LocalNats> {
-    const stream = (await this.#streams()).find(({ config }) => config.name === CATALOG);
+  catalogLeader(): Promise<LocalNats> {
+    return this.leaderOf(CATALOG);
+  }
+
+  /** The node that leads the stream whose name starts so. */
+  async leaderOf(prefix: string): Promise<LocalNats> {
+    const stream = (await this.#streams()).find(({ config }) => config.name.startsWith(prefix));
     const node = this.nodes[NAMES.indexOf(stream?.cluster?.leader ?? '')];
-    if (!node) throw new Error('No node leads the catalog.');
+    if (!node) throw new Error(`No node leads ${prefix}.`);
     return node;
   }
 
