@@ -258,7 +258,7 @@ describe.concurrent('a promotion', () => {
       { action: 'registered', release: second.release, detail: 'version 2, stands by: it shadows judge' },
       { action: 'registered', detail: 'a candidate' },
       { action: 'removed', detail: 'a candidate' },
-      { action: 'promoted', release: second.release, by: 'promoter' },
+      { action: 'promoted', release: second.release, detail: 'version 2, it shadows judge', by: 'promoter' },
       { action: 'disabled', hook: 'judge', by: 'disabler' },
       { action: 'removed', by: 'remover' },
       { action: 'enabled', by: 'remover' },

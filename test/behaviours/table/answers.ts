@@ -61,6 +61,14 @@ function noStands(when: string, providers: Behaviour['providers']): Behaviour {
 }
 
 export const answers: Behaviour[] = [
+  noStands('though its guard tests the answer only for truth', () => [
+    guard('approval', BeforeToolCallEvent, (event) => {
+      if (!event.interrupt({ name: 'approve' })) event.cancel = 'Declined';
+    }),
+  ]),
+  noStands('though its callback does nothing with the answer', () => [
+    callback('approval', BeforeToolsEvent, (event) => void event.interrupt({ name: 'approve' })),
+  ]),
   {
     name: "a manager's no is a no to a guard that passes managers",
     providers: () => [

@@ -55,12 +55,16 @@ export function whyStandingBy(releases: Releases, id: string): string {
 
 /** What keeps a release from becoming current by itself, if anything does. */
 export function objectionTo(releases: Releases, { manifest, consent }: Omit<Application, 'by'>): string | undefined {
-  const current = currentOf(manifest.service, releases);
+  const { current } = releases;
   const known = findRelease(releases, manifest.release);
-  if (!current || current.release === manifest.release || (consent && !known?.consentUsed)) return undefined;
+  if (!current || current === manifest.release || (consent && !known?.consentUsed)) return undefined;
   if (known && known.waitingSinceMs !== releases.decidedAtMs) return whyStandingBy(releases, manifest.release);
 
-  const reasons = loosenings(current.specs, manifest.specs);
+  return whatItLoosens(releases, manifest);
+}
+
+function whatItLoosens(releases: Releases, { service, specs }: ServiceManifest): string | undefined {
+  const reasons = loosenings(currentOf(service, releases)?.specs ?? [], specs);
   if (reasons.length === 0) return undefined;
   const more = reasons.length > REASONS_SHOWN ? `, and loosens ${reasons.length - REASONS_SHOWN} more` : '';
   return `it ${reasons.slice(0, REASONS_SHOWN).join(', ')}${more}`;
@@ -86,7 +90,7 @@ export function withApplication(releases: Releases, application: Application, he
 
   const heldBecause = objection ?? `it runs in one process with ${heldBy}, which stands by`;
   const held = { ...release, heldBecause, waitingSinceMs: objection ? undefined : releases.decidedAtMs };
-  const detail = [describe(release), `stands by: ${heldBecause}`].filter(Boolean).join(', ');
+  const detail = describe(release, `stands by: ${heldBecause}`);
   return withLogEntry(listing(releases, held), { action: 'registered', release: release.id, detail, by });
 }
 
@@ -117,7 +121,8 @@ interface Decision {
 
 function deciding(releases: Releases, { release, manifest, change, chosen }: Decision): Releases {
   const listed = listing(releases, { ...release, heldBecause: '', waitingSinceMs: undefined });
-  const logged = withLogEntry(listed, { ...change, release: release.id, detail: describe(release) });
+  const detail = describe(release, whatItLoosens(releases, manifest));
+  const logged = withLogEntry(listed, { ...change, release: release.id, detail });
   const { writtenAtMs: now, chosenAtMs } = logged;
   return {
     ...logged,
@@ -144,6 +149,6 @@ function written(releases: Releases): Releases {
   return { ...releases, writtenAtMs: Math.max(Date.now(), releases.writtenAtMs + 1) };
 }
 
-function describe({ version, label }: Release): string {
-  return [version && `version ${version}`, label].filter(Boolean).join(', ');
+function describe({ version, label }: Release, remark: string | undefined): string {
+  return [version && `version ${version}`, label, remark].filter(Boolean).join(', ');
 }

@@ -137,7 +137,7 @@ function noWorker({ address, connection, inbox, current }: Service): Failure {
     return { code: 'unavailable', detail: `can't be reached: ${connection.explain(undefined)}.` };
   }
   const service = serviceAt(address);
-  const advice = `Start one, go back to another release with "hookbus promote ${service}", or take it out with "hookbus remove ${service}".`;
+  const advice = `Start one, go back to another release with "hookbus promote ${service} RELEASE", or take it out with "hookbus remove ${service}".`;
   const ofRelease = current ? ` of its current release ${current.release}` : '';
   return { code: 'unavailable', detail: `has no running worker${ofRelease}. ${advice}` };
 }

@@ -42,7 +42,7 @@ export async function explained<T>(connection: Connection, work: () => Promise<T
     if (isStoreFull(cause)) {
       throw new SessionError(
         'store_full',
-        'The conversation store is full. Delete conversations, or give JetStream more room.',
+        'The conversation store is full. Delete conversations, give JetStream more room, or raise the max_bytes of its stream.',
         { cause },
       );
     }

@@ -15,7 +15,7 @@ export interface WorkerOptions extends ConnectOptions {
   readonly shadow?: boolean;
   /**
    * Names this build, such as by its image and configuration. Without it, only `version` and the hooks' settings
-   * tell one release from another. Where `servers` is left out, `HOOKBUS_RELEASE` gives it.
+   * tell one release from another. The default is `HOOKBUS_RELEASE`.
    */
   readonly release?: string;
   /** Makes this release current even if it loosens or was replaced. That happens once: a restart doesn't repeat it. */

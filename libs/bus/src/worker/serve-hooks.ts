@@ -29,7 +29,7 @@ export async function serveHooks(given: HookProvider | readonly HookProvider[], 
 /** `serveHooks` for the `hookbus` command, which knows the files. It is internal. */
 export async function serveBuilds(builds: readonly Build[], given: WorkerOptions): Promise<Worker[]> {
   checkSetup("The worker's configuration", workerOptionsSchema, given as unknown);
-  const options = { ...given, release: given.release ?? releaseInEnvironment(given) };
+  const options = { ...given, release: given.release ?? releaseInEnvironment() };
   const services = builds.map(({ provider, contents = '' }) => {
     const { hooks, manifest } = describeProvider(provider, { candidate: options.shadow });
     return { hooks, manifest: options.shadow ? manifest : asRelease(manifest, options.release ?? contents) };
@@ -64,8 +64,8 @@ async function registerTogether(workers: readonly Worker[]): Promise<void> {
   }
 }
 
-function releaseInEnvironment({ servers }: WorkerOptions): string | undefined {
-  const release = (servers === undefined && process.env.HOOKBUS_RELEASE) || undefined;
+function releaseInEnvironment(): string | undefined {
+  const release = process.env.HOOKBUS_RELEASE || undefined;
   checkSetup('HOOKBUS_RELEASE', releaseSchema.optional(), release);
   return release;
 }

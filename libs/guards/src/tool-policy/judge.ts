@@ -43,7 +43,7 @@ function ask({ name, reason, approver, expires }: Ruling, event: Call, policy: P
   });
   if (!isYes(answer)) return `This call to ${tool} was not approved.`;
   const facts = Object.assign(factsOf(event), { approver: event.answeredBy(name) ?? {} });
-  return holds(name, approver, facts)
+  return holds(name, approver, facts, 'the approver of the rule')
     ? undefined
     : `This call to ${tool} was answered by someone who may not approve it.`;
 }
@@ -55,12 +55,12 @@ function callerShown({ context }: Call, { rules }: Policy): CallFacts['attribute
   return Object.fromEntries(Object.entries(context.attributes).filter(([name]) => shown.has(name)));
 }
 
-function holds<Facts>(rule: string, condition: Condition<Facts> | undefined, facts: Facts): boolean {
+function holds<Facts>(rule: string, condition: Condition<Facts> | undefined, facts: Facts, what = 'the rule'): boolean {
   try {
     return condition?.holds(facts) ?? true;
   } catch (error) {
     throw new Undecidable(
-      `This call is refused, as the rule "${rule}" could not be checked: ${toErrorInfo(error).message}.`,
+      `This call is refused, as ${what} "${rule}" could not be checked: ${toErrorInfo(error).message}.`,
     );
   }
 }

@@ -1,4 +1,5 @@
-import { isSet } from '../chain/decision.js';
+import { type Decision, isSet } from '../chain/decision.js';
+import type { Fields } from '../data/value.js';
 import type { Interrupt, Pending } from '../events/results.js';
 import type { HookCall, Outcome } from '../hook.js';
 
@@ -8,6 +9,16 @@ export const NOT_APPROVED = 'The tool was not run: the call was not approved.';
 /** Whether an answer is a plain yes. What any other answer means is known only to the hook that asked. */
 export function isYes(answer: unknown): boolean {
   return answer === true || (typeof answer === 'string' && answer.trim().toLowerCase() === 'yes');
+}
+
+/**
+ * Whether a hook was told a plain no and did nothing about it, as one does that tests the text "no" for truth.
+ * A callback may ask about other things than approval, so `false` is for it to judge.
+ */
+export function passedOverNo(answers: Readonly<Fields>, { kind, outcome }: Decision): boolean {
+  const isNo = (answer: unknown) =>
+    typeof answer === 'string' ? /^(no?|false)$/i.test(answer.trim()) : answer === false && kind === 'guard';
+  return outcome === 'ok' && Object.values(answers).some(isNo);
 }
 
 export function hasExpired({ expiresAt }: Pick<Interrupt, 'expiresAt'>, now = Date.now()): boolean {

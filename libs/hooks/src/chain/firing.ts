@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { passedOverNo } from '../approvals/answers.js';
 import type { Approvals } from '../approvals/approvals.js';
 import { toInterrupt, withAnswers } from '../approvals/questions.js';
 import type { Fields } from '../data/value.js';
@@ -160,7 +161,7 @@ export class Firing {
       this.#interrupts.push(toInterrupt(spec, call, interrupt, this.#requested));
       this.pausedByCallback ||= spec.kind === 'callback';
     } else if (changes) {
-      if (call?.answers) this.#heard.push(by);
+      if (call?.answers && !passedOverNo(call.answers, decision)) this.#heard.push(by);
       if (spec.kind === 'callback') this.#apply(changes, by);
       // A callback that refuses on a person's answer speaks for that person, so no later callback may lift it.
       const isFinal = spec.kind === 'guard' || call?.answers !== undefined;

@@ -2,7 +2,7 @@ import { isSame, reconcile } from '../data/reconcile.js';
 import { admit } from '../data/schema.js';
 import { copy, type Fields, InvalidValue } from '../data/value.js';
 import { type EventType, HISTORY_FIELDS } from '../events/event-type.js';
-import { hasField, misspelling, needsHistory, whyNotWritable } from '../events/field-names.js';
+import { hasField, misspelling, needsHistory, TOOL_USE_MISTAKES, whyNotWritable } from '../events/field-names.js';
 import { copyMessage, isSameMessage } from '../events/message-copies.js';
 import type { Message } from '../events/messages.js';
 import { type InterruptRequest, interruptRequestSchema, toErrorInfo } from '../events/results.js';
@@ -138,6 +138,7 @@ export class EventDraft implements ProxyHandler<Fields> {
     const original = this.#values[field];
     if (typeof original !== 'object' || this.#touched.has(field)) return original;
     const own = holdsMessages(field) ? (original as Message[]).map(copyMessage) : copy(original);
+    if (field === 'toolUse') Object.defineProperties(own, TOOL_USE_MISTAKES);
     this.#touched.set(field, { original, copies: Array.isArray(own) ? own.slice() : undefined });
     this.#values[field] = own;
     return own;
@@ -151,7 +152,7 @@ export class EventDraft implements ProxyHandler<Fields> {
     try {
       request = admit(interruptRequestSchema, given);
     } catch (error) {
-      this.#refuse(`interrupt() takes { name, reason }: ${toErrorInfo(error).message}`);
+      this.#refuse(`interrupt() takes { name, reason, expiresInMs }: ${toErrorInfo(error).message}`);
     }
     const { answers = {} } = this.call;
     if (this.#closed) return this.#reportLateUse('called interrupt()');

@@ -133,3 +133,9 @@ test.for(['cancel_reason', 'cancelReason', 'cancelMessage', 'cancellationReason'
     }
   },
 );
+
+test.for(['args', 'arguments', 'parameters'])('reading toolUse.%s fails, and names input', async (field) => {
+  expect(await hook('guard', (event) => void event.toolUse[field]?.path).run(call, new Halt())).toMatchObject({
+    failure: { detail: expect.stringContaining('Use toolUse.input') },
+  });
+});

@@ -27,6 +27,7 @@ export function showHowToAnswer(flags: ClientFlags, sessionId: string, interrupt
   const answers = interrupts.map(({ id }) => `--answer ${forShell(id)}=ANSWER`);
   note('The conversation is paused. Answer with JSON, such as true or false, or with text:', 'reset');
   note(`  ${commandFor('run', flags, sessionId)} ${answers.join(' ')}`, 'reset');
+  note('If the rule asks who approves, add --attribute NAME=VALUE: a question takes only one answer.', 'reset');
 }
 
 /** A command line that goes on with the conversation. */

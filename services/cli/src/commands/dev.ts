@@ -56,7 +56,10 @@ async function develop(workers: string[], { agent, port, model, waterfall }: Dev
     workers,
     agent: agent === undefined ? undefined : { file: agent, port, model },
     env: waterfalls?.env,
-    onOutput: print,
+    onOutput(output) {
+      // That is a worker which a save has replaced, and which is about to be stopped.
+      if (output.entry?.msg !== 'standing by') print(output);
+    },
     onLoss(command, file, reason) {
       if (command === 'agent') broke(`The agent has ended. ${reason}`);
       // Going on without it is how one tries out failover and failing closed.
