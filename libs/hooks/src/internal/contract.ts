@@ -1,6 +1,6 @@
 /** `hookbus/internal/contract`: how a hook is described and called and what it answers, wherever it runs. */
 
-export { hasExpired, isYes, NOT_APPROVED, openQuestions } from '../answers.js';
+export { hasExpired, isYes, NOT_APPROVED, openQuestions, passedOverNo } from '../answers.js';
 export { withDeadline } from '../deadline.js';
 export { decide, decisionOf, isSet, standingVeto } from '../decide.js';
 export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Decision, EventType, HookRef, Interrupt, InvocationContext, ToolUse } from 'hookbus';
 import { HookError } from 'hookbus';
 import type { Hook, HookCall, HookSpec, Verdict } from 'hookbus/internal/contract';
-import { decisionOf, isSet, standingVeto } from 'hookbus/internal/contract';
+import { decisionOf, isSet, passedOverNo, standingVeto } from 'hookbus/internal/contract';
 import { HISTORY_FIELDS } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
 import type { Approvals } from '../approvals/approvals.js';
@@ -149,7 +149,7 @@ export class Firing {
       this.#interrupts.push(toInterrupt(spec, call, interrupt, this.#requested));
       this.pausedByCallback ||= spec.kind === 'callback';
     } else if (changes) {
-      if (call?.answers) this.#heard.push(by);
+      if (call?.answers && !passedOverNo(call.answers, decision)) this.#heard.push(by);
       if (spec.kind === 'callback') this.#apply(changes, by);
       // A callback that refuses on a person's answer speaks for that person, so no later callback may lift it.
       const isFinal = spec.kind === 'guard' || call?.answers !== undefined;
