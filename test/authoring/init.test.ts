@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { createProject } from '../../services/cli/src/init/create-project.js';
+import { createProject } from '../../libs/scaffold/src/create-project.js';
 import { project } from '../cli/support.js';
 
 it.each([

@@ -6,7 +6,7 @@ import { Recorder } from '../../libs/replay/src/recording/recorder.js';
 import { RecordingFile } from '../../libs/replay/src/recording/recording-file.js';
 import { ProgressBar } from '../../libs/replay/src/replay/progress-bar.js';
 import { replayRecording } from '../../libs/replay/src/replay/replay-recording.js';
-import { formatReport } from '../../services/cli/src/operator/format-report.js';
+import { formatReport } from '../../services/cli/src/output/format-report.js';
 import { expectShortFailure, project, providerFile } from '../cli/support.js';
 import { analyst } from './support.js';
 

@@ -3,9 +3,9 @@ import { join } from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { ALL_EVENTS } from 'hookbus';
 import { expect, it } from 'vitest';
+import { bridgeProvider } from '../../libs/bridge/src/bridge-provider.js';
+import { Endpoint } from '../../libs/bridge/src/endpoint.js';
 import { jsonSchemas } from '../../schemas/generate.js';
-import { bridgeProvider } from '../../services/cli/src/bridge/bridge-provider.js';
-import { Endpoint } from '../../services/cli/src/bridge/endpoint.js';
 import { ROOT } from '../support/processes.js';
 import { analyst, endpoint } from './support.js';
 

@@ -5,7 +5,7 @@ import { BeforeInvocationEvent } from 'hookbus';
 import { ScriptedModel } from 'hookbus/models';
 import { checkSecurity, isLoopback, serveAgent } from 'hookbus/server';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { readCredentials } from '../../services/cli/src/client/credentials.js';
+import { readCredentials } from '../../libs/rpc/src/client/credentials.js';
 import { makeCertificates } from '../support/certificates.js';
 import { startHookbus } from '../support/processes.js';
 import { connect } from './client.js';

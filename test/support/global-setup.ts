@@ -1,6 +1,6 @@
 import { findNatsServer } from 'hookbus/testing';
 import type { TestProject } from 'vitest/node';
-import { compareVersions, versionOf } from '../../libs/testing/src/nats/server-version.js';
+import { compareVersions, versionOf } from '../../libs/local/src/nats/server-version.js';
 
 /** Clusters and confinement need this release or a later one. */
 const OLDEST_FOR_ALL_TESTS = '2.12.0';

@@ -1,5 +1,5 @@
 import { fileURLToPath } from 'node:url';
-import { findExecutable } from '../../libs/testing/src/executable.js';
+import { findExecutable } from '../../libs/local/src/executable.js';
 
 const TOOLS_DIR = fileURLToPath(new URL('../../.cache/tools/bin', import.meta.url));
 

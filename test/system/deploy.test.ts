@@ -6,7 +6,7 @@ import { delimiter, dirname, join } from 'node:path';
 import { connectBus } from 'hookbus/bus';
 import { startSpanCollector } from 'hookbus/testing';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { CURRENT_VERSION } from '../../libs/testing/src/nats/server-version.js';
+import { CURRENT_VERSION } from '../../libs/local/src/nats/server-version.js';
 import { act } from '../bus/support/agents.js';
 import { providerFile } from '../cli/support.js';
 import { installedAwsPackages, lockedAwsPackages } from '../support/aws-packages.js';

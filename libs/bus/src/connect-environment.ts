@@ -4,7 +4,7 @@ import { toErrorInfo } from 'hookbus/internal/events';
 import { checkSetup } from 'hookbus/internal/setup';
 import { type ConnectOptions, connectOptionsSchema } from './connect-options.js';
 import { readCredentials } from './credentials.js';
-import { readStoreLimits, type StoreLimits } from './store/limits.js';
+import { readStoreLimits, type StoreLimits } from './store-limits.js';
 
 /**
  * Fills in from the environment what the options leave out. A login or TLS settings that are given are not mixed

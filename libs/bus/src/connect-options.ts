@@ -3,7 +3,7 @@ import type { ConnectionOptions } from '@nats-io/transport-node';
 import { SetupError } from 'hookbus';
 import { z } from 'zod';
 import { ROLES, type Role } from './account-layout.js';
-import { type StoreLimits, storeLimitsSchema } from './store/limits.js';
+import { type StoreLimits, storeLimitsSchema } from './store-limits.js';
 
 type NatsOptions = Pick<ConnectionOptions, 'authenticator' | 'user' | 'pass' | 'token' | 'tls' | 'inboxPrefix'>;
 

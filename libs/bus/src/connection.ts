@@ -9,8 +9,7 @@ import type { Role } from './account-layout.js';
 import { withEnvironment } from './connect-environment.js';
 import { type ConnectOptions, readUrls } from './connect-options.js';
 import { connectOrGiveUp } from './login-attempts.js';
-import { Capacity } from './store/capacity.js';
-import { checkVersion } from './store/old-server.js';
+import { checkVersion } from './server-version.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const JETSTREAM_TIMEOUT_MS = 2000;
@@ -22,7 +21,6 @@ const PIECE_OVERHEAD_BYTES = 2048;
 /** A NATS connection that never gives up, with what every part of the bus needs from it. */
 export class Connection extends EventEmitter<{ reconnect: [] }> {
   readonly js: JetStreamClient;
-  readonly capacity: Capacity;
   connected = true;
   /** The last thing that NATS's permissions refused. It explains a request that got no answer. */
   denial: string | undefined;
@@ -79,7 +77,6 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
     super();
     this.setMaxListeners(0);
     this.js = manager.jetstream();
-    this.capacity = new Capacity(this);
     this.#server = nats.info as ServerInfo;
     void this.#watchStatus();
   }

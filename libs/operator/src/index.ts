@@ -3,6 +3,7 @@
 export type { ChangeRecord } from './change-log.js';
 export { type NatsConfigFiles, writeNatsConfig } from './confinement/write-nats-config.js';
 export type { AsideEvent, QueueStatus } from './inspect-queues.js';
+export { isEnforced, type ListedHook, type ListedService, type Listing, type Tie, toListing } from './listing.js';
 export { connectOperator, Operator } from './operator.js';
 export type { Promotion } from './promotion.js';
 export type { HookStatus, OrderRecord, ReleaseStatus, ReplicaStatus, ServiceStatus } from './service-status.js';

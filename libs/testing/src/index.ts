@@ -1,9 +1,8 @@
+/** `hookbus/testing`: fires events at hooks, and runs the real parts that a test needs. */
+
+export { findNatsServer, freePort, type LocalNats, type NatsOptions, startNats } from 'hookbus/internal/local/nats';
+export { type CollectedSpan, type SpanCollector, startSpanCollector } from 'hookbus/internal/local/spans';
 export { ScriptedModel } from 'hookbus/models';
 export type { EventInput } from './fire/event-input.js';
 export { type FireResult, fire } from './fire/fire.js';
 export type { FireOptions } from './fire/options.js';
-export { freePort } from './free-port.js';
-export { findNatsServer } from './nats/find-server.js';
-export { type LocalNats, type NatsOptions, startNats } from './nats/start-nats.js';
-export type { CollectedSpan } from './spans/otlp-json.js';
-export { type SpanCollector, startSpanCollector } from './spans/span-collector.js';

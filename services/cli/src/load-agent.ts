@@ -1,7 +1,6 @@
+import { explainLoadError, loadDefaultExport } from 'hookbus/internal/loader';
 import { modelFromSpec } from 'hookbus/models';
 import { type AgentDefinition, type AgentOverrides, openDefinition } from 'hookbus/server';
-import { explainLoadError } from './load-error.js';
-import { loadDefaultExport } from './load-module.js';
 
 /** The agent that a file exports, with another model if one is named. */
 export async function loadAgent(file: string, modelSpec: string | undefined, overrides?: AgentOverrides) {

@@ -1,5 +1,4 @@
-import { runMain } from './failure.js';
-import { leaveWithParent } from './lifecycle.js';
+import { leaveWithParent, runMain } from 'hookbus/internal/lifecycle';
 import { createProgram } from './program.js';
 
 leaveWithParent();

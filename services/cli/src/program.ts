@@ -1,4 +1,6 @@
 import { Command } from 'commander';
+import { manifest } from 'hookbus/internal/manifest';
+import { examples } from 'hookbus/internal/terminal';
 import { agentCommand } from './commands/agent.js';
 import { bridgeCommand } from './commands/bridge.js';
 import { chatCommand } from './commands/chat.js';
@@ -16,8 +18,6 @@ import { runCommand } from './commands/run.js';
 import { sessionsCommand } from './commands/sessions.js';
 import { tailCommand } from './commands/tail.js';
 import { workerCommand } from './commands/worker.js';
-import { examples } from './help.js';
-import { manifest } from './manifest.js';
 
 /** A command imports what is heavy in its action, so that each loads only what it uses. */
 export function createProgram(): Command {

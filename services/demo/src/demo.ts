@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import { fileURLToPath } from 'node:url';
-import { stopSignal } from '@hookbus/cli/lifecycle';
-import { Stack } from '@hookbus/cli/stack/stack';
-import { drawWaterfall } from '@hookbus/cli/waterfall/draw-waterfall';
+import { stopSignal } from 'hookbus/internal/lifecycle';
+import { Stack } from 'hookbus/internal/stack';
+import { drawWaterfall } from 'hookbus/internal/waterfall';
 import { modelFromSpec } from 'hookbus/models';
 import { AuditLog } from './audit-log.js';
 import { converse } from './converse.js';

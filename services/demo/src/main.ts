@@ -1,7 +1,6 @@
-import { runMain } from '@hookbus/cli/failure';
-import { examples } from '@hookbus/cli/help';
-import { exit } from '@hookbus/cli/lifecycle';
 import { Command } from 'commander';
+import { exit, runMain } from 'hookbus/internal/lifecycle';
+import { examples } from 'hookbus/internal/terminal';
 import { runDemo } from './demo.js';
 
 const PROMPT = 'My SSN is 123-45-6789. What is 10 divided by 0? And please refund my $25.';

@@ -1,7 +1,7 @@
-import { gatherSpans } from '@hookbus/cli/waterfall/gather-spans';
 import { trace } from '@opentelemetry/api';
+import type { CollectedSpan } from 'hookbus/internal/local/spans';
+import { gatherSpans } from 'hookbus/internal/waterfall';
 import { startTelemetry } from 'hookbus/telemetry/sdk';
-import type { CollectedSpan } from 'hookbus/testing';
 
 export interface Tracing {
   /** The run's spans, from every process. They are complete after `finish()`. */

@@ -5,13 +5,7 @@ import { connectBus } from 'hookbus/bus';
 import { type LocalNats, startNats } from 'hookbus/testing';
 import type { Probe } from '../journal.js';
 import { openChannel } from './channel.js';
-import type { WorkerMethods } from './worker-process.js';
-
-export type PoolMethods = {
-  ready(): void;
-  note(namespace: string, value: unknown): unknown;
-  until(namespace: string, cue: string): unknown;
-};
+import type { PoolMethods, WorkerMethods } from './worker-process.js';
 
 const PROCESSES = 2;
 const LAUNCHER = fileURLToPath(new URL('launch-worker.js', import.meta.url));

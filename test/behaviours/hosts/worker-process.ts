@@ -2,7 +2,6 @@ import type { HookProvider } from 'hookbus';
 import { serveHooks, type Worker } from 'hookbus/bus';
 import type { Probe } from '../journal.js';
 import { openChannel } from './channel.js';
-import type { PoolMethods } from './worker-pool.js';
 
 /** One process of a `WorkerPool`. It runs the built libraries, as a user's worker would. */
 
@@ -24,6 +23,13 @@ const methods = {
     await Promise.all(workers.get(namespace)?.map((worker) => worker.close()) ?? []);
     workers.delete(namespace);
   },
+};
+
+/** What this process may ask of its pool. */
+export type PoolMethods = {
+  ready(): void;
+  note(namespace: string, value: unknown): unknown;
+  until(namespace: string, cue: string): unknown;
 };
 
 export type WorkerMethods = typeof methods;

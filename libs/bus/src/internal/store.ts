@@ -3,8 +3,8 @@
 export { Bodies } from '../store/bodies.js';
 export { electionMs } from '../store/election.js';
 export { type ConnectKeyValueOptions, connectKeyValue, type KeyValue } from '../store/key-value.js';
-export { RULES } from '../store/limits.js';
 export { lastOverlooked } from '../store/old-server.js';
 export { hasApiCode, isConflict, isStoreFull } from '../store/refusals.js';
 export { Stream } from '../store/stream.js';
 export { type UnfinishedWrite, UnfinishedWrites } from '../store/unfinished-writes.js';
+export { RULES } from '../store-limits.js';

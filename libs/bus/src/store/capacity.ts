@@ -1,6 +1,6 @@
 import type { JetStreamManager, JetStreamUsageAccountLimits, StreamInfo } from '@nats-io/jetstream';
 import type { Connection } from '../connection.js';
-import { MiB } from './limits.js';
+import { MiB } from '../store-limits.js';
 import { measureStore } from './measure-store.js';
 import { sumReservations } from './old-server.js';
 
@@ -40,11 +40,20 @@ export async function accountRoom(api: JetStreamManager, replicas: number): Prom
  * the catalog too, and a cluster that is over its limit stops electing leaders and can't even delete a message.
  */
 export class Capacity {
+  static readonly #byConnection = new WeakMap<Connection, Capacity>();
+
+  /** The streams of a connection share one, so that the store is measured once for them all. */
+  static of(connection: Connection): Capacity {
+    const capacity = Capacity.#byConnection.get(connection) ?? new Capacity(connection);
+    Capacity.#byConnection.set(connection, capacity);
+    return capacity;
+  }
+
   #measurement: { size: Promise<number>; at: number } | undefined;
   /** Teams' queues share the server, but are missing from this account's figures. */
   readonly #inTeams = new Map<string, { bytes: number; at: number }>();
 
-  constructor(private readonly connection: Connection) {
+  private constructor(private readonly connection: Connection) {
     connection.on('reconnect', () => {
       this.#measurement = undefined;
     });

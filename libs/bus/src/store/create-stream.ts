@@ -1,8 +1,8 @@
 import type { JetStreamManager, StreamConfig, StreamInfo } from '@nats-io/jetstream';
 import { SetupError } from 'hookbus';
 import type { Connection } from '../connection.js';
+import { RULES, type StreamKind } from '../store-limits.js';
 import { accountRoom } from './capacity.js';
-import { RULES, type StreamKind } from './limits.js';
 import { measureStore } from './measure-store.js';
 import { Codes, hasApiCode } from './refusals.js';
 

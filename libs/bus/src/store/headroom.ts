@@ -1,8 +1,10 @@
-import type { StreamInfo } from '@nats-io/jetstream';
-import { MiB, RULES } from './limits.js';
-import { isOldServer, usableBytes } from './old-server.js';
+import type { JetStreamManager, StreamInfo } from '@nats-io/jetstream';
+import type { Connection } from '../connection.js';
+import { isOldServer } from '../server-version.js';
+import { MiB, RULES } from '../store-limits.js';
+import { Capacity } from './capacity.js';
+import { usableBytes } from './old-server.js';
 import { NoHeadroom } from './refusals.js';
-import type { Stream } from './stream.js';
 
 /** The share of a stream's room that this process may use before it looks again, as others write too. */
 const ALLOWANCE = 1 / 64;
@@ -11,6 +13,14 @@ const LOOK_INTERVAL_MS = 1000;
 const RECORD_OVERHEAD_BYTES = 512;
 /** On a large store, a stream need leave no more than this to the others. */
 const MOST_LEFT_FREE = 1024 * MiB;
+
+/** What is needed of a `Stream` to tell how much room it has. */
+interface MeasuredStream {
+  readonly connection: Connection;
+  readonly kind: keyof typeof RULES;
+  readonly api: () => Promise<JetStreamManager>;
+  info(): Promise<StreamInfo>;
+}
 
 /** Keeps a stream within its limit and its share of the store. While there is room, no write waits for it. */
 export class Headroom {
@@ -21,7 +31,7 @@ export class Headroom {
   #lookedAt = 0;
   #looking: Promise<void> | undefined;
 
-  constructor(private readonly stream: Stream) {}
+  constructor(private readonly stream: MeasuredStream) {}
 
   /** Throws `NoHeadroom` if a message of this size doesn't fit. */
   async take(dataBytes: number): Promise<void> {
@@ -62,13 +72,15 @@ export class Headroom {
     const ratio = RULES[kind].bytesPerFreeByte;
     if (!ratio) return Infinity;
     // A stream can be written while the cluster as a whole has no leader to ask. The last answer then stands.
-    const free = await connection.capacity.free(await api(), info, doubt).catch(() => this.#storeFree);
+    const free = await Capacity.of(connection)
+      .free(await api(), info, doubt)
+      .catch(() => this.#storeFree);
     this.#storeFree = free;
     return Math.max((ratio * free - info.state.bytes) / (1 + ratio), free - MOST_LEFT_FREE);
   }
 }
 
 /** The most that a stream may hold, however large the store. */
-function limitOf({ connection, kind }: Stream, { config }: StreamInfo): number {
+function limitOf({ connection, kind }: MeasuredStream, { config }: StreamInfo): number {
   return config.max_bytes > 0 ? usableBytes(connection, config.max_bytes) : RULES[kind].defaultLimit;
 }

@@ -7,7 +7,7 @@
 import { JetStreamApiError, StorageType, type StreamAPI } from '@nats-io/jetstream';
 import { catalogBucket } from '../account-layout.js';
 import type { Connection } from '../connection.js';
-import { MiB } from './limits.js';
+import { MiB } from '../store-limits.js';
 import { Codes } from './refusals.js';
 
 /** With this much room beyond what is used, the exact size makes no difference. */

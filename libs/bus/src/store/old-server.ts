@@ -1,21 +1,16 @@
 /** All that a single nats-server from before 2.12 needs. Clusters and confinement are refused on one. */
 
-import type { JetStreamManager, StoredMsg } from '@nats-io/jetstream';
-import { SetupError } from 'hookbus';
+import type { JetStreamManager, StoredMsg, StreamInfo } from '@nats-io/jetstream';
 import type { Connection } from '../connection.js';
-import type { Stream } from './stream.js';
+import { isOldServer } from '../server-version.js';
 
-export function isOldServer({ server }: Connection): boolean {
-  return /^(1\.|2\.(\d|1[01])\.)/.test(server.version);
-}
-
-/** Old clusters can lose acknowledged writes, and some old servers let one account purge another's streams. */
-export function checkVersion(connection: Connection): void {
-  const use = connection.role ? 'confinement' : connection.isClustered ? 'a cluster' : undefined;
-  if (!use || !isOldServer(connection)) return;
-  throw new SetupError(
-    `For ${use}, hookbus needs nats-server 2.12 or later, and this one is ${connection.server.version}. Upgrade NATS.`,
-  );
+/** What these workarounds use of a `Stream`. */
+interface Messages {
+  readonly connection: Connection;
+  info(): Promise<StreamInfo>;
+  next(subject: string, from: number): Promise<StoredMsg | null>;
+  messages(filter: string): AsyncIterable<StoredMsg>;
+  delete(seq: number): Promise<unknown>;
 }
 
 /**
@@ -38,7 +33,7 @@ export async function sumReservations({ streams }: JetStreamManager): Promise<nu
  * For when a subject seems empty. An old server loses track of a subject's last message once it has taken back a
  * later one, which is how it refuses a write to a full account. Until the next write it takes the subject for empty.
  */
-export async function lastOverlooked(stream: Stream, subject: string): Promise<StoredMsg | null> {
+export async function lastOverlooked(stream: Messages, subject: string): Promise<StoredMsg | null> {
   let found = isOldServer(stream.connection) ? await stream.next(subject, 1) : null;
   if (!found) return null;
   let end = (await stream.info()).state.last_seq;
@@ -52,7 +47,7 @@ export async function lastOverlooked(stream: Stream, subject: string): Promise<S
 }
 
 /** An old server goes on counting what a filtered purge removed against its limits, and may even bring it back. */
-export async function purgeOneByOne(stream: Stream, filter: string): Promise<void> {
+export async function purgeOneByOne(stream: Messages, filter: string): Promise<void> {
   for await (const { seq } of stream.messages(filter)) await stream.delete(seq);
 }
 

@@ -2,12 +2,13 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { JetStreamManager, MsgRequest, StoredMsg, StreamInfo } from '@nats-io/jetstream';
 import type { MsgHdrs } from '@nats-io/transport-node';
 import type { Connection } from '../connection.js';
+import { isOldServer } from '../server-version.js';
+import type { StreamKind } from '../store-limits.js';
 import { unguessableToken } from '../wire/subjects.js';
 import { addThirdCopy, type Config, createStream } from './create-stream.js';
 import { throughElection } from './election.js';
 import { Headroom } from './headroom.js';
-import type { StreamKind } from './limits.js';
-import { isOldServer, purgeOneByOne } from './old-server.js';
+import { purgeOneByOne } from './old-server.js';
 import { Codes, hasApiCode, isConflict, isStoreFull } from './refusals.js';
 
 const ACK_TIMEOUT_MS = 1000;

@@ -1,11 +1,11 @@
 import { status } from '@grpc/grpc-js';
 import type { SessionKey, SessionSummary } from 'hookbus/bus';
+import { toWireMessage } from 'hookbus/internal/rpc/content';
 import type * as wire from 'hookbus/proto/agent';
 import type { Caller } from '../calls/calls.js';
 import { Refusal } from '../calls/status.js';
 import type { Conversations } from '../conversations.js';
 import type { Approvers } from '../security/approvers.js';
-import { toWireMessage } from '../wire/content.js';
 import { toWireInterrupt } from '../wire/events.js';
 import { readSessionId } from '../wire/requests.js';
 import type { Invocations } from './invocations.js';

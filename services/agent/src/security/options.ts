@@ -1,6 +1,6 @@
 import { SetupError } from 'hookbus';
+import { isLoopback } from 'hookbus/internal/rpc/loopback';
 import { z } from 'zod';
-import { isLoopback } from './loopback.js';
 
 export interface SecurityOptions {
   /** Paths of PEM files. With `clientCa`, a certificate that it signed proves the identity in its common name. */

@@ -1,8 +1,8 @@
 import { type Interrupt, type InvocationResult, type Message, type ToolUse, toolUsesOf } from 'hookbus';
 import type { StreamEvent } from 'hookbus/agent';
+import { toWireBlock, toWireMessage } from 'hookbus/internal/rpc/content';
 import { encodeJson } from 'hookbus/internal/values';
 import type * as wire from 'hookbus/proto/agent';
-import { toWireBlock, toWireMessage } from './content.js';
 
 const OPEN_PAIR = /[\uD800-\uDBFF]$/;
 

@@ -1,8 +1,8 @@
 import type { ContentBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
+import { fromWireBlock, readJson } from 'hookbus/internal/rpc/content';
 import type { Fields } from 'hookbus/internal/values';
 import type { Answer, InvokeRequest } from 'hookbus/proto/agent';
-import { fromWireBlock, readJson } from './content.js';
 
 const MAX_SESSION_ID_LENGTH = 512;
 

@@ -1,10 +1,10 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { type HealthFlags, startHealthServer, withHealthOptions } from '../health-server.js';
-import { examples } from '../help.js';
-import { serveUntilStopped } from '../lifecycle.js';
-import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { wholeNumber } from '../parse-number.js';
-import { type SecurityFlags, securityOptionsFrom, withSecurityOptions } from '../security-options.js';
+import { type HealthFlags, serveUntilStopped, startHealthServer } from 'hookbus/internal/lifecycle';
+import { examples } from 'hookbus/internal/terminal';
+import { withHealthOptions } from '../options/health.js';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
+import { type SecurityFlags, securityOptionsFrom, withSecurityOptions } from '../options/security.js';
+import { wholeNumber } from '../options/whole-number.js';
 
 interface AgentFlags extends NatsFlags, HealthFlags, SecurityFlags {
   readonly host: string;
@@ -77,7 +77,7 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
       import('hookbus/bus'),
       import('hookbus/server'),
       import('hookbus/telemetry/sdk'),
-      import('../logger.js'),
+      import('hookbus/internal/logger'),
       import('../load-agent.js'),
     ]);
   const logger = createLogger();

@@ -1,11 +1,11 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { BridgeSettings } from '../bridge/bridge-provider.js';
-import { examples } from '../help.js';
-import { serveUntilStopped } from '../lifecycle.js';
-import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { wholeNumber } from '../parse-number.js';
-import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../release/options.js';
-import { repeated } from '../repeated-option.js';
+import type { BridgeSettings } from 'hookbus/internal/bridge';
+import { serveUntilStopped } from 'hookbus/internal/lifecycle';
+import { examples } from 'hookbus/internal/terminal';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
+import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../options/release.js';
+import { repeated } from '../options/repeated.js';
+import { wholeNumber } from '../options/whole-number.js';
 
 const SECRET_HELP = '\nHOOKBUS_BRIDGE_AUTHORIZATION is sent as the Authorization header, such as "Bearer 5f2b…".';
 
@@ -46,12 +46,11 @@ function parsePriority(text: string): number {
 }
 
 async function bridge(url: string, flags: BridgeSettings & NatsFlags & ReleaseFlags): Promise<void> {
-  const [{ serveHooks }, { startTelemetry }, { bridgeProvider }, { Endpoint }, { createLogger }] = await Promise.all([
+  const [{ serveHooks }, { startTelemetry }, { bridgeProvider, Endpoint }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/telemetry/sdk'),
-    import('../bridge/bridge-provider.js'),
-    import('../bridge/endpoint.js'),
-    import('../logger.js'),
+    import('hookbus/internal/bridge'),
+    import('hookbus/internal/logger'),
   ]);
   const logger = createLogger();
   const provider = bridgeProvider(new Endpoint(url, process.env.HOOKBUS_BRIDGE_AUTHORIZATION || undefined), flags);

@@ -1,7 +1,8 @@
 import { Command } from 'commander';
-import { attributeOption, type ClientFlags, type Pair, sessionOption, withClientOptions } from '../client/options.js';
-import { examples } from '../help.js';
-import { exit } from '../lifecycle.js';
+import { exit } from 'hookbus/internal/lifecycle';
+import type { ClientFlags } from 'hookbus/internal/rpc/client';
+import { examples } from 'hookbus/internal/terminal';
+import { attributeOption, type Pair, sessionOption, withClientOptions } from '../options/client.js';
 
 interface ChatFlags extends ClientFlags {
   readonly session?: string;
@@ -20,8 +21,8 @@ export function chatCommand(): Command {
 
 async function chat({ session = '', attribute = [], ...flags }: ChatFlags): Promise<void> {
   const [{ AgentClient }, { Chat }] = await Promise.all([
-    import('../client/agent-client.js'),
-    import('../client/chat.js'),
+    import('hookbus/internal/rpc/client'),
+    import('../chat/chat.js'),
   ]);
   await exit(await new Chat(await AgentClient.for(flags), session, Object.fromEntries(attribute)).run());
 }

@@ -1,14 +1,9 @@
 import { basename } from 'node:path';
 import { Command } from 'commander';
-import { messageOf } from '../failure.js';
-import { examples } from '../help.js';
-import { stopSignal } from '../lifecycle.js';
-import { formatEntry } from '../log-line.js';
-import { wholeNumber } from '../parse-number.js';
-import type { Output } from '../stack/child.js';
-import type { Started } from '../stack/stack.js';
-import { table } from '../table.js';
-import { paint, safeLine } from '../terminal.js';
+import { messageOf, stopSignal } from 'hookbus/internal/lifecycle';
+import type { Output, Started } from 'hookbus/internal/stack';
+import { examples, formatEntry, paint, safeLine, table } from 'hookbus/internal/terminal';
+import { wholeNumber } from '../options/whole-number.js';
 
 interface DevFlags {
   readonly agent?: string;
@@ -37,11 +32,7 @@ async function develop(workers: string[], { agent, port, model, waterfall }: Dev
   if (agent === undefined && (port !== undefined || model !== undefined)) {
     throw new Error('--port and --model are for the agent. Name its file with --agent.');
   }
-  const [{ Stack }, { Reloader }, { watchSources }] = await Promise.all([
-    import('../stack/stack.js'),
-    import('../stack/reloader.js'),
-    import('../stack/watch-sources.js'),
-  ]);
+  const { Reloader, Stack, watchSources } = await import('hookbus/internal/stack');
   const print = prefixedPrinter([...workers, agent ?? '']);
   const say = (file: string, level: string, msg: string) =>
     print({ file, stream: 'stderr', line: msg, entry: { level, msg } });
@@ -87,7 +78,7 @@ async function develop(workers: string[], { agent, port, model, waterfall }: Dev
 
 /** The user's own tracing comes first. */
 async function startWaterfalls() {
-  const { printWaterfalls } = await import('../waterfall/live-waterfalls.js');
+  const { printWaterfalls } = await import('hookbus/internal/waterfall');
   return printWaterfalls().catch((error: unknown) => {
     console.error(safeLine(`No waterfalls are drawn. ${messageOf(error)}`));
     return undefined;

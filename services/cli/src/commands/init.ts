@@ -1,6 +1,5 @@
 import { Command } from 'commander';
-import { examples } from '../help.js';
-import { forShell, safeLine } from '../terminal.js';
+import { examples, forShell, safeLine } from 'hookbus/internal/terminal';
 
 export function initCommand(): Command {
   return new Command('init')
@@ -13,7 +12,7 @@ export function initCommand(): Command {
 }
 
 async function init(dir: string, flags: { readonly name?: string }): Promise<void> {
-  const { createProject } = await import('../init/create-project.js');
+  const { createProject } = await import('hookbus/internal/scaffold');
   const name = await createProject(dir, flags.name);
   console.log(`Made the service ${name}. Its hooks are in src/hooks.ts. Next:\n`);
   console.log(`  cd ${safeLine(forShell(dir))}\n  npm install\n  npm test`);

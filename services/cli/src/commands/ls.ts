@@ -1,7 +1,6 @@
 import { Command } from 'commander';
-import { examples } from '../help.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { safeText } from '../terminal.js';
+import { examples, safeText } from 'hookbus/internal/terminal';
+import { type NatsFlags, withNatsOptions } from '../options/nats.js';
 
 interface LsFlags extends NatsFlags {
   readonly log?: boolean;
@@ -21,9 +20,9 @@ export function lsCommand(): Command {
 
 async function list({ json, log, ...flags }: LsFlags): Promise<void> {
   const [{ withOperator }, { toListing }, { formatListing }] = await Promise.all([
-    import('../operator/with-operator.js'),
-    import('../operator/listing.js'),
-    import('../operator/format-listing.js'),
+    import('../with-operator.js'),
+    import('hookbus/internal/operator'),
+    import('../output/format-listing.js'),
   ]);
   const listing = await withOperator(flags, 'read the catalog', async (operator) => ({
     ...toListing(await operator.services()),

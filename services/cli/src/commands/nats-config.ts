@@ -1,8 +1,8 @@
 import { readFile } from 'node:fs/promises';
 import { Command, InvalidArgumentError } from 'commander';
-import { messageOf } from '../failure.js';
-import { examples } from '../help.js';
-import { repeated } from '../repeated-option.js';
+import { messageOf } from 'hookbus/internal/lifecycle';
+import { examples } from 'hookbus/internal/terminal';
+import { repeated } from '../options/repeated.js';
 
 interface TeamFlag {
   readonly name: string;

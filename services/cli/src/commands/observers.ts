@@ -1,8 +1,6 @@
 import { Command } from 'commander';
-import { examples } from '../help.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { plural } from '../table.js';
-import { printJson } from '../terminal.js';
+import { examples, plural, printJson } from 'hookbus/internal/terminal';
+import { type NatsFlags, withNatsOptions } from '../options/nats.js';
 
 type Flags = NatsFlags & { readonly json?: boolean };
 
@@ -36,8 +34,8 @@ export function observersCommand(): Command {
 }
 
 async function show(name: string | undefined, { json, ...flags }: Flags): Promise<void> {
-  const { withOperator } = await import('../operator/with-operator.js');
-  const { findQueue, formatQueues, formatSetAside } = await import('../operator/queues.js');
+  const { withOperator } = await import('../with-operator.js');
+  const { findQueue, formatQueues, formatSetAside } = await import('../output/queues.js');
   const report = await withOperator(flags, 'read the queues', async (operator) => {
     if (name === undefined) {
       const queues = await operator.queues();
@@ -52,8 +50,8 @@ async function show(name: string | undefined, { json, ...flags }: Flags): Promis
 }
 
 async function requeue(name: string, { json, ...flags }: Flags): Promise<void> {
-  const { withOperator } = await import('../operator/with-operator.js');
-  const { findQueue } = await import('../operator/queues.js');
+  const { withOperator } = await import('../with-operator.js');
+  const { findQueue } = await import('../output/queues.js');
   const requeued = await withOperator(flags, `requeue the events of ${name}`, async (operator) => {
     const { service, observer } = await findQueue(operator, name);
     return operator.requeue(service, observer);
@@ -62,8 +60,8 @@ async function requeue(name: string, { json, ...flags }: Flags): Promise<void> {
 }
 
 async function deleteQueue(name: string, flags: Flags): Promise<void> {
-  const { withOperator } = await import('../operator/with-operator.js');
-  const { findQueue } = await import('../operator/queues.js');
+  const { withOperator } = await import('../with-operator.js');
+  const { findQueue } = await import('../output/queues.js');
   const deleted = await withOperator(flags, `delete the queue of ${name}`, async (operator) => {
     const { service, observer } = await findQueue(operator, name);
     const hooks = (await operator.services()).flatMap((status) => status.hooks);

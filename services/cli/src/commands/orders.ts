@@ -1,8 +1,8 @@
 import { Command } from 'commander';
 import type { Mode } from 'hookbus/bus';
-import { examples } from '../help.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { byOption } from '../operator/by-option.js';
+import { examples } from 'hookbus/internal/terminal';
+import { byOption } from '../options/by.js';
+import { type NatsFlags, withNatsOptions } from '../options/nats.js';
 
 const ORDERS = [
   { verb: 'disable', mode: 'disabled', summary: 'stop calling a service or one hook', effect: 'It is not called.' },
@@ -33,7 +33,7 @@ export function orderCommands(): Command[] {
 }
 
 async function order(mode: Mode, target: string, { by, ...flags }: NatsFlags & { by: string }): Promise<void> {
-  const { withOperator } = await import('../operator/with-operator.js');
+  const { withOperator } = await import('../with-operator.js');
   const [service = '', ...rest] = target.split('/');
   const hook = rest.length > 0 ? rest.join('/') : undefined;
   await withOperator(flags, `have "${target}" ${mode}`, (operator) => operator.order(mode, { service, hook, by }));

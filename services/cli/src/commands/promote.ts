@@ -1,9 +1,8 @@
 import { Command } from 'commander';
 import type { Promotion } from 'hookbus/bus';
-import { examples } from '../help.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { byOption } from '../operator/by-option.js';
-import { safeLine } from '../terminal.js';
+import { examples, safeLine } from 'hookbus/internal/terminal';
+import { byOption } from '../options/by.js';
+import { type NatsFlags, withNatsOptions } from '../options/nats.js';
 
 export function promoteCommand(): Command {
   const command = new Command('promote')
@@ -20,7 +19,7 @@ export function promoteCommand(): Command {
 }
 
 async function promote(service: string, release: string | undefined, { by, ...flags }: NatsFlags & { by: string }) {
-  const { withOperator } = await import('../operator/with-operator.js');
+  const { withOperator } = await import('../with-operator.js');
   const promotions = await withOperator(flags, `promote "${service}"`, (operator) =>
     operator.promote(service, { release, by }),
   );

@@ -1,11 +1,9 @@
 import { Command } from 'commander';
-import { examples } from '../help.js';
-import { exit, stopSignal } from '../lifecycle.js';
-import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { wholeNumber } from '../parse-number.js';
-import { repeated } from '../repeated-option.js';
-import { plural } from '../table.js';
-import { safeLine } from '../terminal.js';
+import { exit, stopSignal } from 'hookbus/internal/lifecycle';
+import { examples, plural, safeLine } from 'hookbus/internal/terminal';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
+import { repeated } from '../options/repeated.js';
+import { wholeNumber } from '../options/whole-number.js';
 
 interface RecordFlags extends NatsFlags {
   readonly agent?: string[];
@@ -40,9 +38,9 @@ export function recordCommand(): Command {
 
 async function record(file: string, { event, duration, drainMs, ...flags }: RecordFlags): Promise<void> {
   const [{ eventsNamed }, { Recorder, RecordingFile, serveRecorder }, { withOperator }] = await Promise.all([
-    import('../event-names.js'),
+    import('hookbus/internal/events'),
     import('hookbus/internal/recording'),
-    import('../operator/with-operator.js'),
+    import('../with-operator.js'),
   ]);
   const say = (text: string) => console.error(safeLine(text));
   const { agent: agents, history, limit } = flags;

@@ -1,9 +1,7 @@
 import { Command } from 'commander';
-import { examples } from '../help.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { byOption } from '../operator/by-option.js';
-import { plural } from '../table.js';
-import { safeLine } from '../terminal.js';
+import { examples, plural, safeLine } from 'hookbus/internal/terminal';
+import { byOption } from '../options/by.js';
+import { type NatsFlags, withNatsOptions } from '../options/nats.js';
 
 interface RemoveFlags extends NatsFlags {
   readonly shadow?: boolean;
@@ -27,7 +25,7 @@ export function removeCommand(): Command {
 async function remove(service: string, { shadow: candidate, by, ...flags }: RemoveFlags): Promise<void> {
   if (service.includes('/'))
     throw new Error('Only a whole service can be removed. For one hook, use "hookbus disable".');
-  const { withOperator } = await import('../operator/with-operator.js');
+  const { withOperator } = await import('../with-operator.js');
   const { wasRegistered, replicas } = await withOperator(flags, `remove "${service}"`, (operator) =>
     operator.remove(service, { candidate, by }),
   );

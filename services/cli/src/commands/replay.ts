@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { Command, InvalidArgumentError } from 'commander';
+import { exit } from 'hookbus/internal/lifecycle';
 import { DIFFERENCES, type Difference } from 'hookbus/internal/replay/findings';
-import { examples } from '../help.js';
-import { exit } from '../lifecycle.js';
-import { wholeNumber } from '../parse-number.js';
-import { repeated } from '../repeated-option.js';
-import { printJson, safeLine } from '../terminal.js';
+import { examples, printJson, safeLine } from 'hookbus/internal/terminal';
+import { repeated } from '../options/repeated.js';
+import { wholeNumber } from '../options/whole-number.js';
 
 /** Not 1, so that CI can tell a difference from a replay that could not be done. */
 const EXIT_ON_DIFFERENCE = 2;
@@ -51,9 +50,9 @@ function parseKinds(text: string): Difference[] {
 
 async function replay(recording: string, file: string, flags: ReplayFlags): Promise<void> {
   const [{ loadProviders }, { replayRecording }, { formatReport }] = await Promise.all([
-    import('../load-providers.js'),
+    import('hookbus/internal/loader'),
     import('hookbus/internal/replay'),
-    import('../operator/format-report.js'),
+    import('../output/format-report.js'),
   ]);
   const { failOn = DIFFERENCES, json, ...options } = flags;
   // What the candidate logs must not end up in the report.

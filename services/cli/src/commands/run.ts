@@ -1,21 +1,14 @@
 import { text as readAll } from 'node:stream/consumers';
 import { Command, InvalidArgumentError } from 'commander';
+import { exit } from 'hookbus/internal/lifecycle';
+import type { ClientFlags } from 'hookbus/internal/rpc/client';
+import { examples, printJson, safeText } from 'hookbus/internal/terminal';
 import type { Result, Started } from 'hookbus/proto/agent';
-import { commandFor, showHowToAnswer, showQuestion, showWithheld, toAnswer } from '../client/answers.js';
-import { note } from '../client/describe.js';
-import { interruptAsJson } from '../client/json-output.js';
-import {
-  attributeOption,
-  type ClientFlags,
-  type Pair,
-  pairsOption,
-  sessionOption,
-  withClientOptions,
-} from '../client/options.js';
-import { TurnView } from '../client/turn-view.js';
-import { examples } from '../help.js';
-import { exit } from '../lifecycle.js';
-import { printJson, safeText } from '../terminal.js';
+import { attributeOption, type Pair, pairsOption, sessionOption, withClientOptions } from '../options/client.js';
+import { commandFor, showHowToAnswer, showQuestion, showWithheld, toAnswer } from '../output/answers.js';
+import { note } from '../output/describe.js';
+import { interruptAsJson } from '../output/json-output.js';
+import { TurnView } from '../output/turn-view.js';
 
 interface RunFlags extends ClientFlags {
   readonly session?: string;
@@ -63,7 +56,7 @@ async function run(given: string | undefined, flags: RunFlags, command: Command)
   if (answer && !sessionId) command.error('error: --answer needs the --session that is paused');
   const prompt = given === '-' ? await readAll(process.stdin) : (given ?? '');
 
-  const { AgentClient } = await import('../client/agent-client.js');
+  const { AgentClient } = await import('hookbus/internal/rpc/client');
   const client = await AgentClient.for(flags);
   const request = { sessionId, attributes: Object.fromEntries(flags.attribute ?? []) };
   const limits = { deadline: timeout && Date.now() + timeout * 1000 };

@@ -1,13 +1,12 @@
 import { Command } from 'commander';
 import type { Message } from 'hookbus';
+import type { AgentClient, ClientFlags } from 'hookbus/internal/rpc/client';
+import { examples, printJson, safeLine } from 'hookbus/internal/terminal';
 import type { Interrupt, Session } from 'hookbus/proto/agent';
-import type { AgentClient } from '../client/agent-client.js';
-import { showHowToAnswer, showQuestion } from '../client/answers.js';
-import { note } from '../client/describe.js';
-import { interruptAsJson } from '../client/json-output.js';
-import { type ClientFlags, withClientOptions } from '../client/options.js';
-import { examples } from '../help.js';
-import { printJson, safeLine } from '../terminal.js';
+import { withClientOptions } from '../options/client.js';
+import { showHowToAnswer, showQuestion } from '../output/answers.js';
+import { note } from '../output/describe.js';
+import { interruptAsJson } from '../output/json-output.js';
 
 interface SessionsFlags extends ClientFlags {
   readonly json?: boolean;
@@ -29,7 +28,7 @@ export function sessionsCommand(): Command {
 }
 
 async function clientAt(flags: ClientFlags): Promise<AgentClient> {
-  return (await import('../client/agent-client.js')).AgentClient.for(flags);
+  return (await import('hookbus/internal/rpc/client')).AgentClient.for(flags);
 }
 
 async function list({ json, ...flags }: SessionsFlags): Promise<void> {
@@ -68,9 +67,9 @@ function printRow(updated: string, messages: string, paused: string, id: string)
 async function show(sessionId: string, { json, ...flags }: SessionsFlags): Promise<void> {
   const [client, { fromWireMessage }, { encodeJson }, { formatMessage }] = await Promise.all([
     clientAt(flags),
-    import('hookbus/server'),
+    import('hookbus/internal/rpc/content'),
     import('hookbus/internal/values'),
-    import('../client/transcript.js'),
+    import('../output/transcript.js'),
   ]);
   let session: Session | undefined;
   const interrupts: Interrupt[] = [];

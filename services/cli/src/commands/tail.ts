@@ -1,12 +1,10 @@
 import { Command, InvalidArgumentError } from 'commander';
 import type { Decision } from 'hookbus';
 import type { LiveDecision } from 'hookbus/bus';
-import { examples } from '../help.js';
-import { exit, stopSignal } from '../lifecycle.js';
-import { type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { repeated } from '../repeated-option.js';
-import { plural } from '../table.js';
-import { safeLine } from '../terminal.js';
+import { exit, stopSignal } from 'hookbus/internal/lifecycle';
+import { examples, plural, safeLine } from 'hookbus/internal/terminal';
+import { type NatsFlags, withNatsOptions } from '../options/nats.js';
+import { repeated } from '../options/repeated.js';
 
 const OUTCOMES: readonly Decision['outcome'][] = ['ok', 'changed', 'cancelled', 'interrupted', 'failed', 'skipped'];
 
@@ -44,9 +42,9 @@ async function tail({ agent, service, event, outcome, content, json, ...flags }:
   const [{ encodeJson }, { matches }, { eventsNamed }, { withOperator }, { formatDecision }] = await Promise.all([
     import('hookbus/internal/values'),
     import('hookbus/internal/contract'),
-    import('../event-names.js'),
-    import('../operator/with-operator.js'),
-    import('../operator/format-decision.js'),
+    import('hookbus/internal/events'),
+    import('../with-operator.js'),
+    import('../output/format-decision.js'),
   ]);
   const events = event && eventsNamed(event).map(({ name }) => name);
 

@@ -1,11 +1,11 @@
 import { Command, Option } from 'commander';
-import { type HealthFlags, startHealthServer, withHealthOptions } from '../health-server.js';
-import { examples } from '../help.js';
-import { serveUntilStopped } from '../lifecycle.js';
-import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../nats-options.js';
-import { wholeNumber } from '../parse-number.js';
-import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../release/options.js';
-import { repeated } from '../repeated-option.js';
+import { type HealthFlags, serveUntilStopped, startHealthServer } from 'hookbus/internal/lifecycle';
+import { examples } from 'hookbus/internal/terminal';
+import { withHealthOptions } from '../options/health.js';
+import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
+import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../options/release.js';
+import { repeated } from '../options/repeated.js';
+import { wholeNumber } from '../options/whole-number.js';
 
 interface WorkerFlags extends NatsFlags, HealthFlags, ReleaseFlags {
   readonly shadow?: boolean;
@@ -44,8 +44,8 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, .
   const [{ serveBuilds }, { startTelemetry }, { loadBuilds }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/telemetry/sdk'),
-    import('../load-providers.js'),
-    import('../logger.js'),
+    import('hookbus/internal/loader'),
+    import('hookbus/internal/logger'),
   ]);
   const logger = createLogger();
   const options = { ...(await connectOptionsFrom(flags)), ...releaseOptionsFrom(flags), logger };

@@ -1,7 +1,6 @@
-import { table } from '@hookbus/cli/table';
-import { paint, safeLine } from '@hookbus/cli/terminal';
 import { textOf } from 'hookbus';
-import type { CollectedSpan } from 'hookbus/testing';
+import type { CollectedSpan } from 'hookbus/internal/local/spans';
+import { paint, safeLine, table } from 'hookbus/internal/terminal';
 import { APPROVAL, type Conversation } from '../converse.js';
 import type { AuditEntry } from '../example/hooks/audit.js';
 import { tools } from '../example/tools.js';

@@ -1,4 +1,4 @@
-import { paint, safeText } from '@hookbus/cli/terminal';
+import { paint, safeText } from 'hookbus/internal/terminal';
 
 const INDENT = '  ';
 const LABEL_WIDTH = 16;

@@ -1,6 +1,5 @@
-import type { Started } from '@hookbus/cli/stack/stack';
-import { table } from '@hookbus/cli/table';
-import { paint } from '@hookbus/cli/terminal';
+import type { Started } from 'hookbus/internal/stack';
+import { paint, table } from 'hookbus/internal/terminal';
 
 export function describeProcesses({ nats, workers, agent }: Started): string[] {
   const pidsOf = new Map<string, (number | undefined)[]>();

@@ -1,0 +1,73 @@
+import { isUtf8 } from 'node:buffer';
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, join, sep } from 'node:path';
+import { PACKAGE_ROOT } from 'hookbus/internal/manifest';
+import type { FileRead } from './file-reads.js';
+import { importsOf, isCode, isInstalled } from './imports.js';
+
+/** What differs from one host or pod to the next, and would make each replica a release of its own. */
+const HOST_FILES = /^\/(proc|sys|dev|(var\/)?run\/secrets)\/|^\/etc\/(hostname|hosts|machine-id|resolv\.conf)$/;
+
+const JITI = `${sep}node_modules${sep}jiti${sep}`;
+
+/**
+ * A digest of what a worker's file is made of: the user's own files that it imports or reads as it loads, and the
+ * versions of the packages that they import. Paths, times and line endings are left out. `own` are the reads that
+ * were made while this file loaded, and `earlier` those of the files before it, with which it may share modules.
+ */
+export function contentsOf(file: string, own: readonly FileRead[], earlier: readonly FileRead[]): string {
+  const entry = realpathSync(file);
+  const modules = new Set(importsOf([entry]).files);
+  const shared = earlier.filter(
+    ({ callers }) => callers.some((caller) => modules.has(caller)) && !isModuleLoad(callers),
+  );
+  const project = projectOf(entry);
+  const read = [...shared, ...own].filter((one) => isUsersOwn(one, project)).map(({ path }) => realpathSync(path));
+  const { files, packages } = importsOf([...modules, ...read]);
+
+  const hash = createHash('sha256').update(packages.join(' '));
+  for (const path of files)
+    hash.update(
+      createHash('sha256')
+        .update(withPlainLineEnds(readFileSync(path)))
+        .digest(),
+    );
+  return hash.digest('hex');
+}
+
+function isUsersOwn({ path, callers }: FileRead, project: string): boolean {
+  if (HOST_FILES.test(path) || !statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  const isInProject = path.startsWith(project) && !isInstalled(path.slice(project.length - 1));
+  if (isBuiltHookbus(path) || (isInstalled(path) && !isInProject)) return false;
+  // A module whose name is computed shows only here. The loader also reads its cache and package.json files.
+  if (isModuleLoad(callers))
+    return isInProject && !path.includes(`${sep}jiti${sep}`) && (isCode(path) || isDataModule(path));
+  const [caller = ''] = callers;
+  return isInProject || !isInstalled(caller) || isBuiltHookbus(caller);
+}
+
+function isModuleLoad([caller = '']: readonly string[]): boolean {
+  return caller.includes(JITI);
+}
+
+function isDataModule(path: string): boolean {
+  return path.endsWith('.json') && basename(path) !== 'package.json';
+}
+
+function isBuiltHookbus(path: string): boolean {
+  const inside = path.startsWith(PACKAGE_ROOT + sep) ? path.slice(PACKAGE_ROOT.length) : '';
+  return /^[\\/](proto|libs[\\/][\w-]+|services[\\/](agent|cli))[\\/]dist[\\/]|^[\\/]package\.json$/.test(inside);
+}
+
+/** The nearest folder with a package.json, or else the file's own, with a separator at its end. */
+function projectOf(entry: string): string {
+  for (let folder = dirname(entry); folder !== dirname(folder); folder = dirname(folder)) {
+    if (existsSync(join(folder, 'package.json'))) return folder + sep;
+  }
+  return join(dirname(entry), sep);
+}
+
+function withPlainLineEnds(bytes: Buffer): Buffer | string {
+  return isUtf8(bytes) ? new TextDecoder().decode(bytes).replaceAll('\r\n', '\n') : bytes;
+}
