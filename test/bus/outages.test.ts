@@ -7,6 +7,7 @@ import {
   textOf,
 } from 'hookbus';
 import { SessionManager } from 'hookbus/agent';
+import { ScriptedModel } from 'hookbus/models';
 import { describe, vi } from 'vitest';
 import { act, chatAgent, gate, provider, texts, toolAgent } from './support/agents.js';
 import { test } from './support/rig.js';
@@ -157,6 +158,17 @@ describe.concurrent('when processes die, freeze or leave', () => {
       code: 'unavailable',
       message: expect.stringContaining('lost 2 replicas'),
     });
+    expect(await act(bus)).toMatch(/^judged by/);
+    expect(replicas.filter(({ child }) => child.signalCode === null)).toHaveLength(2);
+  });
+
+  test('so do large calls that take turns, with several guards', async ({ rig, expect }) => {
+    const replicas = await Promise.all(Array.from({ length: 4 }, () => rig.spawn('replica')));
+    const call = { name: 'act', input: { text: 'x'.repeat(3_000_000) } };
+    const model = new ScriptedModel([{ toolUses: [call, call] }]);
+    const bus = await rig.bus();
+    const invoking = toolAgent({ bus, name: 'thorough', model }).invoke('go', { attributes: { crash: true } });
+    await expect(invoking).rejects.toThrow('lost 2 replicas');
     expect(await act(bus)).toMatch(/^judged by/);
     expect(replicas.filter(({ child }) => child.signalCode === null)).toHaveLength(2);
   });

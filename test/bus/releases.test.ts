@@ -191,6 +191,29 @@ describe.concurrent('the services of one process', () => {
     await expect.poll(() => workers.map(({ serving }) => serving)).toEqual([true, true]);
   });
 
+  test('include a new one, which blocks nothing when the process is stopped', async ({
+    rig,
+    expect,
+    onTestFinished,
+  }) => {
+    await rig.serve(strict);
+    const [added] = await serveBoth(rig, [refusing('added'), lenient], { onTestFinished });
+    expect(await (await rig.operator()).services()).toMatchObject([
+      { name: 'added', release: undefined, releases: [{ standsBy: expect.stringContaining('with policy') }] },
+      { name: 'policy' },
+    ]);
+    await added.close();
+    expect(await act(await rig.bus())).toBe('no');
+  });
+
+  test('stay together when two operators promote at once', async ({ rig, expect, onTestFinished }) => {
+    for (const version of ['1', '2', '3']) await serveBoth(rig, [other(version), saying(version)], { onTestFinished });
+    const [first, second] = [await rig.operator(), await rig.operator()];
+    await Promise.any([first.promote('other', { release: '1', by }), second.promote('policy', { release: '2', by })]);
+    const versions = async () => [...new Set((await first.services()).map(({ version }) => version))];
+    await expect.poll(versions).toEqual([expect.stringMatching(/1|2/)]);
+  });
+
   test('become current once the one that held them back is mended', async ({ rig, expect, onTestFinished }) => {
     await serveBoth(rig, [other('1'), strict], { onTestFinished });
     await serveBoth(rig, [other('2'), lenient], { onTestFinished });
@@ -225,7 +248,7 @@ describe.concurrent('a promotion', () => {
     await rig.serve(saying('2'));
     await expect(promote()).rejects.toThrow('No release of "policy" stands by');
     await expect(promote('1')).rejects.toThrow('has no running replica');
-    await expect(promote('9')).rejects.toThrow(/has no release "9". These are running: \w+ \(version 2\)/);
+    await expect(promote('9')).rejects.toThrow(/has no release "9". These are running: \w+ \(version "2"\)/);
     await rig.serve(saying('3'));
     await rig.serve(saying('4'));
     await expect(promote()).rejects.toThrow('Several releases of "policy" stand by');

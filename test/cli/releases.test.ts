@@ -9,17 +9,23 @@ const registered = async (worker) => JSON.parse((await worker.waitFor(/^.*"msg":
 
 describe("a worker's release", () => {
   const FILES = {
-    'hooks.ts': `import { readFileSync } from 'node:fs';
+    'hooks.ts': `import { promises, readFileSync } from 'node:fs';
       import { ToolPolicy } from 'hookbus/guards';
       import 'helper';
       import { limit } from './lib/limit.js';
       readFileSync(new URL('./words.txt', import.meta.url));
+      await (await promises.open('opened.txt')).close();
+      readFileSync('node_modules/helper/rules.txt');
+      const later = () => import(/* when needed */ './lazy rules.js');
       await import(['./lib', 'computed.ts'].join('/'));
       export default new ToolPolicy({ file: process.env.POLICY, timeoutMs: 5000 + limit * 0 });`,
     'other.ts': `import './lib/limit.js';\n${providerFile('other')}`,
     'lib/limit.ts': 'export const limit: number = 1;\n',
     'lib/computed.ts': 'export const flag = true;\n',
     'words.txt': 'drop\ntruncate\n',
+    'opened.txt': 'a',
+    'lazy rules.ts': '',
+    'node_modules/helper/rules.txt': 'a',
     'unrelated.txt': 'notes\n',
     'node_modules/helper/package.json': '{ "name": "helper", "version": "1.0.0" }',
     'node_modules/helper/index.js': '',
@@ -57,6 +63,9 @@ describe("a worker's release", () => {
       { files: { 'lib/limit.ts': 'export const limit: number = 2;\n' } },
       { files: { 'lib/computed.ts': 'export const flag = false;\n' } },
       { files: { 'words.txt': 'drop\n' } },
+      { files: { 'opened.txt': 'b' } },
+      { files: { 'lazy rules.ts': '// stricter' } },
+      { files: { 'node_modules/helper/rules.txt': 'b' } },
       { files: { 'node_modules/helper/package.json': '{ "name": "helper", "version": "1.0.1" }' } },
     ];
     const releases = [];
@@ -72,6 +81,11 @@ describe("a worker's release", () => {
     const files = { 'hooks.ts': FILES['hooks.ts'].replace('limit * 0', 'limit') };
     expect(await releaseOf({ args, files })).not.toBe(release);
   }, 60_000);
+});
+
+it('refuses a --release whose variable was not set', async () => {
+  const { run } = await newBus({ 'a.ts': providerFile('a') });
+  expectShortFailure(await run(['worker', 'a.ts', '--release', '--promote']), 'expected the name of a build');
 });
 
 it('stands by unready, shows why, and is ready once it is promoted', async () => {

@@ -45,8 +45,12 @@ export class Operator {
     const statuses = [...bindingEntries(contents)]
       .sort(([a], [b]) => (a < b ? -1 : 1))
       .map(async ([address, entry]) => {
-        if (entry === 'removed') return [];
-        return serviceStatus(address, entry, { contents, present: await rollCall(this.connection, address) });
+        const record = contents.releases.get(address);
+        // A new service has no current release while another of its process holds it back.
+        const isWaiting = record !== undefined && 'known' in record && record.known.length > 0;
+        if (entry === 'removed' && !isWaiting) return [];
+        const present = await rollCall(this.connection, address);
+        return entry === 'removed' && present.length === 0 ? [] : serviceStatus(address, entry, { contents, present });
       });
     return (await Promise.all(statuses)).flat();
   }

@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
-import { join, posix } from 'node:path';
+import { join, posix, resolve } from 'node:path';
 import { SetupError } from 'hookbus';
 import { createJiti } from 'jiti';
 import { compileInThread } from './compile-in-thread.js';
@@ -11,6 +11,9 @@ import { manifest } from './manifest.js';
 
 /** With a second copy of the tracing API, a tracer that a file gets as it loads would never record. */
 const SHARED = [...Object.keys(manifest.exports).map((entry) => posix.join('hookbus', entry)), '@opentelemetry/api'];
+
+/** jiti's default is under the shared temporary directory, where another user could plant code. */
+export const COMPILED_FILES = resolve(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hookbus', 'jiti');
 
 const require = createRequire(import.meta.url);
 
@@ -21,8 +24,7 @@ const jiti = createJiti(import.meta.url, {
     Object.fromEntries(SHARED.map((name) => [name, { get: (): unknown => require(name) }])),
   ),
   transform: compileInThread,
-  // The default is under the shared temporary directory, where another user could plant code.
-  fsCache: join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'hookbus', 'jiti'),
+  fsCache: COMPILED_FILES,
 });
 
 /**

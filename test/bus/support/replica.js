@@ -32,6 +32,7 @@ const worker = await serveHooks(
         },
         { agents },
       );
+      for (const name of ['a', 'b', 'c']) registry.addGuard(BeforeToolCallEvent, judge, { name, agents: ['thorough'] });
       const optional = { onFailure: 'continue' };
       registry.addGuard(BeforeToolCallEvent, judge, {
         ...optional,

@@ -19,6 +19,7 @@ it.each([
   [{ kind: 'callback' }, { kind: 'observer' }, 'turns judge into an observer'],
   [{}, { onFailure: 'continue' }, 'lets judge fail open'],
   [{ event: 'AfterModelCall' }, { event: 'AfterModelCall', holdStream: false }, 'lets text stream past judge'],
+  [{ event: 'AfterToolCall' }, { event: 'AfterToolCall', holdStream: false }, 'lets text stream past judge'],
   [{}, { agents: ['analyst'] }, 'narrows the agents of judge'],
   [{ tools: ['a', 'b'] }, { tools: ['a'] }, 'narrows the tools of judge'],
   [{ tools: ['run_*'] }, { tools: ['run_?'] }, 'narrows the tools of judge'],

@@ -4,6 +4,7 @@ import { isPositional } from '../wire/manifest.js';
 /** Whether one release enforces less than another. Where that can't be told, it counts as less. */
 
 const STRENGTH = { observer: 0, callback: 1, guard: 2 };
+const STREAMED = new Set(['AfterModelCall', 'AfterToolCall']);
 /** Past this many alternatives, a glob counts as kept only if it is written the same. */
 const MAX_ALTERNATIVES = 256;
 
@@ -37,7 +38,7 @@ function weakening(before: HookSpec, after: HookSpec): string | undefined {
   if (!covers(after.tools, before.tools)) return `narrows the tools of ${name}`;
   if (!covers(after.agents, before.agents)) return `narrows the agents of ${name}`;
   if (before.onFailure === 'abort' && after.onFailure === 'continue') return `lets ${name} fail open`;
-  if (before.event === 'AfterModelCall' && before.kind !== 'observer' && before.holdStream && !after.holdStream)
+  if (STREAMED.has(before.event) && before.kind !== 'observer' && before.holdStream && !after.holdStream)
     return `lets text stream past ${name}`;
   return undefined;
 }

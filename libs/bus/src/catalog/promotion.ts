@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { SetupError } from 'hookbus';
 import { encodeJson } from 'hookbus/host';
-import type { Presence } from 'hookbus/proto/bus';
+import type { Presence, Releases } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
 import { decodeReply, encodeRequest } from '../wire/envelopes.js';
 import { Inbox } from '../wire/inbox.js';
@@ -45,9 +45,14 @@ export async function promote(
     if (!isManifest(current) || current.release !== id)
       manifests.push(await manifestOf(connection, companion, partners));
   }
-  const promotions: Promotion[] = [];
-  for (const manifest of manifests) promotions.push(await makeCurrent(catalog, contents, manifest, by));
-  return promotions;
+  // In one order, so that of two operators who promote at once, one is refused before anything has changed.
+  for (const [index, manifest] of manifests.toSorted((a, b) => (a.service < b.service ? -1 : 1)).entries()) {
+    await catalog.changeReleases(manifest.service, (stored = noReleases()) => {
+      if (index === 0) checkUnchanged(contents, stored, manifest);
+      return withPromotion(stored, manifest, by);
+    });
+  }
+  return manifests.map((manifest) => promotionOf(manifest, contents));
 }
 
 async function liveReplicas(connection: Connection, service: string): Promise<Presence[]> {
@@ -88,7 +93,7 @@ function releasesNamed(name: string, releases: readonly ReleaseStatus[]): Releas
 }
 
 function nameOf({ id, label, version }: ReleaseStatus): string {
-  const remarks = [label, version && `version ${version}`].filter(Boolean);
+  const remarks = [label && JSON.stringify(label), version && `version ${JSON.stringify(version)}`].filter(Boolean);
   return remarks.length > 0 ? `${id} (${remarks.join(', ')})` : id;
 }
 
@@ -132,27 +137,16 @@ async function manifestOf(connection: Connection, service: string, replicas: Pre
   throw new SetupError(`No replica of the release ${release} of "${service}" has answered. Check them, and try again.`);
 }
 
-async function makeCurrent(
-  catalog: Catalog,
-  contents: CatalogContents,
-  manifest: ServiceManifest,
-  by: string,
-): Promise<Promotion> {
-  const { service, release, version } = manifest;
+/** What the operator asked for was meant for the catalog as it was. */
+function checkUnchanged(contents: CatalogContents, { current }: Releases, { service, release }: ServiceManifest): void {
   const seen = contents.releases.get(service);
-  await catalog.changeReleases(service, (stored = noReleases()) => {
-    const expected = seen && 'current' in seen ? seen.current : '';
-    // What the operator asked for was meant for the catalog as it was.
-    if (stored.current !== expected && stored.current !== release) {
-      const change = stored.current ? `${stored.current} became the current release of` : 'someone removed';
-      throw new SetupError(
-        `Not promoted, as ${change} "${service}" just now. Check "hookbus ls --log", and try again.`,
-      );
-    }
-    return withPromotion(stored, manifest, by);
-  });
-  const entry = bindingEntry(contents, service);
+  if (current === release || current === (seen && 'current' in seen ? seen.current : '')) return;
+  const change = current ? `${current} became the current release of` : 'someone removed';
+  throw new SetupError(`Not promoted, as ${change} "${service}" just now. Check "hookbus ls --log", and try again.`);
+}
+
+function promotionOf({ service, release, version, specs }: ServiceManifest, before: CatalogContents): Promotion {
+  const entry = bindingEntry(before, service);
   const previous = isManifest(entry) ? entry : undefined;
-  const loosens = loosenings(previous?.specs ?? [], manifest.specs);
-  return { service, release, version, previous: previous?.release, loosens };
+  return { service, release, version, previous: previous?.release, loosens: loosenings(previous?.specs ?? [], specs) };
 }

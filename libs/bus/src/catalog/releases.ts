@@ -47,9 +47,8 @@ export function findRelease({ known }: Releases, id: string): Release | undefine
 
 /** Why a release that isn't current stands by, as a phrase that starts with "it". */
 export function whyStandingBy(releases: Releases, id: string): string {
-  if (!releases.current) return 'it was removed';
   const release = findRelease(releases, id);
-  if (!release) return `it is not registered, and ${releases.current} is current`;
+  if (!release) return releases.current ? `it is not registered, and ${releases.current} is current` : 'it was removed';
   return release.heldBecause || `it was replaced by ${releases.current}`;
 }
 
@@ -80,11 +79,10 @@ export function withApplication(releases: Releases, application: Application, he
     return consent && !release.consentUsed ? written(listing(releases, consented)) : releases;
 
   const objection = objectionTo(releases, application);
-  // A service with no current release has no guard to keep, so its first one always binds.
-  if (objection === undefined && (heldBy === undefined || !releases.current)) {
+  if (objection === undefined && heldBy === undefined) {
     const needsConsent = objectionTo(releases, { manifest }) !== undefined;
     const change = { action: needsConsent ? 'promoted' : 'registered', by };
-    return deciding(releases, { release: consented, manifest, change, chosen: needsConsent });
+    return deciding(releases, { release: consented, manifest, change, chosen: needsConsent && 'in advance' });
   }
   if (known) return releases;
 
@@ -96,14 +94,22 @@ export function withApplication(releases: Releases, application: Application, he
 
 export function withPromotion(releases: Releases, manifest: ServiceManifest, by: string): Releases {
   const release = findRelease(releases, manifest.release) ?? newRelease(manifest);
-  return deciding(releases, { release, manifest, change: { action: 'promoted', by }, chosen: true });
+  return deciding(releases, { release, manifest, change: { action: 'promoted', by }, chosen: 'now' });
 }
 
 /** Forgets the releases, and keeps the log. */
 export function withRemoval(releases: Releases, by: string): Releases {
   const logged = withLogEntry(releases, { action: 'removed', release: releases.current, detail: '', by });
   const { writtenAtMs: now } = logged;
-  return { ...logged, current: '', manifest: new Uint8Array(), known: [], decidedAtMs: now, chosenAtMs: now };
+  return {
+    ...logged,
+    current: '',
+    manifest: new Uint8Array(),
+    known: [],
+    decidedAtMs: now,
+    chosenAtMs: now,
+    chosenInAdvance: false,
+  };
 }
 
 export function withLogEntry(releases: Releases, change: Omit<Change, 'atMs'>): Releases {
@@ -116,20 +122,20 @@ interface Decision {
   readonly manifest: ServiceManifest;
   readonly change: Pick<Change, 'action' | 'by'>;
   /** Whether a person decided it. */
-  readonly chosen: boolean;
+  readonly chosen: false | 'now' | 'in advance';
 }
 
 function deciding(releases: Releases, { release, manifest, change, chosen }: Decision): Releases {
   const listed = listing(releases, { ...release, heldBecause: '', waitingSinceMs: undefined });
   const detail = describe(release, whatItLoosens(releases, manifest));
   const logged = withLogEntry(listed, { ...change, release: release.id, detail });
-  const { writtenAtMs: now, chosenAtMs } = logged;
+  const { writtenAtMs: now } = logged;
   return {
     ...logged,
     current: release.id,
     manifest: manifest.bytes,
     decidedAtMs: now,
-    chosenAtMs: chosen ? now : chosenAtMs,
+    ...(chosen && { chosenAtMs: now, chosenInAdvance: chosen === 'in advance' }),
   };
 }
 

@@ -21,7 +21,7 @@ function after(steps, releases = noReleases()) {
     const [verb, release] = step.split(' ');
     if (verb === 'remove') return withRemoval(record, 'test');
     if (verb === 'promote') return withPromotion(record, manifestOf(release), 'test');
-    return withApplication(record, { manifest: manifestOf(release), by: 'test' });
+    return withApplication(record, { manifest: manifestOf(release), consent: verb === 'consent', by: 'test' });
   }, releases);
 }
 
@@ -29,6 +29,8 @@ it.each([
   ['an old pod that restarts does not win', ['start v1', 'start v2'], ['start v1'], 'v2'],
   ['nor does it after the new one has restarted', ['start v1', 'start v2'], ['start v2', 'start v1'], 'v2'],
   ['a rollback holds', ['start v1', 'start v2!', 'promote v1'], ['start v2!'], 'v1'],
+  ['a consent counts once', ['start v1!', 'consent v2', 'promote v1!'], ['start v1!', 'consent v2'], 'v1!'],
+  ['a new consent wins', ['start v1!'], ['start v1!', 'consent v2'], 'v2'],
   ['a new release wins', ['start v1'], ['start v2'], 'v2'],
   ['unless it loosens', ['start v1!'], ['start v2'], 'v1!'],
   ["an operator's promotion wins", ['start v1', 'start v2!'], ['start v1', 'promote v1'], 'v1'],
@@ -56,7 +58,7 @@ it('never forgets the current release', () => {
 const step = fc.oneof(
   fc.constant('remove'),
   fc
-    .tuple(fc.constantFrom('start', 'start', 'promote'), fc.constantFrom('v1', 'v2', 'v3!', 'v4!'))
+    .tuple(fc.constantFrom('start', 'start', 'promote', 'consent'), fc.constantFrom('v1', 'v2', 'v3!', 'v4!'))
     .map((words) => words.join(' ')),
 );
 const steps = fc.array(step, { minLength: 1, maxLength: 5 });

@@ -45,7 +45,8 @@ function continues(later: Releases, earlier: Releases): boolean {
 
 /** Whether what `later` decided would also have been decided if `earlier` had not been lost. */
 function overrules(service: string, later: Releases, earlier: Releases): boolean {
-  if (later.chosenAtMs > earlier.decidedAtMs) return true;
+  const repeatsConsent = later.chosenInAdvance && findRelease(earlier, later.current)?.consentUsed;
+  if (later.chosenAtMs > earlier.decidedAtMs && !repeatsConsent) return true;
   const manifest = currentOf(service, later);
   if (!manifest || later.current === earlier.current) return false;
   return later.decidedAtMs > earlier.chosenAtMs && !objectionTo(earlier, { manifest });

@@ -47,7 +47,7 @@ export interface ServiceStatus {
   readonly name: string;
   /** Whether this is a version on trial beside the live service of that name. */
   readonly candidate: boolean;
-  /** The id of the current release, whose version and hooks these are. */
+  /** The id of the current release, whose version and hooks these are. A service whose first one stands by has none. */
   readonly release: string | undefined;
   readonly version: string | undefined;
   readonly hooks: readonly HookStatus[];
@@ -65,7 +65,7 @@ export interface ServiceStatus {
 
 export function serviceStatus(
   address: string,
-  entry: Exclude<CatalogEntry, 'removed'>,
+  entry: CatalogEntry,
   { contents, present }: { contents: CatalogContents; present: readonly Presence[] },
 ): ServiceStatus {
   const name = serviceAt(address);
@@ -86,7 +86,7 @@ export function serviceStatus(
     releases: releaseStatuses(address, contents, present),
     inForce: controls?.inForce.filter((order) => !manifest || !hasLapsed(order, manifest)).map(toRecord) ?? [],
     orders: controls?.log.map(toRecord) ?? [],
-    ...('unreadable' in entry && entry),
+    ...(entry !== 'removed' && 'unreadable' in entry && entry),
   };
 }
 

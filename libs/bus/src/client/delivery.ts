@@ -2,10 +2,9 @@ import { type Failure, Halt, type HookCall, type HookSpec, type Outcome } from '
 import { currentTrace } from 'hookbus/telemetry';
 import type { InvocationLeases } from './invocation-leases.js';
 import { Lease, type RemoteCall } from './lease.js';
+import { MAX_REPLICAS } from './reach.js';
 
 const MAX_SENDS = 5;
-/** The input may be what kills them, and then every further try would take down another replica. */
-const MAX_REPLICAS = 2;
 
 const KEEPS_LOSING: Failure = {
   code: 'unavailable',
@@ -19,8 +18,6 @@ const TOOK_REPLICAS_DOWN: Failure = {
 /** Gets one call answered, through the loss or the silence of a replica. */
 export class Delivery {
   readonly #remote: RemoteCall;
-  /** The replicas that may have run it. */
-  readonly #reached: string[] = [];
   #lease: Lease | undefined;
   #secondTry: { readonly halt: Halt; readonly outcome: Promise<Outcome | undefined> } | undefined;
 
@@ -37,28 +34,28 @@ export class Delivery {
   async run(): Promise<Outcome> {
     const { leases } = this;
     const { spec, halt } = this.#remote;
-    for (let sends = 0; sends < MAX_SENDS && !halt.halted; sends++) {
-      const lease = leases.failure ?? leases.mainFor(spec) ?? (await leases.failOver(spec, halt.signal));
-      if (this.#reached.length >= MAX_REPLICAS && !(lease instanceof Lease && this.#reached.includes(lease.replica))) {
-        leases.failure = TOOK_REPLICAS_DOWN;
-        return { failure: TOOK_REPLICAS_DOWN };
+    leases.reach.begin();
+    try {
+      for (let sends = 0; sends < MAX_SENDS && !halt.halted; sends++) {
+        const lease = leases.failure ?? leases.mainFor(spec) ?? (await leases.failOver(spec, halt.signal));
+        if (!leases.reach.allows(lease instanceof Lease ? lease.replica : undefined))
+          leases.failure = TOOK_REPLICAS_DOWN;
+        if (leases.failure) return { failure: leases.failure };
+        if (!(lease instanceof Lease)) return { failure: lease };
+        this.#lease = lease;
+        const outcome = (await this.#send(lease, this.#remote)) ?? (await this.#secondTry?.outcome);
+        if (outcome) return outcome;
       }
-      if (!(lease instanceof Lease)) return { failure: lease };
-      this.#lease = lease;
-      const outcome = await this.#send(lease, this.#remote);
-      if (outcome) {
-        this.#secondTry?.halt.halt(undefined);
-        return outcome;
-      }
-      const secondOutcome = await this.#secondTry?.outcome;
-      if (secondOutcome) return secondOutcome;
+      return { failure: KEEPS_LOSING };
+    } finally {
+      this.#secondTry?.halt.halt(undefined);
+      leases.reach.end();
     }
-    return { failure: KEEPS_LOSING };
   }
 
   /** A silent replica may be frozen, or only busy. So it keeps the call, another gets it too, and the first answer counts. */
   #onSilence(spoke: AbortSignal): void {
-    if (this.#secondTry || this.#reached.length >= MAX_REPLICAS) return;
+    if (this.#secondTry) return;
     const halt = new Halt();
     this.#remote.halt.onHalt(() => halt.halt(undefined));
     this.#secondTry = { halt, outcome: this.#trySpare(this.#lease as Lease, spoke, halt) };
@@ -67,7 +64,8 @@ export class Delivery {
   async #trySpare(silent: Lease, spoke: AbortSignal, halt: Halt): Promise<Outcome | undefined> {
     const { leases } = this;
     const spare = await leases.spareFor(this.#remote.spec, silent, spoke);
-    const outcome = spare && (await this.#send(spare, { ...this.#remote, halt, onSilence() {} }));
+    const mayBeAsked = spare && leases.reach.allows(spare.replica);
+    const outcome = mayBeAsked && (await this.#send(spare, { ...this.#remote, halt, onSilence() {} }));
     // A replica that is full has not judged anything, and the silent one still may.
     const isAnswer = outcome && !('failure' in outcome && outcome.failure.code === 'overloaded');
     if (spare && isAnswer && !halt.halted) {
@@ -80,10 +78,10 @@ export class Delivery {
   }
 
   async #send(lease: Lease, remote: RemoteCall): Promise<Outcome | undefined> {
-    const isNew = !this.#reached.includes(lease.replica);
-    if (isNew) this.#reached.push(lease.replica);
+    const { reach } = this.leases;
+    reach.add(lease.replica);
     const outcome = await lease.call(remote);
-    if (outcome === 'undelivered' && isNew) this.#reached.splice(this.#reached.indexOf(lease.replica), 1);
+    if (outcome !== 'unanswered') reach.takeBack(lease.replica);
     return typeof outcome === 'string' ? undefined : outcome;
   }
 }

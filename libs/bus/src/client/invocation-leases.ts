@@ -2,6 +2,7 @@ import { type Failure, type HookSpec, settleWithin } from 'hookbus/host';
 import { isPositional, type ServiceManifest } from '../wire/manifest.js';
 import { findReplica, type Search } from './find-replica.js';
 import { Lease } from './lease.js';
+import { Reach } from './reach.js';
 import type { Service } from './service.js';
 
 /** How long an invocation's start waits for a replica. After that each hook looks for one in its own time. */
@@ -21,6 +22,8 @@ const REDEPLOYED: Failure = {
 export class InvocationLeases {
   /** Set once a call has taken replicas down. The invocation's later events may hold the same input. */
   failure: Failure | undefined;
+
+  readonly reach = new Reach();
 
   #main: Lease | undefined;
   /** On a second replica, while the main one is silent. */

@@ -23,7 +23,11 @@ export interface WorkerOptions extends ConnectOptions {
   readonly logger?: Logger;
 }
 
-export const releaseSchema = z.string().min(1).max(256);
+export const releaseSchema = z
+  .string()
+  .max(256)
+  // A shell drops a variable that is not set, and the next option would then name every build.
+  .regex(/^[^\s-]/, 'expected the name of a build, which starts with no space or "-"');
 
 export const workerOptionsSchema = connectOptionsSchema.extend({
   concurrency: z.int().positive().optional(),

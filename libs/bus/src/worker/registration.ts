@@ -4,6 +4,9 @@ import { type Application, noReleases, objectionTo, whyStandingBy, withApplicati
 import { rollCall } from '../catalog/roll-call.js';
 import type { Connection } from '../connection.js';
 
+/** Names a service of the same process that has to stand by, as the catalog is now. */
+export type HeldBy = () => Promise<string | undefined>;
+
 /** A replica's place in the catalog. */
 export interface Registration {
   /** Why the replica takes no new invocations, as of the last look at the catalog. */
@@ -12,8 +15,7 @@ export interface Registration {
   readonly isReplaced: boolean;
   /** Whether `register` would leave it standing by. */
   wouldStandBy(): Promise<boolean>;
-  /** `heldBy` names a service of the same process that has to stand by. */
-  register(heldBy: string | undefined): Promise<void>;
+  register(heldBy: HeldBy): Promise<void>;
   /** Looks at the catalog again, and puts back what NATS has lost. It never undoes a removal. */
   check(): Promise<void>;
   /** For when the replica stops. */
@@ -42,9 +44,9 @@ export class ReleaseRegistration implements Registration {
     return objectionTo(await this.#withManifestAlone(stored), this.application) !== undefined;
   }
 
-  async register(heldBy: string | undefined): Promise<void> {
+  async register(heldBy: HeldBy): Promise<void> {
     this.#remembered = await this.catalog.changeReleases(this.application.manifest.service, async (stored) =>
-      withApplication(await this.#withManifestAlone(stored), this.application, heldBy),
+      withApplication(await this.#withManifestAlone(stored), this.application, await heldBy()),
     );
     await this.#pointToReleases();
   }

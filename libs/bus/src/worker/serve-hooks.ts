@@ -55,12 +55,15 @@ export async function serveBuilds(builds: readonly Build[], given: WorkerOptions
 
 /** Otherwise a current release could live only in a process that never gets ready. */
 async function registerTogether(workers: readonly Worker[]): Promise<void> {
-  let heldBy: string | undefined;
-  for (const worker of workers) if (await worker.prepare()) heldBy ??= worker.service;
-  // In one order, so that two processes that start at once meet at the same service.
+  for (const worker of workers) await worker.prepare();
+  // In one order, and with a fresh look at the others before each write. So when two processes start at once, the one
+  // that loses the first service gives up the rest.
   for (const worker of workers.toSorted((a, b) => (a.service < b.service ? -1 : 1))) {
-    await worker.register(heldBy);
-    if (worker.standsBy) heldBy ??= worker.service;
+    const others = workers.filter((other) => other !== worker);
+    await worker.register(async () => {
+      const standingBy = await Promise.all(others.map((other) => other.wouldStandBy()));
+      return others.find((_, index) => standingBy[index])?.service;
+    });
   }
 }
 

@@ -3,7 +3,7 @@ import type { QueueConsumer } from '../observers/queue-consumer.js';
 import { throughElection } from '../store/election.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import type { Logger } from './log.js';
-import type { Registration } from './registration.js';
+import type { HeldBy, Registration } from './registration.js';
 
 /** Whoever changes the releases tells the replicas. This is for when that message, or the whole store, is lost. */
 const CHECK_INTERVAL_MS = 5000;
@@ -42,16 +42,19 @@ export class Standing {
     return Promise.all(this.#consumers.map((consumer) => consumer.backlog()));
   }
 
-  /** Resolves with whether the release would stand by. If not, its queues are ready before it binds. */
-  async prepare(): Promise<boolean> {
+  /** Makes the queues of a release that is about to bind. */
+  async prepare(): Promise<void> {
     const { connection, registration, makeConsumers } = this.parts;
-    if (await registration.wouldStandBy()) return true;
+    if (await registration.wouldStandBy()) return;
     this.#consumers = makeConsumers();
     for (const consumer of this.#consumers) await throughElection(connection, () => consumer.prepare());
-    return false;
   }
 
-  async begin(heldBy: string | undefined): Promise<void> {
+  wouldStandBy(): Promise<boolean> {
+    return this.parts.registration.wouldStandBy();
+  }
+
+  async begin(heldBy: HeldBy): Promise<void> {
     await this.parts.registration.register(heldBy);
     this.#state = 'following';
     this.#follow();

@@ -14,7 +14,7 @@ import { AgentWatch } from './agent-watch.js';
 import { HookRunner } from './hook-runner.js';
 import { loggerFor } from './log.js';
 import type { WorkerOptions } from './options.js';
-import { CandidateRegistration, ReleaseRegistration } from './registration.js';
+import { CandidateRegistration, type HeldBy, ReleaseRegistration } from './registration.js';
 import { Replica } from './replica.js';
 import { Slots } from './slots.js';
 import { Standing } from './standing.js';
@@ -112,8 +112,8 @@ export class Worker {
     return this.#standing?.standsBy;
   }
 
-  /** The first step of start-up, which is internal. Resolves with whether the release would stand by. */
-  prepare(): Promise<boolean> {
+  /** The first step of start-up, which is internal, as are the next two methods. */
+  prepare(): Promise<void> {
     const connection = this.#connection;
     return connection.starting(`register "${this.service}"`, async () => {
       // Hooks that are registered but can't be called would block every agent.
@@ -125,8 +125,11 @@ export class Worker {
     });
   }
 
-  /** The second step of start-up. `heldBy` names a service of the same process that has to stand by. */
-  register(heldBy: string | undefined): Promise<void> {
+  async wouldStandBy(): Promise<boolean> {
+    return this.#standing?.wouldStandBy() ?? false;
+  }
+
+  register(heldBy: HeldBy): Promise<void> {
     return this.#connection.starting(`register "${this.service}"`, async () => this.#standing?.begin(heldBy));
   }
 

@@ -13,6 +13,9 @@ import type { HookCall } from '../hook.js';
 import type { ListEdits } from './list-edits.js';
 import type { HookSpec } from './spec.js';
 
+/** The fields that a redactor or a rewriter edits in place. */
+const CONTENT = new Set(['messages', 'toolUse', 'toolSpecs', 'result', 'stopResponse']);
+
 interface Touched {
   readonly original: unknown;
   /** For a list, the copies of its items as they were handed out, to recognise one that moved. */
@@ -35,6 +38,10 @@ export class EventDraft implements ProxyHandler<Fields> {
   readonly #values: Fields;
   readonly #touched = new Map<string, Touched>();
   #closed = false;
+  /** Whether what the hook wrote has been read, and was valid. */
+  #succeeded = false;
+  /** The fields that it has read since, in this turn of the event loop. */
+  #watched: Set<string> | undefined;
 
   constructor(
     private readonly spec: HookSpec,
@@ -53,7 +60,7 @@ export class EventDraft implements ProxyHandler<Fields> {
 
   get(values: Fields, field: string | symbol): unknown {
     if (typeof field === 'symbol') return undefined;
-    if (Object.hasOwn(values, field)) return this.#read(field);
+    if (Object.hasOwn(values, field)) return this.#closed ? this.#readLate(field) : this.#read(field);
     if (field === 'signal') return this.halt.signal;
     if (field === 'interrupt') return (request: unknown) => this.#ask(request);
     if (field === 'answeredBy') return (name: string) => this.#approverOf(name);
@@ -98,6 +105,16 @@ export class EventDraft implements ProxyHandler<Fields> {
     this.#closed = true;
   }
 
+  /** Returns a function that reports any edit made from now on inside the fields that the hook has been handed. */
+  watchForEdits(fields: Iterable<string> = this.#touched.keys()): () => void {
+    const editable = [...fields].filter((field) => CONTENT.has(field) && !whyNotWritable(this.#type, this.spec, field));
+    const snapshots = editable.map((field) => ({ field, snapshot: copy(this.#values[field]) }));
+    return () => {
+      const edited = snapshots.find(({ field, snapshot }) => !isSame(snapshot, this.#values[field]));
+      if (edited) this.#reportLateUse(`edited ${edited.field}`);
+    };
+  }
+
   /** Whether a value is the event, a field that the hook may write, or an object directly under such a field. */
   holds(value: unknown): boolean {
     if (value === this.event) return true;
@@ -118,6 +135,7 @@ export class EventDraft implements ProxyHandler<Fields> {
       if (problem) throw new InvalidValue(problem);
       changes[field] = value;
     }
+    this.#succeeded = true;
     return changes;
   }
 
@@ -132,6 +150,21 @@ export class EventDraft implements ProxyHandler<Fields> {
     } catch (error) {
       throw error instanceof InvalidValue ? new InvalidValue(`${field}: ${error.message}`) : error;
     }
+  }
+
+  /** An edit inside a field passes no trap, but it usually follows at once on reading the field. */
+  #readLate(field: string): unknown {
+    const value = this.#read(field);
+    if (this.#succeeded && !this.#watched?.has(field)) {
+      const check = this.watchForEdits([field]);
+      this.#watched ??= new Set();
+      this.#watched.add(field);
+      queueMicrotask(() => {
+        this.#watched?.delete(field);
+        check();
+      });
+    }
+    return value;
   }
 
   #read(field: string): unknown {

@@ -139,3 +139,23 @@ test.for(['args', 'arguments', 'parameters'])('reading toolUse.%s fails, and nam
     failure: { detail: expect.stringContaining('Use toolUse.input') },
   });
 });
+
+test('a callback that reaches into the event too late fails from then on, and one that only reads does not', async () => {
+  const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warning.mockRestore());
+  const late = (use) => hook('callback', (event) => void setImmediate(use, event));
+  const hooks = [late((event) => (event.toolUse.input.path = 'b')), late((event) => event.toolUse.input.path)];
+  for (const each of hooks) await each.run(call, new Halt());
+  await nextTurn();
+  expect(await Promise.all(hooks.map((each) => each.run(call, new Halt())))).toEqual([
+    { failure: { code: 'invalid', detail: expect.stringContaining('edited toolUse after it had returned') } },
+    { changes: {} },
+  ]);
+});
+
+test.for(['() => ({ ok: false })', '() => ({ safe: false, reason: "x" })', '() => ({ isValid: false })'])(
+  'a callback that returns %s fails',
+  async (source) => {
+    expect(await hook('callback', source).run(call, new Halt())).toEqual(INVALID);
+  },
+);

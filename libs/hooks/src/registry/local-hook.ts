@@ -17,6 +17,8 @@ export type HookFunction = (event: never) => unknown;
 
 /** Publishes the id of each invocation in which a hook wrote too late, so that the test kit can report it at once. */
 const lateWrites = channel('hookbus:late-write');
+/** Publishes a check for edits through references that a hook has kept. Only the test kit can afford to run it. */
+const lateEditChecks = channel('hookbus:late-edit-check');
 
 /** Calls a user's function on a private draft of the event, and reports what it changed. */
 export class LocalHook implements Hook {
@@ -64,6 +66,7 @@ export class LocalHook implements Hook {
     } catch (error) {
       return this.#invalid(error instanceof InvalidValue ? error.message : 'a value that it wrote could not be read');
     }
+    if (lateEditChecks.hasSubscribers) lateEditChecks.publish({ context, check: draft.watchForEdits() });
     if (returned === undefined || returned === null) return { changes };
     const problem = returnedVerdict(this.spec, {
       returned,

@@ -8,6 +8,7 @@ import type { HookSpec } from './spec.js';
 
 const VERDICT_KEY =
   /^(?:is|should)?_?(?:cancel|den[iy]|block|allow|approve|reject|refuse|veto|abort|permi|proceed|pass(?:ed)?$|decision|verdict|action$|behaviou?r$|effect$|continue$|tripwire)/i;
+const PASS_KEY = /^(?:is)?_?(?:ok|safe|valid|clean)$/i;
 const VERDICT_WORD = /^(?:cancel(?:l?ed)?|deny|denied|block(?:ed)?|reject(?:ed)?|refused?|veto|abort|stop|forbidden)$/i;
 
 interface Ended {
@@ -35,6 +36,8 @@ function isVerdict({ kind, event }: HookSpec, { returned, form, changes, isOfEve
   if (isPlainObject(returned) && Object.keys(returned).some((key) => VERDICT_KEY.test(key))) return true;
   if (EVENTS_BY_NAME[event].phase !== 'before') return false;
   if (returned === false) return true;
+  if (isPlainObject(returned) && Object.keys(returned).some((key) => PASS_KEY.test(key) && returned[key] === false))
+    return true;
   return Object.keys(changes).length === 0 && (returned === true || typeof returned === 'string');
 }
 

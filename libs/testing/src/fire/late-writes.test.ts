@@ -51,3 +51,9 @@ test('work that goes on in the background and writes nothing is no failure, and 
   expect((await fire(logging, BeforeToolCallEvent)).outcome).toBe('passed');
   expect(seen).toEqual(['BeforeToolCall']);
 });
+
+test('the first test of a callback that edits inside a field too late fails', async () => {
+  const scrub = ({ toolUse: { input } }) => void delay(10).then(() => (input.secret = '[X]'));
+  const redactor = { name: 'privacy', registerHooks: (hooks) => hooks.addCallback(BeforeToolCallEvent, scrub) };
+  await expect(fire(redactor, BeforeToolCallEvent)).rejects.toThrow(/edited toolUse after it had returned.*await/);
+});

@@ -20,6 +20,8 @@ interface Work {
 
 /** A hook that wrote too late publishes its invocation's id here. */
 const lateWrites = channel('hookbus:late-write');
+/** Each hook that returns publishes a function here, which looks for edits inside the fields that it was handed. */
+const lateEditChecks = channel('hookbus:late-edit-check');
 const firing = new AsyncLocalStorage<Map<number, Work>>();
 
 /**
@@ -31,15 +33,23 @@ export async function catchingLateWrites<Run>(context: InvocationContext, fire: 
   const onLateWrite = (invocationId: unknown) => {
     wroteLate ||= invocationId === context.invocationId;
   };
+  const checks: (() => void)[] = [];
+  const onCheck = (message: unknown) => {
+    const published = message as { context: InvocationContext; check: () => void };
+    if (published.context.invocationId === context.invocationId) checks.push(published.check);
+  };
   const unfinished = new Map<number, Work>();
   const tracker = trackWork(unfinished).enable();
   lateWrites.subscribe(onLateWrite);
+  lateEditChecks.subscribe(onCheck);
   try {
     const run = await firing.run(unfinished, fire);
     await waitForWork(unfinished, () => wroteLate);
+    for (const check of checks.splice(0)) check();
     return wroteLate ? await fire() : run;
   } finally {
     lateWrites.unsubscribe(onLateWrite);
+    lateEditChecks.unsubscribe(onCheck);
     tracker.disable();
   }
 }

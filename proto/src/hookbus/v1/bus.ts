@@ -271,6 +271,8 @@ export interface Releases {
   /** When `current` last changed, and when a person last chose it or removed the service. */
   decidedAtMs: number;
   chosenAtMs: number;
+  /** Whether that choice was a worker's --promote. */
+  chosenInAdvance: boolean;
 }
 
 export interface Release {
@@ -2205,6 +2207,7 @@ function createBaseReleases(): Releases {
     writtenAtMs: 0,
     decidedAtMs: 0,
     chosenAtMs: 0,
+    chosenInAdvance: false,
   };
 }
 
@@ -2236,6 +2239,9 @@ export const Releases: MessageFns<Releases> = {
     }
     if (message.chosenAtMs !== 0) {
       writer.uint32(73).double(message.chosenAtMs);
+    }
+    if (message.chosenInAdvance !== false) {
+      writer.uint32(80).bool(message.chosenInAdvance);
     }
     return writer;
   },
@@ -2323,6 +2329,14 @@ export const Releases: MessageFns<Releases> = {
             }
 
             message.chosenAtMs = reader.double();
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.chosenInAdvance = reader.bool();
             continue;
           }
         }

@@ -15,7 +15,7 @@ export function warningsAbout({ services, events, ties }: Listing): string[] {
 function outageOf(service: ListedService, all: readonly ListedHook[]): string | undefined {
   const { name, candidate, unreadable } = service;
   const hooks = all.filter((hook) => hook.service === name && hook.candidate === candidate);
-  if (hooks.some(({ replicas }) => replicas > 0)) return undefined;
+  if (hooks.some(({ replicas }) => replicas > 0) || !(service.release || unreadable)) return undefined;
 
   const advice = `Start a worker, or take it out with "hookbus remove ${name}${candidate ? ' --shadow' : ''}".`;
   if (candidate) {

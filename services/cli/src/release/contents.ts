@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, join, sep } from 'node:path';
+import { COMPILED_FILES } from '../load-module.js';
 import type { FileRead } from './file-reads.js';
 import { importsOf, isCode, isInstalled } from './imports.js';
 
@@ -38,14 +39,17 @@ export function contentsOf(file: string, own: readonly FileRead[], earlier: read
 }
 
 function isUsersOwn({ path, callers }: FileRead, project: string): boolean {
-  if (HOST_FILES.test(path) || !statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
+  if (HOST_FILES.test(path) || isBuiltHookbus(path) || path.startsWith(COMPILED_FILES)) return false;
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   const isInProject = path.startsWith(project) && !isInstalled(path.slice(project.length - 1));
-  if (isBuiltHookbus(path) || (isInstalled(path) && !isInProject)) return false;
-  // A module whose name is computed shows only here. The loader also reads its cache and package.json files.
-  if (isModuleLoad(callers))
-    return isInProject && !path.includes(`${sep}jiti${sep}`) && (isCode(path) || isDataModule(path));
-  const [caller = ''] = callers;
-  return isInProject || !isInstalled(caller) || isBuiltHookbus(caller);
+  const isInPackage = isInstalled(path) && !isInProject;
+  // A module whose name is computed shows only here. The loader also reads package.json files.
+  if (isModuleLoad(callers)) return !isInPackage && (isCode(path) || isDataModule(path));
+  const [caller] = callers;
+  if (isInProject) return true;
+  // A package's code counts by its version. A policy that a package ships is the user's choice of rules.
+  const isAskedFor = caller !== undefined && (!isInstalled(caller) || isBuiltHookbus(caller));
+  return isAskedFor && !(isInPackage && (isCode(path) || basename(path) === 'package.json'));
 }
 
 function isModuleLoad([caller = '']: readonly string[]): boolean {

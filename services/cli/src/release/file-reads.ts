@@ -16,6 +16,9 @@ const READERS = [
   [fs, 'readFileSync'],
   [fs, 'readFile'],
   [fs, 'createReadStream'],
+  [fs, 'open'],
+  [fs, 'openSync'],
+  [fs.promises, 'open'],
   [fs.promises, 'readFile'],
 ] as const;
 
@@ -23,16 +26,25 @@ const READERS = [
 export async function noteFileReads<T>(load: () => Promise<T>): Promise<{ loaded: T; reads: FileRead[] }> {
   const reads: FileRead[] = [];
   let isLoading = true;
+  // Some of these functions call others.
+  let isInside = false;
   const restorers = READERS.map(([module, name]) => {
     const owner = module as Record<string, unknown>;
     const original = owner[name] as (...args: unknown[]) => unknown;
     // A module may keep this function for good.
     const noting = (...args: unknown[]) => {
-      const path = isLoading ? pathOf(args[0]) : undefined;
+      if (!isLoading || isInside) return original(...args);
+      const path = name.startsWith('open') && !opensToRead(args[1]) ? undefined : pathOf(args[0]);
       if (path !== undefined) reads.push({ path, callers: callersOf(noting) });
-      return original(...args);
+      isInside = true;
+      try {
+        return original(...args);
+      } finally {
+        isInside = false;
+      }
     };
-    owner[name] = noting;
+    // `promisify` finds its hints there.
+    owner[name] = Object.setPrototypeOf(noting, original) as unknown;
     return () => {
       if (owner[name] === noting) owner[name] = original;
     };
@@ -45,6 +57,10 @@ export async function noteFileReads<T>(load: () => Promise<T>): Promise<{ loaded
     for (const restore of restorers) restore();
     syncBuiltinESMExports();
   }
+}
+
+function opensToRead(flags: unknown): boolean {
+  return typeof flags === 'function' || (flags ?? 'r') === 'r' || flags === fs.constants.O_RDONLY;
 }
 
 function pathOf(file: unknown): string | undefined {

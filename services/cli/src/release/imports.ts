@@ -4,10 +4,8 @@ import { join, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { createJiti } from 'jiti';
 import { manifest } from '../manifest.js';
+import { specifiersIn } from './specifiers.js';
 
-const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`]([^'"`\s]+)['"`]/g;
-/** These load nothing, and a production install may lack what they name. */
-const TYPE_IMPORT = /\b(?:import|export)\s+type\s[^'"`;=]*?\bfrom\s*['"][^'"\n]*['"]/g;
 const CODE_FILE = /\.[cm]?[jt]sx?$/;
 
 export interface Imports {
@@ -48,9 +46,8 @@ export function isCode(path: string): boolean {
 function directImportsOf(file: string): { specifier: string; path?: string; version?: string }[] | undefined {
   try {
     const real = realpathSync(file);
-    const text = isCode(real) ? readFileSync(real, 'utf8').replace(TYPE_IMPORT, '') : '';
     const resolver = createJiti(real, { fsCache: false });
-    const specifiers = [...text.matchAll(IMPORT)].map(([, specifier = '']) => specifier);
+    const specifiers = isCode(real) ? specifiersIn(real, readFileSync(real, 'utf8')) : [];
     return specifiers
       .filter((specifier) => !isBuiltin(specifier))
       .map((specifier) => {
