@@ -135,7 +135,7 @@ test.for(['cancel_reason', 'cancelReason', 'cancelMessage', 'cancellationReason'
 );
 
 test.for(['args', 'arguments', 'parameters'])('reading toolUse.%s fails, and names input', async (field) => {
-  expect(await hook('guard', (event) => void event.toolUse[field]?.path).run(call, new Halt())).toMatchObject({
+  expect(await hook('guard', (event) => void String(event.toolUse[field]?.path)).run(call, new Halt())).toMatchObject({
     failure: { detail: expect.stringContaining('Use toolUse.input') },
   });
 });
@@ -143,7 +143,7 @@ test.for(['args', 'arguments', 'parameters'])('reading toolUse.%s fails, and nam
 test('a callback that reaches into the event too late fails from then on, and one that only reads does not', async () => {
   const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
   onTestFinished(() => warning.mockRestore());
-  const late = (use) => hook('callback', (event) => void setImmediate(use, event));
+  const late = (use) => hook('callback', (event) => void setImmediate(() => use(event)));
   const hooks = [late((event) => (event.toolUse.input.path = 'b')), late((event) => event.toolUse.input.path)];
   for (const each of hooks) await each.run(call, new Halt());
   await nextTurn();
