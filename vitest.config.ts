@@ -1,11 +1,11 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
-import manifest from './package.json' with { type: 'json' };
+import base from './tsconfig.base.json' with { type: 'json' };
 
-// Tests import the source, so that a file beside them and "hookbus/…" are one copy of the library.
-const alias = Object.entries(manifest.exports).map(([entry, built]) => ({
-  find: new RegExp(`^hookbus${entry.slice(1)}$`),
-  replacement: fileURLToPath(new URL(built.replace('/dist/', '/src/').replace(/\.js$/, '.ts'), import.meta.url)),
+// Tests follow the same paths to the source as the compiler, so a file beside them and "hookbus/…" are one copy of it.
+const alias = Object.entries(base.compilerOptions.paths).map(([entry, [source = '']]) => ({
+  find: new RegExp(`^${entry}$`),
+  replacement: fileURLToPath(new URL(source, import.meta.url)),
 }));
 
 export default defineConfig({
@@ -27,11 +27,12 @@ export default defineConfig({
       AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
     },
     projects: [
+      { extends: true, test: { name: 'unit', include: ['{libs,services}/*/src/**/*.test.ts'] } },
       {
         extends: true,
         test: {
           name: 'main',
-          include: ['{libs,services}/*/src/**/*.test.ts', 'test/**/*.test.ts'],
+          include: ['test/**/*.test.ts'],
           exclude: ['test/system/**'],
         },
       },

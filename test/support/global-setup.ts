@@ -1,4 +1,4 @@
-import { findNatsServer } from 'hookbus/testing';
+import { findNatsServer } from 'hookbus/internal/local/nats';
 import type { TestProject } from 'vitest/node';
 import { compareVersions, versionOf } from '../../libs/local/src/nats/server-version.js';
 

@@ -33,7 +33,7 @@ export async function loadProviders(files: readonly string[]): Promise<HookProvi
   return (await loadBuilds(files)).map(({ provider }) => provider);
 }
 
-export function nameClash(service: string, first: string, second: string): SetupError {
+function nameClash(service: string, first: string, second: string): SetupError {
   const where =
     first === second
       ? `${first} gives the service "${service}" twice`

@@ -6,7 +6,8 @@ import { hostname } from 'node:os';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { Server, ServerCredentials } from '@grpc/grpc-js';
-import { freePort, startSpanCollector } from 'hookbus/testing';
+import { freePort } from 'hookbus/internal/local/nats';
+import { startSpanCollector } from 'hookbus/internal/local/spans';
 import { describe, expect, onTestFinished, test } from 'vitest';
 
 /** The SDK is global to a process, so each case runs the built code in a new one, with no inherited variables. */

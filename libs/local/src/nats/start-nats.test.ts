@@ -92,7 +92,7 @@ describe.skipIf(process.platform === 'win32')('signals', () => {
   /** Runs the built code in a process group of its own, as a shell runs a command. */
   async function startParent(setUp) {
     const program = `
-      import { startNats } from 'hookbus/testing';
+      import { startNats } from 'hookbus/internal/local/nats';
       const nats = await startNats();
       ${setUp};
       console.log(JSON.stringify(nats));`;

@@ -1,5 +1,4 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { ClientFlags } from 'hookbus/internal/rpc/client';
 
 export const DEFAULT_ADDRESS = '127.0.0.1:50051';
 
