@@ -1,6 +1,12 @@
-import { type Fields, isPlainObject } from 'hookbus/internal/values';
+import {
+  type Fields,
+  fromPlainJson,
+  InvalidValue,
+  isPlainObject,
+  TooManyValues,
+  toPlainJson,
+} from 'hookbus/internal/values';
 import type { Endpoint } from './endpoint.js';
-import { fromPlainJson, toPlainJson } from './plain-json.js';
 
 /** Any event. What may be written to it is checked as for any other hook. */
 export interface RelayedEvent {
@@ -40,7 +46,16 @@ export async function relay(endpoint: Endpoint, event: RelayedEvent): Promise<vo
 }
 
 function readReply(text: string | undefined): Fields {
-  const reply = text === undefined ? {} : fromPlainJson(text);
+  const reply = text === undefined ? {} : parseReply(text);
   if (isPlainObject(reply)) return reply;
   throw new Error("the endpoint's reply is not a JSON object. Send {} to change nothing");
+}
+
+function parseReply(text: string): unknown {
+  try {
+    return fromPlainJson(text);
+  } catch (cause) {
+    if (!(cause instanceof InvalidValue) || cause instanceof TooManyValues) throw cause;
+    throw new Error(`the endpoint's reply can't be read: ${cause.message}`, { cause });
+  }
 }

@@ -1,12 +1,12 @@
+import PQueue from 'p-queue';
+
 /** Runs tasks with the same key one after another. */
 export class Turns {
-  readonly #last = new Map<string, Promise<unknown>>();
+  readonly #queues = new Map<string, PQueue>();
 
   take<T>(key: string, task: () => Promise<T>): Promise<T> {
-    const result = (this.#last.get(key) ?? Promise.resolve()).then(task);
-    const forget = () => this.#last.get(key) === settled && this.#last.delete(key);
-    const settled: Promise<unknown> = result.then(forget, forget);
-    this.#last.set(key, settled);
-    return result;
+    const queue = this.#queues.get(key) ?? new PQueue({ concurrency: 1 }).on('idle', () => this.#queues.delete(key));
+    this.#queues.set(key, queue);
+    return queue.add(task);
   }
 }

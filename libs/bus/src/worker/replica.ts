@@ -135,7 +135,7 @@ export class Replica {
     const { id, manifest, runner } = this.parts;
     if (!isToken(lease)) throw new InvalidValue('it names no lease');
     if (this.state !== 'serving') return refusal(Refusal.REFUSAL_GONE);
-    if (runner.slots.full || this.invocations.size >= MAX_OPEN_INVOCATIONS) return this.#refuseAsFull();
+    if (runner.isFull || this.invocations.size >= MAX_OPEN_INVOCATIONS) return this.#refuseAsFull();
     if (!this.invocations.has(lease)) {
       this.invocations.set(lease, new OpenInvocation(open, this.budget));
       this.leases.begin();
@@ -149,7 +149,7 @@ export class Replica {
     const hook = this.parts.hooks.get(request.hook);
     if (!hook) throw new InvalidValue('it names a hook that this worker lacks');
     if (this.state === 'stopping') return refusal(Refusal.REFUSAL_GONE);
-    if (this.parts.runner.slots.full) return this.#refuseAsFull();
+    if (this.parts.runner.isFull) return this.#refuseAsFull();
     void this.#run(invocation, { hook, call, request }, respond);
     return undefined;
   }

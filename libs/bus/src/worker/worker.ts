@@ -17,7 +17,6 @@ import { consumersFor } from './observers/queue-consumer.js';
 import type { WorkerOptions } from './options.js';
 import { CandidateRegistration, type HeldBy, ReleaseRegistration } from './registration.js';
 import { Replica } from './replica.js';
-import { Slots } from './slots.js';
 import { Standing } from './standing.js';
 
 /** How long closing waits for agents to fetch large replies. */
@@ -55,7 +54,7 @@ export class Worker {
     const { concurrency = 256, maxQueue = 1024, drainMs = 5000 } = options;
     const logger = loggerFor(manifest.service, options.logger);
     const subjects = new Subjects(connection.namespace, manifest.address);
-    const runner = new HookRunner(this.replica, new Slots(concurrency, maxQueue), logger);
+    const runner = new HookRunner(this.replica, { concurrency, maxQueue }, logger);
     const callable = new Map(
       hooks.filter(({ spec }) => spec.kind !== 'observer').map((hook) => [hook.spec.name, hook]),
     );
@@ -79,8 +78,7 @@ export class Worker {
     this.#watch = new AgentWatch({ connection, subjects, replica, hooks, runner, logger });
     this.#stopMetering = meterWorker(manifest.service, {
       load: () => ({
-        running: runner.slots.running,
-        queued: runner.slots.queued,
+        ...runner.load,
         invocations: replica.invocations.size,
         refused: replica.refusedAsFull,
       }),

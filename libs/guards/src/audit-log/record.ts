@@ -1,4 +1,5 @@
 import type { ALL_EVENTS, ObservedEvent } from 'hookbus';
+import { toPlainJson } from 'hookbus/internal/values';
 
 export type AuditedEvent = ObservedEvent<(typeof ALL_EVENTS)[number]>;
 
@@ -52,12 +53,8 @@ function pick(source: object, keys: readonly string[]): Record<string, unknown> 
 }
 
 function toJsonLine(record: object): string {
-  const json = JSON.stringify(record, function (this: Record<string, unknown>, key, value: unknown) {
-    const original = this[key];
-    return original instanceof Uint8Array ? { $bytes: Buffer.from(original).toString('base64') } : value;
-  });
   // JSON leaves these as they are, but some readers break lines at them, and terminals obey them.
-  return json.replace(
+  return toPlainJson(record).replace(
     /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

@@ -1,3 +1,4 @@
+import { fromBytesTag, toBytesTag } from './bytes-tag.js';
 import { checkDepth, type Fields, InvalidValue, MAX_DEPTH, put } from './value.js';
 import { countJsonValues, MAX_BUS_VALUES } from './value-count.js';
 
@@ -50,7 +51,7 @@ function toTagged(value: unknown, attachments?: Attachments): unknown {
   if (Array.isArray(value)) return value.map((item) => toTagged(item, attachments));
   if (value instanceof Uint8Array) {
     if (attachments) return { $attachment: attachments.attach(value) };
-    return { $bytes: Buffer.from(value.buffer, value.byteOffset, value.length).toString('base64') };
+    return toBytesTag(value);
   }
   const tagged: Fields = {};
   for (const key of Object.keys(value)) {
@@ -79,11 +80,6 @@ function readTag(tag: Fields, attachments?: Attachments): unknown {
   if (Object.keys(tag).length === 1) {
     if (tag.$zero === '-') return -0;
     if (attachments && typeof tag.$attachment === 'number') return attachments.find(tag.$attachment);
-    if (typeof tag.$bytes === 'string') {
-      const bytes = Buffer.from(tag.$bytes, 'base64');
-      // The decoder passes over what is not base64, which leaves the result short.
-      if (bytes.length === Buffer.byteLength(tag.$bytes, 'base64')) return new Uint8Array(bytes);
-    }
   }
-  throw new InvalidValue('it holds a bad tag. Write bytes as {"$bytes": "<base64>"}, and double any other leading $');
+  return fromBytesTag(tag, ', and double any other leading $');
 }

@@ -1,6 +1,7 @@
 /** `hookbus/internal/values`: copying, checking, measuring and encoding the plain data in events. */
 
 export { type Attachments, decodeJson, encodeJson, isPlainJson } from '../data/json-text.js';
+export { fromPlainJson, toPlainJson } from '../data/plain-json.js';
 export { isSame, reconcile } from '../data/reconcile.js';
 export { admit, anyObject, assertFits, MAX_NESTING } from '../data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from '../data/size.js';
