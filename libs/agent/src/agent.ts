@@ -2,13 +2,10 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import { HookRegistry, type Interrupt, type InvocationResult, type Message } from 'hookbus';
-import { Chain } from 'hookbus/internal/chain';
+import { AgentError, type Conversation, type Start } from 'hookbus/host';
 import { type HookSource, openQuestions } from 'hookbus/internal/contract';
-import type { Caller } from 'hookbus/internal/events';
-import { copy, type Fields } from 'hookbus/internal/values';
-import { traceInvocation } from 'hookbus/telemetry';
-import { AgentError } from './errors.js';
 import {
+  Invocation,
   type InvokeOptions,
   type Prompt,
   type ResumeOptions,
@@ -16,11 +13,16 @@ import {
   readHistory,
   readPrompt,
   readRunOptions,
-} from './input.js';
-import { invoke, type Request } from './loop/invocation.js';
-import type { Conversation, Run, Setup } from './loop/run.js';
+  settingsFor,
+} from 'hookbus/internal/engine';
+import { copy, type Fields } from 'hookbus/internal/values';
+import { traceInvocation } from 'hookbus/telemetry';
+import { runLoop, type Setup } from './loop.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
 import type { StreamEvent } from './stream-event.js';
+
+/** A new prompt, or the answers to a pause. */
+type Request = { readonly prompt?: Message; readonly answers?: Fields };
 
 type ForkOptions = Partial<Pick<AgentOptions, 'sessionId' | 'bus' | 'model' | 'promptDuringPause' | 'pendingWriters'>>;
 
@@ -115,23 +117,20 @@ export class Agent {
   }
 
   async #run(
-    request: Request,
+    { prompt, answers }: Request,
     options: ResumeOptions,
     controller = new AbortController(),
-    emit?: Run['emit'],
+    onProgress?: Start['onProgress'],
   ): Promise<InvocationResult> {
-    const { attributes, identity, owner, signal: outer } = readRunOptions(options, 'answers' in request);
+    const { attributes, identity, owner, signal: outer } = readRunOptions(options, answers !== undefined);
     outer?.throwIfAborted();
     if (this.#busy)
       throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
     const conversation = this.#conversation;
     conversation.history = readHistory(conversation.history);
     const { name: agent, sessionId } = this;
-    const sender = { attributes, ...(identity && { identity }) };
-    const caller = 'answers' in request ? this.#presumedCaller(owner ?? identity) : sender;
-    const context = { agent, sessionId, invocationId: randomUUID(), ...caller };
-    const { pendingWriters } = this.#options;
-    const sources = this.bus ? [this.#hooks, this.bus] : [this.#hooks];
+    const sender = { agent, sessionId, invocationId: randomUUID(), attributes, ...(identity && { identity }) };
+    const settings = settingsFor(this.#options, this.#hooks);
 
     // Every guard and tool that is at work listens to this signal.
     const { signal } = controller;
@@ -140,27 +139,13 @@ export class Agent {
     outer?.addEventListener('abort', abort);
     this.#busy = true;
     try {
-      return await traceInvocation(context, this.#setup.model, async (instruments) => {
-        const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters });
-        const usage = { inputTokens: 0, outputTokens: 0 };
-        return copy(await invoke({ ...this.#setup, conversation, chain, signal, usage, emit }, request, sender));
+      return await traceInvocation(sender, this.#setup.model, async (instruments) => {
+        const start = { conversation, answers, owner, signal, onProgress, instruments };
+        return copy(await runLoop(this.#setup, await Invocation.begin(settings, sender, start), prompt, signal));
       });
     } finally {
       this.#busy = false;
       outer?.removeEventListener('abort', abort);
     }
-  }
-
-  /**
-   * Whom a resume starts as, until the chain has seen the pause. A store checks that the context's identity owns the
-   * conversation, so where there is one, it must see the identity that this resume was given.
-   */
-  #presumedCaller(owner: string | undefined): Caller {
-    const caller = this.#conversation.pending?.caller;
-    const { pendingWriters = [] } = this.#options;
-    const hasStore =
-      pendingWriters.length > 0 || this.#hooks.hooks.some(({ spec }) => spec.service === 'session-manager');
-    if (caller && !hasStore) return caller;
-    return { attributes: caller?.attributes ?? {}, ...(owner && { identity: owner }) };
   }
 }

@@ -1,8 +1,8 @@
 /** `hookbus/agent`: the loop, tools and the built-in providers. */
 
+export { AgentError, type AgentErrorCode } from 'hookbus/host';
+export type { InvokeOptions, Prompt, ResumeOptions } from 'hookbus/internal/engine';
 export { Agent } from './agent.js';
-export { AgentError, type AgentErrorCode } from './errors.js';
-export type { InvokeOptions, Prompt, ResumeOptions } from './input.js';
 export type { AgentOptions } from './options.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 export {

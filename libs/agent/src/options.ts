@@ -1,11 +1,11 @@
 import { type HookProvider, type Message, SetupError } from 'hookbus';
 import type { HookSource } from 'hookbus/internal/contract';
-import { DEFAULT_MAX_ATTEMPTS } from 'hookbus/internal/loop-rules';
-import { checkSetup, nameSchema } from 'hookbus/internal/setup';
+import { commonOptions, pauseOptions } from 'hookbus/internal/engine';
+import { checkSetup } from 'hookbus/internal/setup';
 import { copy } from 'hookbus/internal/values';
 import type { Model } from 'hookbus/models';
 import { z } from 'zod';
-import type { Setup } from './loop/run.js';
+import type { Setup } from './loop.js';
 import { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 import { SlidingWindowConversationManager } from './providers/sliding-window.js';
 import type { Tool } from './tool.js';
@@ -40,26 +40,19 @@ export interface AgentOptions {
 
 const sessionIdSchema = z.string().min(1).max(512);
 
-const withMethod = (method: string, expected: string) =>
-  z.custom(
-    (value) => typeof (value as Record<string, unknown> | null)?.[method] === 'function',
-    `expected ${expected}`,
-  );
-
 // Strict, because a misspelt "hooks" or "bus" would leave the agent unguarded.
 const optionsSchema = z.strictObject({
-  name: nameSchema.optional(),
-  model: withMethod('generate', 'a model, such as a BedrockModel'),
+  ...commonOptions,
+  ...pauseOptions,
+  model: z.custom(
+    (model) => typeof (model as Model | null)?.generate === 'function',
+    'expected a model, such as a BedrockModel',
+  ),
   systemPrompt: z.string().optional(),
   tools: z.array(z.object({ spec: z.object({ name: z.string() }, 'expected what tool() returns') })).optional(),
-  hooks: z.array(z.unknown()).optional(),
-  bus: withMethod('open', 'the result of "await connectBus()"').optional(),
   sessionId: sessionIdSchema.optional(),
   messages: z.array(z.unknown()).optional(),
   maxTurns: z.int().positive().optional(),
-  maxAttempts: z.int().positive().optional(),
-  promptDuringPause: z.enum(['decline', 'refuse']).optional(),
-  pendingWriters: z.array(nameSchema).optional(),
   conversationManager: z.unknown().optional(),
   retryStrategy: z.unknown().optional(),
 });
@@ -67,7 +60,7 @@ const optionsSchema = z.strictObject({
 /** Throws a `SetupError` for options that make no sense. */
 export function toSetup(options: AgentOptions): Setup {
   checkSetup("The agent's configuration", optionsSchema, options as unknown);
-  const { model, systemPrompt, maxTurns = 100, maxAttempts = DEFAULT_MAX_ATTEMPTS } = options;
+  const { model, systemPrompt, maxTurns = 100 } = options;
   const tools = new Map<string, Tool>();
   for (const tool of options.tools ?? []) {
     if (tools.has(tool.spec.name))
@@ -80,8 +73,6 @@ export function toSetup(options: AgentOptions): Setup {
     tools,
     toolSpecs: [...tools.values()].map(({ spec }) => copy(spec)),
     maxTurns,
-    maxAttempts,
-    promptDuringPause: options.promptDuringPause ?? 'decline',
   };
 }
 

@@ -1,7 +1,7 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type InvocationContext, SetupError, type ToolResultBlock, type ToolSpec } from 'hookbus';
-import { ToolInputError } from 'hookbus/internal/approvals';
+import { ToolInputError } from 'hookbus/host';
 import { toErrorInfo, toolSpecSchema } from 'hookbus/internal/events';
 import { checkSetup } from 'hookbus/internal/setup';
 import { checkDepth, countValues, type Fields } from 'hookbus/internal/values';

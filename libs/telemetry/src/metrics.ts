@@ -46,7 +46,7 @@ export function metered(inner: Instruments | undefined): Instruments | undefined
   return {
     ...inner,
     async hop(hook, run) {
-      const verdict = await (inner ? inner.hop(hook, run) : run());
+      const verdict = await (inner?.hop ? inner.hop(hook, run) : run());
       countHop(measures, hook.spec, verdict.decision);
       return verdict;
     },

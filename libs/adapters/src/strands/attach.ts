@@ -1,12 +1,15 @@
 import * as strands from '@strands-agents/sdk';
 import { SetupError } from 'hookbus';
+import { NO_RESULT } from 'hookbus/internal/engine';
 import type { Caller } from 'hookbus/internal/events';
 import { readCaller } from './caller.js';
-import { Invocation } from './invocation.js';
-import type { Settings } from './options.js';
-import { endExpiredPause, loadPending } from './pause.js';
-import { Run, type Start } from './run.js';
-import { errorResult, NO_RESULT } from './tool-results.js';
+import { errorResult } from './content.js';
+import { Follower } from './follower.js';
+import type { PluginSettings } from './options.js';
+import { endExpiredPause } from './pause.js';
+import { openRun } from './run.js';
+
+const NO_BACKGROUND = 'The tool was not run: this agent runs no tools in the background.';
 
 // Strands runs lower orders first, on its After events too.
 const FIRST = Number.NEGATIVE_INFINITY;
@@ -16,8 +19,8 @@ const LAST = Number.POSITIVE_INFINITY;
  * Hands Strands' events to the invocation that is under way. Only middleware lets a model or a tool run: Strands may
  * log and ignore what a hook throws, and any other hook can undo a `cancel`.
  */
-export function attach(agent: strands.Agent, settings: Settings): void {
-  let invocation: Invocation | undefined;
+export function attach(agent: strands.Agent, settings: PluginSettings): void {
+  let follower: Follower | undefined;
   let takingInput = false;
   let failure: Error | undefined;
   /** The caller of the invocation that has just ended, for one that a Strands hook starts as its continuation. */
@@ -35,18 +38,17 @@ export function attach(agent: strands.Agent, settings: Settings): void {
   }
 
   // Not on Strands' BeforeInvocation, which doesn't show the input, and isn't always followed by its After event.
-  async function open(start: Start): Promise<Invocation> {
-    const run = await Run.open(agent, settings, start);
-    const { agent: _agent, sessionId: _session, invocationId: _invocation, ...caller } = run.context;
+  async function open(sender: Caller, resumed = false): Promise<Follower> {
+    follower = new Follower(await openRun(agent, settings, sender, resumed));
+    const { agent: _agent, sessionId: _session, invocationId: _id, ...caller } = follower.run.invocation.context;
     lastCaller = caller;
-    invocation = new Invocation(run);
-    return invocation;
+    return follower;
   }
 
   /** A continuation has the `invocationState` of the call before it, which after a resume describes the approver. */
-  function openForCaller({ invocationState }: { invocationState: strands.InvocationState }): Promise<Invocation> {
+  function openForCaller({ invocationState }: { invocationState: strands.InvocationState }): Promise<Follower> {
     const continued = lastEnd?.resume !== undefined && lastEnd.invocationState === invocationState;
-    return open({ caller: continued && lastCaller ? lastCaller : readCaller(invocationState) });
+    return open(continued && lastCaller ? lastCaller : readCaller(invocationState));
   }
 
   /** The last middleware to be added is the innermost, and nothing comes between it and the model or the tool. */
@@ -54,17 +56,15 @@ export function attach(agent: strands.Agent, settings: Settings): void {
     for (const remove of middleware) remove();
     middleware = [
       agent.addMiddleware(strands.InvokeModelStage, async function* (call, next) {
-        if (!invocation) throw new Error("The model was not called, as the invocation's hooks are not open.");
-        return yield* invocation.callModel(call, next);
+        if (!follower) throw new Error("The model was not called, as the invocation's hooks are not open.");
+        return yield* follower.callModel(call, next);
       }),
       agent.addMiddleware(strands.ExecuteToolStage, async function* (call, next) {
         const { toolUseId } = call.toolUse;
         // A background task has a signal of its own, and can outlive the invocation and its hooks.
-        if (call.cancelSignal !== agent.cancelSignal) return { result: errorResult(toolUseId, NO_RESULT.background) };
-        const judged = invocation?.batch?.call(toolUseId);
-        // Another Strands hook can lift the `cancel` that stands for a refused batch, but it can't get past here.
-        if (judged && invocation?.batch?.passed) return { result: yield* judged.execute({ call, next }) };
-        return { result: judged?.result ?? errorResult(toolUseId, NO_RESULT.notRun) };
+        if (call.cancelSignal !== agent.cancelSignal) return { result: errorResult(toolUseId, NO_BACKGROUND) };
+        if (!follower?.batch) return { result: errorResult(toolUseId, NO_RESULT.notRun) };
+        return { result: yield* follower.batch.execute({ call, next }) };
       }),
     ];
   }
@@ -79,12 +79,12 @@ export function attach(agent: strands.Agent, settings: Settings): void {
   on(strands.MessageAddedEvent, FIRST, async (event) => {
     // A direct tool call adds messages outside any invocation.
     if (!agent.isInvoking) return;
-    if (!takingInput) return invocation?.messageAdded(event.message);
+    if (!takingInput) return follower?.messageAdded(event.message);
     const place = agent.messages.lastIndexOf(event.message);
     if (place >= 0) agent.messages.splice(place, 1);
     // Strands' own notice of an abort can come this early.
-    if (agent.cancelSignal.aborted && (invocation || event.message.role === 'assistant')) return;
-    if (!invocation) return (await openForCaller(event)).beginWithPrompt(event.message);
+    if (agent.cancelSignal.aborted && (follower || event.message.role === 'assistant')) return;
+    if (!follower) return (await openForCaller(event)).input(event.message);
     throw new SetupError(
       'The hookbus plugin takes one input message for each invocation, as Strands shows them one at a time. Put the earlier ones in agent.messages.',
     );
@@ -92,33 +92,37 @@ export function attach(agent: strands.Agent, settings: Settings): void {
 
   on(strands.BeforeModelCallEvent, FIRST, async (event) => {
     takingInput = false;
-    if (!invocation) await (await openForCaller(event)).begin([]);
-    invocation?.run.throwIfFailed();
+    if (!follower) await (await openForCaller(event)).input();
+    follower?.beforeModelCall();
   });
   on(strands.BeforeModelCallEvent, LAST, moveInnermost);
-  on(strands.AfterModelCallEvent, LAST, (event) => invocation?.afterModelCall(event));
+  on(strands.AfterModelCallEvent, LAST, (event) => follower?.afterModelCall(event));
 
   on(strands.BeforeToolsEvent, LAST, async (event) => {
     takingInput = false;
-    if (!invocation) {
-      const start = { approver: readCaller(event.invocationState), pending: loadPending(agent) };
-      await (await open(start)).beginWithAnswers(event.message, start.pending);
+    if (!follower) {
+      // Strands resumes a pause at its tool calls, with no model call.
+      const resuming = await open(readCaller(event.invocationState), true);
+      resuming.run.transcript.ahead = [event.message];
+      await resuming.input();
     }
-    await invocation?.beforeTools(event);
+    await follower?.beforeTools(event);
   });
   on(strands.BeforeToolCallEvent, LAST, moveInnermost);
   on(strands.AfterToolCallEvent, LAST, async (event) => {
-    await invocation?.batch?.call(event.toolUse.toolUseId)?.judgeStandingIn(event);
-    if (invocation?.run.stoppage) event.retry = false;
+    await follower?.batch?.afterToolCall(event);
+    if (follower?.run.invocation.stopped) event.retry = false;
   });
-  on(strands.ToolResultEvent, FIRST, ({ result }) => invocation?.batch?.record(result));
-  on(strands.AfterToolsEvent, LAST, (event) => invocation?.afterTools(event));
-  on(strands.InterruptEvent, FIRST, () => invocation?.interrupted());
+  on(strands.ToolResultEvent, FIRST, ({ result }) => follower?.batch?.record(result));
+  on(strands.AfterToolsEvent, LAST, (event) => follower?.afterTools(event));
+  on(strands.InterruptEvent, FIRST, () => {
+    if (follower) follower.interrupted = true;
+  });
 
   // It ends first, so that no other hook's throw leaves the chain open, and throws last, so that they all run.
   on(strands.AfterInvocationEvent, FIRST, async () => {
-    const ending = invocation;
-    invocation = undefined;
+    const ending = follower;
+    follower = undefined;
     takingInput = false;
     failure = await ending?.end();
   });

@@ -1,7 +1,7 @@
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationContext } from 'hookbus';
+import { MAX_ATTRIBUTE_BYTES } from 'hookbus/internal/engine';
 import type { Caller as CheckedCaller } from 'hookbus/internal/events';
-import { MAX_ATTRIBUTE_BYTES } from 'hookbus/internal/loop-rules';
 import { checkSetup } from 'hookbus/internal/setup';
 import { anyObject, copy, type Fields, sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';

@@ -1,5 +1,6 @@
 import * as strands from '@strands-agents/sdk';
 import type { ContentBlock, Message, ToolResult, ToolResultBlock, ToolUse } from 'hookbus';
+import { toErrorInfo } from 'hookbus/internal/events';
 import { copy, type Fields, InvalidValue, isPlainObject } from 'hookbus/internal/values';
 
 /** Between Strands' content classes and the plain Converse shapes that hooks see. */
@@ -87,6 +88,30 @@ function supported<Block extends { searchResult?: unknown }>(block: Block): Bloc
   return block;
 }
 
+/** Why Strands can't take a message that a hook has written, if it can't. */
+export function whyUnsupported(message: Message): string | undefined {
+  const json = message.content.map(({ toolUse, toolResult }) => [
+    toolUse?.input,
+    toolResult?.content.map(({ json }) => json),
+  ]);
+  if (holdsBytes(json)) return 'Strands copies JSON as text, which would garble bytes';
+  try {
+    toStrandsMessage(message);
+    return undefined;
+  } catch (error) {
+    return toErrorInfo(error).message;
+  }
+}
+
+function holdsBytes(value: unknown): boolean {
+  if (value instanceof Uint8Array) return true;
+  return typeof value === 'object' && value !== null && Object.values(value).some(holdsBytes);
+}
+
+export function errorResult(toolUseId: string, text: string): strands.ToolResultBlock {
+  return toStrandsResult({ toolUseId, status: 'error', content: [{ text }] });
+}
+
 export function toolUseBlocksOf(message: strands.Message | undefined): strands.ToolUseBlock[] {
   return message?.content.filter((block) => block.type === 'toolUseBlock') ?? [];
 }
@@ -96,6 +121,6 @@ export function replaceContent(message: strands.Message, content: readonly stran
   Object.assign(message, { content: [...content] });
 }
 
-export function said(text: string): strands.Message {
+export function assistantMessage(text: string): strands.Message {
   return new strands.Message({ role: 'assistant', content: [new strands.TextBlock(text)] });
 }

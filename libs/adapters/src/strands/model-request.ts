@@ -1,16 +1,10 @@
 import type * as strands from '@strands-agents/sdk';
-import type { Message, ToolSpec } from 'hookbus';
+import type { ModelInput } from 'hookbus/host';
 import { copy } from 'hookbus/internal/values';
 import type { Transcript } from './transcript.js';
 
-export interface ModelRequest {
-  readonly messages: Message[];
-  readonly toolSpecs: ToolSpec[];
-  readonly systemPrompt?: string | undefined;
-}
-
 /** What Strands is about to send, as hooks see it. */
-export function readRequest(call: strands.InvokeModelContext, transcript: Transcript): ModelRequest {
+export function readRequest(call: strands.InvokeModelContext, transcript: Transcript): ModelInput {
   return {
     messages: call.messages.map(transcript.view),
     toolSpecs: call.toolSpecs.map(({ name, description, inputSchema = { type: 'object' } }) =>
@@ -23,7 +17,7 @@ export function readRequest(call: strands.InvokeModelContext, transcript: Transc
 /** The call as the hooks left it. What they did not change keeps Strands' own form, with its cache points. */
 export function writeRequest(
   call: strands.InvokeModelContext,
-  { messages, toolSpecs, systemPrompt }: ModelRequest,
+  { messages, toolSpecs, systemPrompt }: ModelInput,
   transcript: Transcript,
 ): strands.InvokeModelContext {
   const { toolChoice } = call;

@@ -1,7 +1,6 @@
 import * as strands from '@strands-agents/sdk';
 import type { ErrorInfo, Usage } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
-import { describeError as describeInAnyLoop } from 'hookbus/internal/loop-rules';
 import { copy } from 'hookbus/internal/values';
 
 /** Strands' words for models, stop reasons, usage and errors, and ours. */
@@ -23,9 +22,8 @@ export function fromStrandsUsage(usage: strands.Usage): Usage {
   return copy({ inputTokens, outputTokens, cacheReadInputTokens, cacheWriteInputTokens });
 }
 
-export function describeError(error: unknown, signal: AbortSignal): ErrorInfo {
-  const info = describeInAnyLoop(error, signal);
-  if (info.code === 'aborted') return info;
+export function describeError(error: unknown): ErrorInfo {
+  const info = toErrorInfo(error);
   if (error instanceof strands.ModelThrottledError) return { ...info, code: 'throttled' };
   if (error instanceof strands.ContextWindowOverflowError) return { ...info, code: 'context_overflow' };
   // Strands wraps what a provider throws in an error that adds nothing.

@@ -3,8 +3,8 @@ import { type Context, context } from '@opentelemetry/api';
 export interface OpenSpan<T> {
   /** Makes the span the parent of whatever is started in it. */
   readonly context: Context;
-  end(result: T): void;
-  fail(error: unknown): void;
+  readonly end: (result: T) => void;
+  readonly fail: (error: unknown) => void;
 }
 
 /** Holds open a span that is made to wrap a promise, as Strands does the work between our callbacks. */

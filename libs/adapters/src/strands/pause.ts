@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import * as strands from '@strands-agents/sdk';
 import type { Interrupt, Pending } from 'hookbus';
 import { openQuestions } from 'hookbus/internal/contract';
-import { pendingSchema } from 'hookbus/internal/events';
+import { storedPauseSchema } from 'hookbus/internal/engine';
 import { decodeJson, encodeJson, type Fields, MAX_STORED_VALUES } from 'hookbus/internal/values';
 import { z } from 'zod';
 
@@ -16,11 +16,6 @@ const STATE_KEY = 'hookbus:pause';
 const OLD_KEY = 'hookbus:pending';
 /** To 0.1.0 this is a pause in which every tool is hidden. It can't honour a newer pause, so it must run nothing. */
 const RUNS_NOTHING = encodeJson({ interrupts: [], answers: [], offeredTools: [], unreadableInputs: {} });
-/** Set while the conversation ends in the calls of a pause that has expired. */
-const DECLINED_KEY = 'hookbus:declined';
-
-// A pause by Strands' own hooks has no questions of ours, but its hidden tools must stay hidden.
-const storedSchema = pendingSchema.extend({ interrupts: z.array(pendingSchema.shape.interrupts.element) });
 
 const snapshotSchema = z.object({
   interrupts: z.record(z.string(), z.object({ name: z.string(), response: z.unknown().optional() })),
@@ -56,7 +51,20 @@ export function finishedCalls(agent: strands.Agent): string[] | undefined {
 export function loadPending({ appState }: strands.Agent): Pending | undefined {
   const old = appState.get(OLD_KEY);
   const stored = old === RUNS_NOTHING ? appState.get(STATE_KEY) : old;
-  return typeof stored === 'string' ? storedSchema.parse(decodeJson(stored, undefined, MAX_STORED_VALUES)) : undefined;
+  return typeof stored === 'string'
+    ? storedPauseSchema.parse(decodeJson(stored, undefined, MAX_STORED_VALUES))
+    : undefined;
+}
+
+/** Stands in for a pause that Strands holds, and of which the plugin has no record. */
+export function pauseOfUnknownCaller({ tools }: strands.Agent): Pending {
+  return {
+    interrupts: [],
+    answers: [],
+    refusals: [],
+    offeredTools: tools.map(({ name }) => name),
+    unreadableInputs: {},
+  };
 }
 
 export function storePending({ appState }: strands.Agent, pending: Pending | undefined): void {
@@ -99,7 +107,10 @@ export function withdraw(event: strands.BeforeToolsEvent, interrupt: Interrupt):
   }
 }
 
-/** Strands takes no prompt during a pause. So when a prompt comes and every question has expired, this ends the pause. */
+/**
+ * Strands takes no prompt during a pause. So when a prompt comes and every question has expired, this ends its pause.
+ * Ours stays stored, so that the engine answers the calls as declined.
+ */
 export function endExpiredPause(agent: strands.Agent): void {
   const pending = loadPending(agent);
   if (!pending?.interrupts.length || openQuestions(pending).length > 0) return;
@@ -113,15 +124,6 @@ export function endExpiredPause(agent: strands.Agent): void {
 
   editInterrupts(agent, () => ({ interrupts: {}, activated: false }));
   agent.messages.push(strands.Message.fromMessageData(paused.assistantMessageData as strands.MessageData));
-  storePending(agent, undefined);
-  agent.appState.set(DECLINED_KEY, true);
-}
-
-/** Whether the calls at the end of the conversation are those of an expired pause. It says so only once. */
-export function takeDeclined({ appState }: strands.Agent): boolean {
-  const declined = appState.get(DECLINED_KEY) === true;
-  appState.delete(DECLINED_KEY);
-  return declined;
 }
 
 /** Strands tells interrupts apart by name alone. */

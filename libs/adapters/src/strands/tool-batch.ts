@@ -1,51 +1,41 @@
-import type * as strands from '@strands-agents/sdk';
-import { AfterToolsEvent, type Interrupt, type Pending, type StepOutcome, toolUsesOf } from 'hookbus';
-import { Approvals, judgeBatch } from 'hookbus/internal/approvals';
-import { Step } from 'hookbus/internal/chain';
-import { ask, finishedCalls, newAnswers, withdraw } from './pause.js';
-import type { Run } from './run.js';
-import { ToolCall } from './tool-call.js';
-import { NO_RESULT, resultsMessage } from './tool-results.js';
+import * as strands from '@strands-agents/sdk';
+import { type Interrupt, textOf } from 'hookbus';
+import type { ToolBatch, ToolStep } from 'hookbus/host';
+import { NO_RESULT } from 'hookbus/internal/engine';
+import { copy } from 'hookbus/internal/values';
+import { errorResult, fromStrandsResult, fromStrandsToolUse, replaceContent } from './content.js';
+import { ask, withdraw } from './pause.js';
+import { type Run, unlessStopped } from './run.js';
+import type { Streamed } from './step-through.js';
+import { resultOf, runTool, type ToolStage } from './tool-call.js';
+import { parserOf } from './tool-schema.js';
 
-/** The calls of one reply. All are judged before Strands starts any, so a pause or a failure spares them all. */
-export class ToolBatch {
-  /** What a hook asked of AfterTools. */
-  endTurn: boolean | string | undefined;
-  ended = false;
-  readonly approvals: Approvals;
+/** By `toolUseId`, the tool that Strands is about to run. One of its hooks may have put it in the registered one's place. */
+type SelectedTools = Map<string, strands.Tool | undefined>;
 
-  readonly #calls: ToolCall[];
-  /** The calls for which Strands has no final result yet. */
-  readonly #waiting: Set<ToolCall>;
-  #interrupts: Interrupt[];
-  /** Missing if BeforeTools never fired. */
-  #step: Step | undefined;
-  #refused = false;
+/** Connects a batch that the engine has judged to Strands, which runs the calls one by one and has hooks of its own. */
+export class StrandsBatch {
+  /** By `toolUseId`, the calls for which Strands has no final result yet. */
+  readonly #waiting = new Map<string, ToolStep>();
 
-  constructor(
+  /** `skip` says that a Strands hook has cancelled the batch. `finished` are the calls that ended before a pause. */
+  static async judge(run: Run, skip: boolean, finished: string[] = []): Promise<StrandsBatch> {
+    const selected: SelectedTools = new Map();
+    const get = (name: string, toolUseId: string) => {
+      const tool = toolFor(run, selected, name, toolUseId);
+      return tool && { parse: parserOf(tool) };
+    };
+    return new StrandsBatch(run, await run.invocation.tools({ get }, { skip, finished }), selected, finished);
+  }
+
+  private constructor(
     private readonly run: Run,
-    private readonly message: strands.Message,
-    resumed: Pending | undefined,
+    readonly judged: ToolBatch,
+    private readonly selected: SelectedTools,
+    finished: readonly string[],
   ) {
-    const { agent, context, start, transcript } = run;
-    this.#interrupts = resumed?.interrupts ?? [];
-    const resumption =
-      resumed && 'approver' in start
-        ? { pending: resumed, values: newAnswers(agent, resumed.interrupts), approver: start.approver }
-        : undefined;
-    this.approvals = new Approvals(context, resumption);
-    this.#calls = toolUsesOf(transcript.view(message)).map((toolUse) => new ToolCall(run, toolUse, this.approvals));
-    const finished = finishedCalls(agent) ?? [];
-    this.#waiting = new Set(this.#calls.filter(({ requested }) => !finished.includes(requested.toolUseId)));
-    for (const call of this.#calls) if (!this.#waiting.has(call)) call.endedEarlier();
-  }
-
-  get pending(): Pending {
-    return this.run.pauseWith(this.approvals, this.#interrupts);
-  }
-
-  get passed(): boolean {
-    return this.#step !== undefined && !this.#refused;
+    for (const step of judged.steps) this.#waiting.set(step.requested.toolUseId, step);
+    for (const toolUseId of finished) this.#waiting.delete(toolUseId);
   }
 
   /** False when Strands leaves the batch part-way: at an interrupt, a throw or an abandoned stream. */
@@ -53,78 +43,75 @@ export class ToolBatch {
     return this.#waiting.size === 0;
   }
 
-  call(toolUseId: string): ToolCall | undefined {
-    return [...this.#waiting].find(({ requested }) => requested.toolUseId === toolUseId);
-  }
-
-  /** Throws Strands' own error to pause the run. */
-  async judge(event: strands.BeforeToolsEvent): Promise<void> {
-    const { run } = this;
-    const step = new Step(this.#calls.map(({ requested }) => requested.name));
-    this.#step = step;
-    const { cancellation, interrupts } = await judgeBatch(
-      { chain: run, approvals: this.approvals, step },
-      { message: run.transcript.view(this.message), history: run.transcript.read() },
-      [...this.#waiting],
-      () => run.stoppage,
-    );
-    this.#refused = Boolean(cancellation ?? run.stoppage);
-    if (this.#refused) {
-      event.cancel = cancellation ? cancellation.reason || NO_RESULT.cancelled : NO_RESULT.notRun;
+  /** Cancels the batch in Strands, or throws Strands' own error to pause it. `asked` are the last pause's questions. */
+  tellStrands(event: strands.BeforeToolsEvent, asked: Interrupt[]): void {
+    const { judged } = this;
+    if (judged.verdict === 'refused' || judged.verdict === 'skipped') {
+      const [first] = this.#waiting.values();
+      event.cancel ||= first ? textOf(first.result) : NO_RESULT.notRun;
+      // Strands may still hold its pause after this, and then the questions stay as they were.
+      judged.interrupts = asked;
       return;
     }
-    for (const old of this.#interrupts) if (!interrupts.includes(old)) withdraw(event, old);
-    const questions = interrupts.map((interrupt) => ask(event, interrupt));
-    this.#interrupts = questions.map(({ interrupt }) => interrupt);
+    for (const old of asked) if (!judged.interrupts.includes(old)) withdraw(event, old);
+    const questions = judged.interrupts.map((interrupt) => ask(event, interrupt));
+    judged.interrupts = questions.map(({ interrupt }) => interrupt);
     if (questions[0]) throw questions[0].pause;
+  }
+
+  /** Another Strands hook can lift the `cancel` that stands for a refused batch, but it can't get past here. */
+  async *execute(stage: ToolStage): Streamed<strands.ToolResultBlock> {
+    const { tool, toolUse } = stage.call;
+    const { toolUseId } = toolUse;
+    const step = this.#waiting.get(toolUseId);
+    if (!step) return errorResult(toolUseId, NO_RESULT.notRun);
+    if (this.judged.verdict !== 'proceed') return resultOf(step);
+
+    // Strands' own hooks have had their turn since the batch was judged.
+    this.selected.set(toolUseId, tool);
+    await step.revise(copy(fromStrandsToolUse({ ...toolUse, name: tool?.name ?? toolUse.name })));
+    let given: strands.ToolResultBlock | undefined;
+    for (let call = await step.next(); call; call = await step.next()) {
+      const allowedTool = toolFor(this.run, this.selected, call.name, toolUseId) as strands.Tool;
+      const ran = yield* runTool(this.run, stage, allowedTool, call, step.streamsLive);
+      given = ran.result;
+      await step.settle(ran.outcome);
+    }
+    return resultOf(step, given);
+  }
+
+  /** A call that is still open at Strands' After event was answered by one of its hooks, in the tool's place. */
+  async afterToolCall(event: strands.AfterToolCallEvent): Promise<void> {
+    const { toolUseId } = event.toolUse;
+    const step = this.#waiting.get(toolUseId);
+    if (!step?.open) return;
+    if (await step.substitute(copy({ ...fromStrandsResult(event.result), toolUseId }))) event.retry = true;
+    event.result = resultOf(step, event.result);
   }
 
   /** Takes the result with which Strands has ended a call. */
   async record(result: strands.ToolResultBlock): Promise<void> {
-    const call = this.call(result.toolUseId);
-    if (!call) return;
-    this.#waiting.delete(call);
-    if (!this.#refused) call.result = result;
-    await call.abandon(this.run.stoppage ?? 'cancelled');
-  }
-
-  /** Adds the results to the conversation and fires AfterTools. `given` is Strands' own message of results. */
-  async end(given?: strands.Message): Promise<strands.Message> {
-    const { run } = this;
-    const { transcript } = run;
-    let outcome: StepOutcome = run.stoppage ?? (this.#refused ? 'cancelled' : 'ok');
-    await this.#abandonCalls(outcome);
-
-    let results = given && !this.#refused ? given : resultsMessage(this.#calls.map(({ result }) => result));
-    transcript.ahead.push(results);
-    if (!(await run.announce(results))) {
-      results = resultsMessage(this.#calls.map(({ standIn }) => standIn));
-      transcript.ahead.splice(-1, 1, results);
-      outcome = 'hook_failed';
-    }
-    // A hook may have edited them in the history.
-    results = transcript.ahead[1] ?? results;
-    await this.#fireAfter(outcome, results);
-    return results;
-  }
-
-  async pause(): Promise<void> {
-    await this.#abandonCalls('interrupted');
-    await this.#fireAfter('interrupted', resultsMessage([]));
-  }
-
-  async #abandonCalls(outcome: StepOutcome): Promise<void> {
-    this.ended = true;
-    this.#waiting.clear();
-    await Promise.all(this.#calls.map((call) => call.abandon(outcome)));
-  }
-
-  async #fireAfter(outcome: StepOutcome, results: strands.Message): Promise<void> {
-    const step = this.#step;
+    const step = this.#waiting.get(result.toolUseId);
     if (!step) return;
-    const { transcript } = this.run;
-    step.toolNames.push(...this.#calls.flatMap(({ toolNames }) => toolNames));
-    const fields = { outcome, message: transcript.view(results), history: transcript.read() };
-    this.endTurn = (await this.run.fire(AfterToolsEvent, fields, { step })).fields.endTurn;
+    this.#waiting.delete(result.toolUseId);
+    if (this.judged.verdict !== 'refused') step.result = copy(fromStrandsResult(result));
+    await step.close();
   }
+
+  /** Ends the batch with Strands' message of results, and leaves in that message what the hooks made of them. */
+  async end(given: strands.Message): Promise<void> {
+    const { run, judged } = this;
+    if (judged.verdict === 'refused')
+      replaceContent(
+        given,
+        judged.steps.map((step) => resultOf(step)),
+      );
+    await unlessStopped(run, judged.end(run.transcript.offer(given)));
+    replaceContent(given, (run.transcript.ahead[1] ?? given).content);
+  }
+}
+
+function toolFor({ agent }: Run, selected: SelectedTools, name: string, toolUseId: string): strands.Tool | undefined {
+  const tool = selected.get(toolUseId);
+  return tool?.name === name ? tool : agent.toolRegistry.get(name);
 }

@@ -1,5 +1,5 @@
 import * as strands from '@strands-agents/sdk';
-import type { ParsedInput, ParseInput } from 'hookbus/internal/approvals';
+import type { ParsedInput, ParseInput } from 'hookbus/host';
 
 /**
  * A Strands tool applies its zod schema inside its own `stream`, after the guards. The SDK has no public way to reach
@@ -12,19 +12,21 @@ interface Schema {
 }
 
 interface ZodToolFields {
-  readonly _inputSchema: Schema;
   readonly _callback: (input: unknown, context: strands.ToolContext) => strands.JSONValue;
 }
 
 export const STRUCTURED_OUTPUT_TOOL = 'strands_structured_output';
 
-export function parserOf(tool: strands.Tool | undefined): ParseInput | undefined {
-  if (tool instanceof strands.ZodTool) {
-    const schema = (tool as unknown as ZodToolFields)._inputSchema;
-    return schema.def.type === 'void' ? undefined : (input) => schema.parse(input);
-  }
-  const schema = tool?.name === STRUCTURED_OUTPUT_TOOL ? (tool as { _schema?: Schema })._schema : undefined;
-  return schema && ((input) => schema.parse(input));
+/** A schema always gets the same function, by which the engine knows that its verdict still holds. */
+const parsers = new WeakMap<Schema, ParseInput>();
+
+export function parserOf(tool: strands.Tool): ParseInput | undefined {
+  const { _inputSchema, _schema } = tool as unknown as { _inputSchema: Schema; _schema?: Schema };
+  if (tool instanceof strands.ZodTool && _inputSchema.def.type === 'void') return undefined;
+  const schema = tool instanceof strands.ZodTool ? _inputSchema : tool.name === STRUCTURED_OUTPUT_TOOL && _schema;
+  if (!schema) return undefined;
+  if (!parsers.has(schema)) parsers.set(schema, (input) => schema.parse(input));
+  return parsers.get(schema);
 }
 
 /** The tool, but working on what its schema has made already. To parse that again would repeat every transform. */

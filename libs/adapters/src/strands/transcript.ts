@@ -1,15 +1,20 @@
 import type * as strands from '@strands-agents/sdk';
-import { type Message, toolUsesOf } from 'hookbus';
+import { type Message, type Pending, toolUsesOf } from 'hookbus';
+import type { Conversation } from 'hookbus/host';
 import { copy, reconcile } from 'hookbus/internal/values';
 import { fromStrandsMessage, toolUseBlocksOf, toStrandsMessage } from './content.js';
 
 /** The conversation as hooks see it. It is read afresh for each event, as Strands' own hooks may edit it. */
-export class Transcript {
+export class Transcript implements Conversation {
+  pending: Pending | undefined;
   /** Strands appends a reply that calls tools only once they have run. Hooks see it, and what follows it, at once. */
   ahead: strands.Message[] = [];
 
   /** By tracking id. An unchanged message keeps its identity, so the bus sends it only once. */
   readonly #views = new Map<string, Message>();
+  /** The message that the engine is about to add, which should keep Strands' own form. */
+  #offered: strands.Message[] = [];
+  #lastRead: Message[] | undefined;
 
   constructor(private readonly agent: strands.Agent) {}
 
@@ -21,19 +26,32 @@ export class Transcript {
     return view;
   };
 
+  /** The view of a message that is not in the conversation yet. */
+  offer(message: strands.Message): Message {
+    this.#offered = [message];
+    return this.view(message);
+  }
+
+  /** Makes `view` the one that hooks get for this message, for as long as the two are equal. */
+  remember(message: strands.Message, view: Message): void {
+    this.#views.set(message.trackingId, view);
+  }
+
   /** `views` in Strands' form. What no hook has changed is the very message that it was. */
   restore(views: readonly Message[], originals: readonly strands.Message[]): strands.Message[] {
     const unchanged = new Map(originals.map((message) => [this.view(message), message]));
     return views.map((view) => unchanged.get(view) ?? toStrandsMessage(view, originals.findLast(makesCallsOf(view))));
   }
 
-  read(): Message[] {
-    return [...this.agent.messages, ...this.ahead].map(this.view);
+  get history(): Message[] {
+    this.#lastRead = [...this.agent.messages, ...this.ahead].map(this.view);
+    return this.#lastRead;
   }
 
-  write(history: readonly Message[]): void {
+  set history(history: Message[]) {
+    if (history === this.#lastRead) return;
     const { messages } = this.agent;
-    const restored = this.restore(history, [...messages, ...this.ahead]);
+    const restored = this.restore(history, [...this.#offered, ...messages, ...this.ahead]);
     const [calling] = this.ahead;
     const start = calling ? restored.findLastIndex(makesCallsOf(this.view(calling))) : -1;
     this.ahead = start < 0 ? [] : restored.splice(start);

@@ -19,7 +19,7 @@ import { ABORT_GRACE_MS, afterEventOf, closesStep, serviceKey, servicesLeftOut }
 /** Wraps the chain's work, to trace or count it. */
 export interface Instruments {
   event?(name: string, run: () => Promise<Fired>): Promise<Fired>;
-  hop(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict>;
+  hop?(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict>;
 }
 
 export interface ChainOptions extends SourceOptions {
@@ -76,8 +76,8 @@ export class Chain {
   /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
   async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
     const hasHooks = this.#sources.roster.on(type.name, options?.step.toolNames) !== undefined;
-    // A person's answer binds even when the hook that asked is gone.
-    if (!hasHooks && !options?.approvals) {
+    // A person's answer binds even when the hook that asked is gone, and a resume always takes its caller from the pause.
+    if (!hasHooks && !options?.approvals && !options?.resuming) {
       this.#observations.pass();
       return { fields, writers: {}, interrupts: [] };
     }
@@ -218,7 +218,7 @@ export class Chain {
     const running = opening && { hook, step: opening, halt };
     if (running && signal.aborted) halt.halt(signal.reason);
     else if (running) this.#abortable.push(running);
-    const judging = instruments ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt);
+    const judging = instruments?.hop ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt);
     return judging.then((verdict) => {
       if (running) remove(this.#abortable, running);
       if (hook.spec.kind !== 'observer') for (const tap of this.#sources.taps) tap(hook.spec, call, verdict);

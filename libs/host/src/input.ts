@@ -1,10 +1,10 @@
-import type { ContentBlock, Message } from 'hookbus';
-import { checkToolPairs, messageSchema } from 'hookbus/internal/events';
-import { MAX_ATTRIBUTE_BYTES } from 'hookbus/internal/loop-rules';
+import type { ContentBlock, Message, Pending } from 'hookbus';
+import { checkToolPairs, messageSchema, pendingSchema } from 'hookbus/internal/events';
 import {
   admit,
   anyObject,
   assertFits,
+  copy,
   type Fields,
   InvalidValue,
   MAX_EVENT_BYTES,
@@ -15,6 +15,8 @@ import { z } from 'zod';
 import { AgentError } from './errors.js';
 
 /** Checked copies of what a caller hands the agent. Each throws an `AgentError` that names the fault. */
+
+export const MAX_ATTRIBUTE_BYTES = 64 * 1024;
 
 export type Prompt = string | readonly ContentBlock[];
 
@@ -36,6 +38,9 @@ export interface ResumeOptions extends InvokeOptions {
   readonly owner?: string;
 }
 
+/** A pause that a host made for a reason of its own has no questions, but its hidden tools must stay hidden. */
+export const storedPauseSchema = pendingSchema.extend({ interrupts: z.array(pendingSchema.shape.interrupts.element) });
+
 const historySchema = z.array(messageSchema);
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
 const optionsSchema = z.strictObject({
@@ -47,7 +52,7 @@ const optionsSchema = z.strictObject({
 const resumeOptionsSchema = optionsSchema.extend({ owner: optionsSchema.shape.identity });
 
 export function readPrompt(prompt: Prompt): Message {
-  return reading('prompt', () => {
+  return explaining('prompt', () => {
     const content = typeof prompt === 'string' ? [{ text: prompt }] : prompt;
     const message = admit(messageSchema, { role: 'user', content });
     if (message.content.every(({ text }) => text?.trim() === '')) throw new InvalidValue('it is empty');
@@ -57,7 +62,7 @@ export function readPrompt(prompt: Prompt): Message {
 }
 
 export function readAnswers(answers: unknown): Fields {
-  return reading('answers', () => {
+  return explaining('answers', () => {
     const byId = admit(anyObject, answers);
     if (Object.keys(byId).length === 0) throw new InvalidValue('there are none. Pass { [interrupt.id]: answer }');
     return within(MAX_EVENT_BYTES, byId);
@@ -65,18 +70,38 @@ export function readAnswers(answers: unknown): Fields {
 }
 
 export function readRunOptions(options: ResumeOptions, resuming: boolean): ResumeOptions & { attributes: Fields } {
-  reading('options', () => assertFits(resuming ? resumeOptionsSchema : optionsSchema, options));
+  checkArgument('options', resuming ? resumeOptionsSchema : optionsSchema, options);
   const { attributes: given = {}, identity, owner, signal } = options;
-  const attributes = reading('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, given)));
+  const attributes = explaining('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, given)));
   return { attributes, identity, owner, signal };
 }
 
 export function readHistory(messages: readonly Message[]): Message[] {
-  return reading("agent's messages", () => {
+  return explaining("agent's messages", () => {
     const history = admit(historySchema, messages);
     checkToolPairs(history);
     return history;
   });
+}
+
+export function readMessage(given: Message): Message {
+  return explaining('message', () => {
+    const message = admit(messageSchema, given);
+    checkToolPairs([message]);
+    return within(MAX_EVENT_BYTES, message);
+  });
+}
+
+export function readPending(pending: Pending): Pending {
+  return explaining("conversation's pause", () => {
+    const own = copy(pending);
+    assertFits(storedPauseSchema, own);
+    return own;
+  });
+}
+
+export function checkArgument(what: string, schema: z.ZodType, value: unknown): void {
+  explaining(what, () => assertFits(schema, value));
 }
 
 function within<T>(limit: number, value: T): T {
@@ -85,7 +110,7 @@ function within<T>(limit: number, value: T): T {
   return value;
 }
 
-function reading<T>(what: string, read: () => T): T {
+function explaining<T>(what: string, read: () => T): T {
   try {
     return read();
   } catch (error) {

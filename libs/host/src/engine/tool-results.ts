@@ -1,5 +1,16 @@
 import type { Message, ToolResult, ToolUse } from 'hookbus';
 
+/** What the model reads when a call has no real result. None of it mentions hooks. */
+export const NO_RESULT = {
+  cancelled: 'The tool call was cancelled.',
+  notRun: 'The tool was not run.',
+  declined: 'The tool was not run: the call was declined.',
+  changed: 'The tool was not run: the call was changed, and would need a new approval.',
+  unapproved: 'The tool was not run again, as that would need a new approval.',
+  withheld: 'The tool ran, but its result is not available.',
+  unknown: 'The run stopped during this call. Its outcome is unknown: the tool may or may not have run.',
+} as const;
+
 export function errorResult(toolUseId: string, text: string): ToolResult {
   return { toolUseId, status: 'error', content: [{ text }] };
 }

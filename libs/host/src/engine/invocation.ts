@@ -1,0 +1,269 @@
+import {
+  AfterInvocationEvent,
+  BeforeInvocationEvent,
+  HookError,
+  type InvocationContext,
+  type InvocationResult,
+  type Message,
+  MessageAddedEvent,
+  type StepOutcome,
+  toolUsesOf,
+} from 'hookbus';
+import { Approvals } from '../approvals/approvals.js';
+import { Chain } from '../chain/chain.js';
+import { Step } from '../chain/firing.js';
+import { type ModelCall, ModelStep } from './model-step.js';
+import { checkAnswers, checkPromptAllowed, contextOfResume, visibleToHooks } from './pauses.js';
+import type { Conversation, Settings, Start } from './settings.js';
+import { assistantMessage, InvocationState, outOfOrder, type Refused } from './state.js';
+import { type HostTools, ToolAccess } from './tool-access.js';
+import { ToolBatch } from './tool-batch.js';
+import { NO_RESULT } from './tool-results.js';
+
+/** Only a host whose own code can also refuse or pause a batch needs these. */
+export interface BatchOptions {
+  /** The host has refused the whole batch, so no hook is asked and nothing runs. */
+  readonly skip?: boolean;
+  /** The ids of the calls that had ended before the host's own pause. */
+  readonly finished?: readonly string[] | undefined;
+}
+
+/** Why an invocation ends, if the engine can't know: an error, or a last message that the host itself has chosen. */
+export type Ending = { readonly error: unknown } | { readonly message: Message; readonly stopReason: string };
+
+/**
+ * One invocation, from BeforeInvocation to AfterInvocation. A host calls `input` first and `end` last, and between them
+ * asks before each model call and each batch of tool calls. Once a hook has failed, every step rejects with that failure.
+ */
+export class Invocation {
+  readonly #state: InvocationState;
+  #step: Step | undefined;
+  #inputPassed = false;
+  #heldInput: readonly Message[] = [];
+  #modelStep: ModelStep | undefined;
+  /** The attempts at the model's next reply. */
+  #attempts = 0;
+  #batch: ToolBatch | undefined;
+  /** Set while a Before event is under way, so that a second step can't start beside it. */
+  #asking = false;
+  #ended: Promise<InvocationResult> | undefined;
+
+  /** @internal `sender` describes whoever sent the prompt, or the answers. Rejects if the hooks can't be opened. */
+  static async begin(settings: Settings, sender: InvocationContext, start: Start): Promise<Invocation> {
+    const { sources, pendingWriters } = settings;
+    const { signal, instruments } = start;
+    const context = start.answers ? contextOfResume(sender, settings, start) : sender;
+    const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters });
+    return new Invocation(new InvocationState(chain, settings, start), sender);
+  }
+
+  private constructor(
+    state: InvocationState,
+    private readonly sender: InvocationContext,
+  ) {
+    this.#state = state;
+  }
+
+  /** What hooks and tools are told. After a pause it is that of the caller who started the run, never the approver's. */
+  get context(): InvocationContext {
+    return this.#state.chain.context;
+  }
+
+  /** Set once there is nothing left to do but `end`: at the last reply, a refusal, a pause or a hook's `endTurn`. */
+  get result(): InvocationResult | undefined {
+    return this.#state.result;
+  }
+
+  /** Whether the conversation ends in calls, so that the next step is `tools`. */
+  get wantsTools(): boolean {
+    return toolUsesOf(this.#state.conversation.history.at(-1)).length > 0;
+  }
+
+  get refusal(): Refused | undefined {
+    return this.#state.refusal;
+  }
+
+  get failure(): HookError | undefined {
+    return this.#state.chain.failure;
+  }
+
+  /** Why nothing new may start, if there is a reason: a hook's failure, a refusal or an abort. */
+  get stopped(): 'cancelled' | 'hook_failed' | undefined {
+    return this.#state.stopped;
+  }
+
+  /** Fires BeforeInvocation, and adds the input that passes to the conversation. A resume has no messages to give. */
+  async input(given: readonly Message[] = []): Promise<{ type: 'proceed'; messages: Message[] } | Refused> {
+    const state = this.#state;
+    const { conversation, settings } = state;
+    const { answers } = state.start;
+    if (this.#step || state.ending) throw outOfOrder('input()', 'it comes first, and only once');
+    const messages = given.map((message) => settings.readMessage?.(message) ?? message);
+    const pending = visibleToHooks(conversation.pending);
+    this.#step = new Step([], this.context.invocationId);
+    const { fields, writers, cancellation } = await state.chain.fire(
+      BeforeInvocationEvent,
+      { messages, history: conversation.history, pending },
+      { step: this.#step, resuming: answers !== undefined && settings.hooksKeepPauses },
+    );
+    conversation.history = fields.history;
+    if (toolUsesOf(fields.history.at(-1)).length === 0) conversation.pending = undefined;
+    else if (writers.pending) conversation.pending = fields.pending;
+    state.throwIfFailedOrAborted();
+    if (cancellation) return state.refuse(cancellation);
+
+    if (answers) {
+      checkAnswers(conversation.pending, answers);
+      this.#heldInput = fields.messages;
+    } else {
+      checkPromptAllowed(conversation.pending, settings);
+      await state.closeOpenCalls(conversation.pending ? NO_RESULT.declined : NO_RESULT.unknown);
+      for (const message of fields.messages) await state.addMessage(message);
+    }
+    this.#inputPassed = true;
+    return { type: 'proceed', messages: fields.messages };
+  }
+
+  /** Fires BeforeModelCall. When the step's verdict is `retry`, call this again. */
+  async model(call: ModelCall): Promise<ModelStep | Refused> {
+    const state = this.#state;
+    state.throwIfFailedOrAborted();
+    if (state.refusal) return state.refusal;
+    this.#checkReady('model()');
+    if (this.wantsTools) throw outOfOrder('model()', 'the last message has calls with no result. Call tools() first');
+    this.#asking = true;
+    try {
+      const step = await ModelStep.begin(state, call, call.attempt ?? ++this.#attempts);
+      if (step.type === 'proceed') this.#modelStep = step;
+      return step;
+    } finally {
+      this.#asking = false;
+    }
+  }
+
+  /** Judges all the calls in the last message, before any of them starts. */
+  async tools(tools: HostTools, { skip, finished }: BatchOptions = {}): Promise<ToolBatch> {
+    const state = this.#state;
+    const { conversation, start } = state;
+    // A later failure or abort is thrown when the batch ends, so that each call gets a result first.
+    if (!this.#inputPassed || state.result || !this.wantsTools) state.throwIfFailedOrAborted();
+    this.#checkReady('tools()');
+    if (!this.wantsTools) throw outOfOrder('tools()', 'the last message has no calls');
+
+    const { pending } = conversation;
+    conversation.pending = undefined;
+    const { attributes, identity } = this.sender;
+    const approver = { attributes, ...(identity && { identity }) };
+    const approvals = new Approvals(this.context, pending && { pending, values: start.answers ?? {}, approver });
+    const { offeredTools, unreadableInputs } = pending ?? this.#lastOffer();
+    const access = new ToolAccess(tools, offeredTools, unreadableInputs);
+    const message = conversation.history.at(-1) as Message;
+    const batch = new ToolBatch(state, message, approvals, access, this.#heldInput);
+    this.#batch = batch;
+    this.#heldInput = [];
+    this.#attempts = 0;
+
+    const waiting = batch.steps.filter((step) => !finished?.includes(step.requested.toolUseId));
+    for (const step of batch.steps) if (!waiting.includes(step)) step.endedEarlier();
+    if (!skip && !state.stopped) await batch.judge(waiting);
+    return batch;
+  }
+
+  /** Adds a message that no step has made, such as the tool calls that a host without a model is asked to run. */
+  async message(given: Message): Promise<void> {
+    const state = this.#state;
+    state.throwIfFailedOrAborted();
+    this.#checkReady('message()');
+    if (this.wantsTools) throw outOfOrder('message()', 'the last message has calls with no result. Call tools() first');
+    await state.addMessage(state.settings.readMessage?.(given) ?? given);
+  }
+
+  /**
+   * Reports a message that the host has put in the history itself. It is taken out again if a hook fails on it, or
+   * has failed before. Give `stopReason` if it is the model's reply.
+   */
+  async messageAdded(message: Message, stopReason?: string): Promise<void> {
+    const state = this.#state;
+    const { chain, conversation } = state;
+    const { history } = conversation;
+    const added = chain.failure ? undefined : await chain.fire(MessageAddedEvent, { message, history });
+    if (!added || added.failure) {
+      conversation.history = history.filter((other) => other !== message);
+      throw chain.failure;
+    }
+    conversation.history = added.fields.history;
+    if (stopReason) await state.finishUnlessCalling(message, stopReason);
+  }
+
+  /** Pauses the conversation for a reason of the host's own, or for the questions of the open batch. */
+  async pause(): Promise<void> {
+    const state = this.#state;
+    if (this.#batch && !this.#batch.ended) return this.#batch.pause();
+    const { offeredTools = [], unreadableInputs } = this.#lastOffer();
+    state.conversation.pending ??= { ...new Approvals(this.context).stored([]), offeredTools, unreadableInputs };
+    state.finish(assistantMessage(''), 'interrupt', { interrupts: state.conversation.pending.interrupts });
+  }
+
+  /**
+   * Closes whatever is still open, fires AfterInvocation and lets the hooks go. It rejects with the given error, or else
+   * with a hook's failure, even one that the host has swallowed. Always call it.
+   */
+  end(ending?: Ending): Promise<InvocationResult> {
+    this.#ended ??= this.#end(ending);
+    return this.#ended;
+  }
+
+  async #end(given: Ending | undefined): Promise<InvocationResult> {
+    const state = this.#state;
+    const { chain, conversation, signal } = state;
+    let failed = given && 'error' in given ? given : undefined;
+    state.ending = true;
+    try {
+      if (this.#modelStep && !this.#modelStep.settled) {
+        await this.#modelStep.abandon(signal.reason ?? failed?.error ?? outOfOrder('end()', 'a model step was open'));
+      }
+      const batch = this.#batch;
+      if (batch && !batch.ended) await (batch.verdict === 'paused' ? batch.pause() : batch.complete());
+
+      if (chain.failure) failed ??= { error: chain.failure };
+      if (!state.result && given && 'message' in given) state.finish(given.message, given.stopReason);
+      if (!state.result && signal.aborted) failed ??= { error: signal.reason };
+      if (!state.result && !failed) state.finish(conversation.history.at(-1) ?? assistantMessage(''), 'end_turn');
+      const result = state.result as InvocationResult;
+      const report = failed
+        ? { outcome: outcomeOfError(failed.error), error: state.describeError(failed.error) }
+        : { outcome: outcomeOf(result, conversation), result };
+      const fields = { ...report, history: conversation.history, pending: visibleToHooks(conversation.pending) };
+      if (this.#step) await chain.fire(AfterInvocationEvent, fields, { step: this.#step });
+    } finally {
+      await chain.close();
+    }
+    if (failed) throw failed.error;
+    if (chain.failure) throw chain.failure;
+    return state.result as InvocationResult;
+  }
+
+  #lastOffer(): { offeredTools: string[] | undefined; unreadableInputs: Record<string, string> } {
+    const step = this.#modelStep;
+    return {
+      offeredTools: step?.input.toolSpecs.map(({ name }) => name),
+      unreadableInputs: step?.unreadableInputs ?? {},
+    };
+  }
+
+  #checkReady(step: string): void {
+    if (this.#state.result || this.#state.ending) throw outOfOrder(step, 'the invocation is over. Call end()');
+    if (!this.#inputPassed) throw outOfOrder(step, 'input() has to pass first');
+    if (this.#asking || this.#modelStep?.settled === false) throw outOfOrder(step, 'settle the model step first');
+    if (this.#batch?.ended === false) throw outOfOrder(step, 'end the batch of tool calls first');
+  }
+}
+
+function outcomeOf({ cancelledBy }: InvocationResult, { pending }: Conversation): StepOutcome {
+  if (cancelledBy) return 'cancelled';
+  return pending ? 'interrupted' : 'ok';
+}
+
+function outcomeOfError(error: unknown): StepOutcome {
+  return error instanceof HookError ? 'hook_failed' : 'error';
+}

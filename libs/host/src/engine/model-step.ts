@@ -1,0 +1,217 @@
+import {
+  AfterModelCallEvent,
+  BeforeModelCallEvent,
+  type Message,
+  type StepOutcome,
+  type ToolSpec,
+  textOf,
+  toolUsesOf,
+  type Usage,
+} from 'hookbus';
+import { untilAborted } from 'hookbus/internal/async';
+import { isSet } from 'hookbus/internal/contract';
+import { checkReply, copyMessage, messageSchema, usageSchema } from 'hookbus/internal/events';
+import { admit, copy, estimateTokens, InvalidValue } from 'hookbus/internal/values';
+import { z } from 'zod';
+import { Step } from '../chain/firing.js';
+import { ReplyStream } from './reply-stream.js';
+import { type InvocationState, outOfOrder, type Refused } from './state.js';
+
+/** What a model is sent. */
+export interface ModelInput {
+  readonly messages: Message[];
+  readonly toolSpecs: ToolSpec[];
+  readonly systemPrompt?: string | undefined;
+}
+
+/** A model call that a host wants to make. `messages` defaults to the conversation's history. */
+export interface ModelCall extends Partial<ModelInput> {
+  readonly modelId: string;
+  readonly contextWindow?: number | undefined;
+  /** The engine counts the attempts. Only a host that also retries for reasons of its own needs to give this. */
+  readonly attempt?: number;
+}
+
+export interface ModelReply {
+  readonly message: Message;
+  readonly stopReason: string;
+  readonly usage?: Usage | undefined;
+  /** By `toolUseId`, why the model's input for that call could not be read. Such a call never runs. */
+  readonly unreadableInputs?: Readonly<Record<string, string>>;
+}
+
+export type ModelOutcome = { readonly reply: ModelReply } | { readonly error: unknown };
+
+export type ModelVerdict =
+  | { readonly type: 'use'; readonly message: Message; readonly stopReason: string }
+  | { readonly type: 'retry' }
+  | Refused;
+
+/** Runs work under a span. */
+export type Trace<T> = (work: () => Promise<T>) => Promise<T>;
+
+/** One attempt at a model call, which BeforeModelCall has allowed. Call either `run` or `settle`, once. */
+export class ModelStep {
+  readonly type = 'proceed';
+  /** Whether the caller may see what the model streams, before the reply has been judged. */
+  readonly streamsLive: boolean;
+  unreadableInputs: Record<string, string> = {};
+  settled = false;
+
+  readonly #stream: ReplyStream;
+
+  /** @internal */
+  static async begin(state: InvocationState, call: ModelCall, attempt: number): Promise<ModelStep | Refused> {
+    const { history } = state.conversation;
+    const { modelId, contextWindow, messages = history, toolSpecs = [], systemPrompt } = call;
+    const request = { messages, toolSpecs, systemPrompt };
+    const step = new Step();
+    const { fields, cancellation } = await state.chain.fire(
+      BeforeModelCallEvent,
+      { ...request, modelId, contextWindow, projectedInputTokens: estimateTokens(request), history },
+      { step },
+    );
+    const modelStep = new ModelStep(state, step, fields, attempt);
+    const outcome = state.stopped ?? (cancellation && 'cancelled');
+    if (!outcome) return modelStep;
+
+    await modelStep.#fireAfter(outcome);
+    state.throwIfFailedOrAborted();
+    if (!cancellation) throw outOfOrder('end()', 'model() was still at work');
+    return state.refuse(cancellation);
+  }
+
+  private constructor(
+    private readonly state: InvocationState,
+    private readonly step: Step,
+    /** The request as the hooks left it. It shares values with the conversation, so don't edit it. */
+    readonly input: ModelInput,
+    readonly attempt: number,
+  ) {
+    this.streamsLive = !state.chain.holdsStream('AfterModelCall', step);
+    this.#stream = new ReplyStream(state.start.onProgress, this.streamsLive);
+  }
+
+  /** Takes the next piece of the model's text. It goes to `onProgress` as soon as the hooks allow. */
+  readonly text = (piece: string): void => this.#stream.write(piece);
+
+  /** Calls the model with a copy of the request, and settles. An abort ends it even if the model ignores the signal. */
+  async run(
+    generate: (input: ModelInput) => Promise<ModelReply>,
+    trace: Trace<ModelReply> = (work) => work(),
+  ): Promise<ModelVerdict> {
+    const { messages, toolSpecs, systemPrompt } = this.input;
+    let outcome: ModelOutcome;
+    try {
+      const reply = await trace(async () => {
+        const input = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
+        return readReply(await untilAborted(this.state.signal, generate(input)));
+      });
+      outcome = { reply };
+    } catch (error) {
+      outcome = { error };
+    }
+    return this.#settle(outcome, true);
+  }
+
+  /**
+   * Fires AfterModelCall, and adds the reply that passes to the conversation. It rejects with the model's error unless a
+   * hook answers that. With `append: false` the host adds the reply itself, and then reports it with `messageAdded`.
+   */
+  async settle(outcome: ModelOutcome, { append = true } = {}): Promise<ModelVerdict> {
+    let checked: ModelOutcome;
+    try {
+      checked = 'reply' in outcome ? { reply: readReply(outcome.reply) } : outcome;
+    } catch (error) {
+      checked = { error };
+    }
+    return this.#settle(checked, append);
+  }
+
+  /** @internal Closes a step that the host has left. */
+  async abandon(error: unknown): Promise<void> {
+    await this.#fireAfter('error', { error });
+    this.#stream.finish();
+  }
+
+  async #settle(outcome: ModelOutcome, append: boolean): Promise<ModelVerdict> {
+    const { state } = this;
+    if (this.settled) throw outOfOrder('settle()', 'this model step has ended already');
+    let verdict: ModelVerdict;
+    let passedText: string | undefined;
+    try {
+      verdict = await this.#judge(outcome);
+      if (verdict.type !== 'use') return verdict;
+      if (append) await state.addMessage(verdict.message);
+      passedText = textOf(verdict.message);
+    } finally {
+      this.#stream.finish(passedText);
+    }
+    if (append) await state.finishUnlessCalling(verdict.message, verdict.stopReason);
+    return verdict;
+  }
+
+  async #judge(outcome: ModelOutcome): Promise<ModelVerdict> {
+    const { state } = this;
+    const after = await this.#fireAfter('reply' in outcome ? 'ok' : 'error', outcome);
+    // A hook that fails while it looks at the model's error must not hide that error.
+    if ('error' in outcome && after.failure) throw outcome.error;
+    state.throwIfFailedOrAborted();
+    if (after.cancellation) return state.refuse(after.cancellation);
+    if (isSet(after.fields.retry)) {
+      this.#stream.finish();
+      await state.waitToRetry(AfterModelCallEvent.name, after);
+      state.throwIfFailedOrAborted();
+      return { type: 'retry' };
+    }
+    if (after.fields.stopResponse) return { type: 'use', ...after.fields.stopResponse };
+    throw (outcome as { error: unknown }).error;
+  }
+
+  /** `given` is missing if the model was never called. No hook can then answer in its place. */
+  async #fireAfter(outcome: StepOutcome, given?: ModelOutcome) {
+    const { state, step, attempt } = this;
+    this.settled = true;
+    const reply = given && 'reply' in given ? given.reply : undefined;
+    if (reply?.usage) addUsage(state.usage, reply.usage);
+    if (reply?.unreadableInputs) this.unreadableInputs = reply.unreadableInputs;
+    const after = await state.chain.fire(
+      AfterModelCallEvent,
+      {
+        outcome,
+        attempt,
+        error: given && 'error' in given ? state.describeError(given.error) : undefined,
+        usage: reply?.usage,
+        stopResponse: reply && { message: reply.message, stopReason: reply.stopReason },
+        history: state.conversation.history,
+      },
+      { step, locked: given ? undefined : ['stopResponse', 'retry'] },
+    );
+    state.conversation.history = after.fields.history;
+    return after;
+  }
+}
+
+const replySchema = z.object({
+  message: messageSchema,
+  stopReason: z.string(),
+  usage: usageSchema.optional(),
+  unreadableInputs: z.record(z.string(), z.string()).optional(),
+});
+
+/** A checked copy of a model's reply. Throws a `TypeError`. */
+export function readReply(given: ModelReply): ModelReply {
+  try {
+    const reply = admit(replySchema, given);
+    checkReply(reply.message);
+    // Some models say end_turn beside tool calls.
+    const wantsTools = reply.stopReason === 'end_turn' && toolUsesOf(reply.message).length > 0;
+    return wantsTools ? { ...reply, stopReason: 'tool_use' } : reply;
+  } catch (error) {
+    throw error instanceof InvalidValue ? new TypeError(`The model's reply can't be used: ${error.message}.`) : error;
+  }
+}
+
+function addUsage(total: Usage, usage: Usage): void {
+  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
+}

@@ -1,0 +1,122 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import {
+  type ErrorInfo,
+  HookError,
+  type HookRef,
+  type InvocationResult,
+  type Message,
+  MessageAddedEvent,
+  textOf,
+  toolUsesOf,
+  type Usage,
+} from 'hookbus';
+import { toErrorInfo } from 'hookbus/internal/events';
+import type { Cancellation } from '../chain/cancellation.js';
+import type { Chain } from '../chain/chain.js';
+import type { Fired } from '../chain/firing.js';
+import type { Conversation, Settings, Start } from './settings.js';
+import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
+
+/** A hook has cancelled the input, a model call or a reply, which ends the invocation. */
+export interface Refused {
+  readonly type: 'refused';
+  readonly reason: string;
+  readonly by: HookRef;
+}
+
+/** What the steps of one invocation share. */
+export class InvocationState {
+  readonly conversation: Conversation;
+  readonly signal: AbortSignal;
+  readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
+  /** Set as soon as the invocation has reached its end. No step may follow. */
+  result: InvocationResult | undefined;
+  refusal: Refused | undefined;
+  /** Set once the host has called `end`, so that work which is still under way starts nothing new. */
+  ending = false;
+
+  constructor(
+    readonly chain: Chain,
+    readonly settings: Settings,
+    readonly start: Start,
+  ) {
+    this.conversation = start.conversation;
+    this.signal = start.signal;
+  }
+
+  /** Why nothing new may start, if there is a reason. */
+  get stopped(): 'cancelled' | 'hook_failed' | undefined {
+    if (this.chain.failure) return 'hook_failed';
+    return this.signal.aborted || this.refusal || this.ending ? 'cancelled' : undefined;
+  }
+
+  throwIfFailedOrAborted(): void {
+    this.signal.throwIfAborted();
+    if (this.chain.failure) throw this.chain.failure;
+  }
+
+  finish(message: Message, stopReason: string, details?: Partial<InvocationResult>): void {
+    this.result = { text: textOf(message), message, stopReason, interrupts: [], usage: this.usage, ...details };
+  }
+
+  refuse({ reason = 'The request was cancelled.', by }: Cancellation): Refused {
+    this.finish(assistantMessage(reason), 'cancelled', { cancelledBy: by });
+    this.refusal = { type: 'refused', reason, by };
+    return this.refusal;
+  }
+
+  /** Appends a message. If a hook fails on it, it is withheld, and `standIn` keeps the conversation valid. */
+  async addMessage(message: Message, standIn?: Message): Promise<void> {
+    const { conversation, chain } = this;
+    const { history } = conversation;
+    const { fields, failure } = await chain.fire(MessageAddedEvent, { message, history: [...history, message] });
+    if (!failure) conversation.history = fields.history;
+    else {
+      if (standIn) conversation.history = [...history, standIn];
+      this.throwIfFailedOrAborted();
+    }
+  }
+
+  /** Ends the invocation with a reply that is in the conversation, unless that reply asks for tools. */
+  async finishUnlessCalling(reply: Message, stopReason: string): Promise<void> {
+    if (stopReason === 'tool_use' && toolUsesOf(reply).length > 0) return;
+    // Calls in a reply that was cut off or filtered can't be trusted.
+    await this.closeOpenCalls(NO_RESULT.notRun);
+    this.finish(reply, stopReason);
+  }
+
+  /** Answers the calls in the last message, if it has any, without running them. */
+  async closeOpenCalls(text: string): Promise<void> {
+    const open = toolUsesOf(this.conversation.history.at(-1));
+    if (open.length === 0) return;
+    const message = resultsMessage(open.map(({ toolUseId }) => errorResult(toolUseId, text)));
+    this.conversation.pending = undefined;
+    await this.addMessage(message, message);
+  }
+
+  /** An error as After events show it. An abort has the code `aborted`, whatever reason the caller gave. */
+  describeError(error: unknown): ErrorInfo {
+    if (this.signal.aborted && error === this.signal.reason) return { ...toErrorInfo(error), code: 'aborted' };
+    return (this.settings.describeError ?? toErrorInfo)(error);
+  }
+
+  /** Waits as long as a hook asked, or until an abort. At the limit of attempts it fails that hook instead. */
+  async waitToRetry(event: string, after: Fired<{ attempt: number; retry?: boolean | { afterMs: number } }>) {
+    const { attempt, retry } = after.fields;
+    if (attempt >= this.settings.maxAttempts) {
+      const detail = `asked for a retry after ${attempt} attempts, which is maxAttempts. Make it look at event.attempt.`;
+      this.chain.failure ??= new HookError({ ...after.writers.retry, event }, { code: 'invalid', detail });
+    } else if (typeof retry === 'object') {
+      await delay(retry.afterMs, undefined, { signal: this.signal }).catch(() => {});
+    }
+  }
+}
+
+export function assistantMessage(text: string): Message {
+  return { role: 'assistant', content: [{ text }] };
+}
+
+/** The error for a host that takes its steps in an order which would pass some hooks by. */
+export function outOfOrder(step: string, problem: string): Error {
+  return new Error(`${step} was called out of order: ${problem}.`);
+}

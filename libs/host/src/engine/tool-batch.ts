@@ -1,0 +1,147 @@
+import {
+  AfterToolsEvent,
+  BeforeToolsEvent,
+  type Interrupt,
+  type Message,
+  type Pending,
+  type StepOutcome,
+  toolUsesOf,
+} from 'hookbus';
+import { isSet } from 'hookbus/internal/contract';
+import type { Approvals } from '../approvals/approvals.js';
+import { Step } from '../chain/firing.js';
+import { assistantMessage, type InvocationState, outOfOrder } from './state.js';
+import type { ToolAccess } from './tool-access.js';
+import { resultsIn, resultsMessage } from './tool-results.js';
+import { type RunTool, ToolStep, type TraceTool } from './tool-step.js';
+
+/** The calls of one message. All are judged before any starts, so that a pause or a failure spares them all. */
+export class ToolBatch {
+  /** A step for each call. Unless the batch may proceed, none of them gives the host anything to run. */
+  readonly steps: readonly ToolStep[];
+  /** `skipped` means that no hook was asked, as the invocation had stopped or the host had refused the batch itself. */
+  verdict: 'proceed' | 'paused' | 'refused' | 'skipped' = 'skipped';
+  /** The questions of all guards, if the batch is paused. */
+  interrupts: Interrupt[] = [];
+  /** What a hook asked for on AfterTools. */
+  endTurn: boolean | string | undefined;
+  ended = false;
+
+  readonly #step: Step;
+
+  /** @internal `heldInput` is what hooks added to a resumed invocation. It can only follow the results. */
+  constructor(
+    private readonly state: InvocationState,
+    private readonly message: Message,
+    private readonly approvals: Approvals,
+    private readonly access: ToolAccess,
+    private readonly heldInput: readonly Message[],
+  ) {
+    const toolUses = toolUsesOf(message);
+    this.steps = toolUses.map((toolUse) => new ToolStep(state, approvals, access, toolUse));
+    this.#step = new Step(toolUses.map(({ name }) => name));
+  }
+
+  /** @internal One call's callbacks run at a time, so that a failure spares the rest, while their guards overlap. */
+  async judge(steps: readonly ToolStep[]): Promise<void> {
+    const { state, approvals, message } = this;
+    const { chain, conversation } = state;
+    const fields = { message, history: conversation.history };
+    const before = await chain.fire(BeforeToolsEvent, fields, { step: this.#step, approvals });
+    const judging: Promise<void>[] = [];
+    for (const step of steps) {
+      if (before.cancellation) step.refuse(before.cancellation);
+      else if (!before.pausedByCallback && !state.stopped) {
+        judging.push(step.judge());
+        await chain.callbacksDone();
+      }
+    }
+    await Promise.all(judging);
+
+    if (before.cancellation || state.stopped) this.verdict = 'refused';
+    else {
+      this.interrupts = approvals.questions([before, ...steps].flatMap(({ interrupts }) => interrupts));
+      this.verdict = this.interrupts.length > 0 ? 'paused' : 'proceed';
+    }
+    for (const step of steps) step.allowed = this.verdict === 'proceed';
+  }
+
+  /** Runs all allowed calls at once, and ends the batch. */
+  async run(runTool: RunTool, trace?: TraceTool): Promise<void> {
+    await Promise.all(this.steps.map((step) => step.run(runTool, trace)));
+    await this.end();
+  }
+
+  /**
+   * Pauses the conversation if a hook asked a question. Otherwise it adds a result for each call, come what may, and only
+   * then rejects if a hook has failed. A host that puts the message of results together itself passes that.
+   */
+  async end(results?: Message): Promise<void> {
+    const { state } = this;
+    if (this.ended) throw outOfOrder('end()', 'this batch has ended already');
+    await (this.verdict === 'paused' ? this.pause() : this.complete(results));
+    state.throwIfFailedOrAborted();
+    if (state.result) return;
+
+    const { endTurn } = this;
+    if (endTurn === true) state.finish(this.message, 'end_turn');
+    else if (isSet(endTurn)) {
+      const closing = assistantMessage(endTurn);
+      await state.addMessage(closing);
+      state.start.onProgress?.({ type: 'text', text: endTurn });
+      state.finish(closing, 'end_turn');
+    } else if (this.approvals.tooLate) state.refuse(this.approvals.tooLate);
+    else for (const message of this.heldInput) await state.addMessage(message);
+  }
+
+  /** What a pause on `interrupts` has to keep. */
+  toPending(): Pending {
+    const { offeredTools = this.steps.map(({ requested }) => requested.name), unreadableInputs } = this.access;
+    return { ...this.approvals.stored(this.interrupts), offeredTools, unreadableInputs };
+  }
+
+  /** @internal */
+  async pause(): Promise<void> {
+    await this.#closeSteps('interrupted');
+    this.state.conversation.pending = this.toPending();
+    this.state.finish(this.message, 'interrupt', { interrupts: this.interrupts });
+    await this.#fireAfter('interrupted', resultsMessage([]));
+  }
+
+  /** @internal Adds the results to the conversation, and fires AfterTools. */
+  async complete(given?: Message): Promise<void> {
+    const { state, steps } = this;
+    const outcome = state.stopped ?? (this.verdict === 'proceed' ? 'ok' : 'cancelled');
+    await this.#closeSteps();
+    const results = given ?? resultsMessage(steps.map(({ result }) => result));
+    // If a hook fails on the results, the chain keeps that failure, and it is thrown once AfterTools has fired.
+    let added = true;
+    try {
+      await state.addMessage(results, resultsMessage(steps.map(({ standIn }) => standIn)));
+    } catch {
+      added = false;
+    }
+    if (added && this.verdict !== 'skipped') {
+      for (const { result, cancelledBy } of steps) {
+        state.start.onProgress?.({ type: 'toolResult', toolResult: result, ...(cancelledBy && { cancelledBy }) });
+      }
+    }
+    const stored = resultsIn(state.conversation.history, toolUsesOf(this.message));
+    await this.#fireAfter(added ? outcome : 'hook_failed', stored);
+  }
+
+  async #closeSteps(outcome?: StepOutcome): Promise<void> {
+    this.ended = true;
+    for (const step of this.steps) step.allowed = false;
+    await Promise.all(this.steps.map((step) => step.close(outcome)));
+  }
+
+  async #fireAfter(outcome: StepOutcome, message: Message): Promise<void> {
+    if (this.verdict === 'skipped') return;
+    const { chain, conversation } = this.state;
+    const step = this.#step;
+    for (const { toolNames } of this.steps) step.toolNames.push(...toolNames);
+    const after = await chain.fire(AfterToolsEvent, { outcome, message, history: conversation.history }, { step });
+    this.endTurn = after.fields.endTurn;
+  }
+}

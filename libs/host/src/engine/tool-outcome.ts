@@ -1,0 +1,43 @@
+import type { ErrorInfo, StepOutcome, ToolResult, ToolResultBlock } from 'hookbus';
+import { toolResultSchema } from 'hookbus/internal/events';
+import { admit, InvalidValue, TooManyValues } from 'hookbus/internal/values';
+import type { InvocationState } from './state.js';
+import { errorResult, NO_RESULT } from './tool-results.js';
+
+/** What came of running a tool: its content, what it threw, or both if it answered with an error. */
+export type ToolOutcome =
+  { readonly content: ToolResultBlock[]; readonly error?: unknown } | { readonly error: unknown };
+
+/** What AfterToolCall says about an attempt. */
+export interface ToolReport {
+  readonly outcome: StepOutcome;
+  readonly result: ToolResult;
+  readonly error?: ErrorInfo;
+}
+
+/** Whatever went wrong becomes an error result for the model. */
+export function reportOn(state: InvocationState, toolUseId: string, outcome: ToolOutcome): ToolReport {
+  if (!('content' in outcome)) return reportOnThrow(state, toolUseId, outcome.error);
+  const { content, error } = outcome;
+  try {
+    const result = admit(toolResultSchema, { toolUseId, status: error ? 'error' : 'success', content });
+    return error ? { outcome: 'error', result, error: state.describeError(error) } : { outcome: 'ok', result };
+  } catch (thrown) {
+    return reportOnThrow(state, toolUseId, thrown);
+  }
+}
+
+function reportOnThrow(state: InvocationState, toolUseId: string, thrown: unknown): ToolReport {
+  if (thrown instanceof InvalidValue) {
+    const code = thrown instanceof TooManyValues ? 'too_large' : 'invalid_result';
+    return toolError(toolUseId, code, `The tool ran, but its result can't be used: ${thrown.message}.`);
+  }
+  const error = state.describeError(thrown);
+  const text = error.code === 'aborted' ? NO_RESULT.unknown : error.message || error.name;
+  return { outcome: 'error', result: errorResult(toolUseId, text), error };
+}
+
+/** An error that the engine itself has found with a call. */
+export function toolError(toolUseId: string, code: string, message: string): ToolReport {
+  return { outcome: 'error', result: errorResult(toolUseId, message), error: { name: 'ToolError', code, message } };
+}

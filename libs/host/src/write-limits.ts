@@ -1,0 +1,70 @@
+import { ALL_EVENTS, type Message } from 'hookbus';
+import type { Hook, HookSource } from 'hookbus/internal/contract';
+import { messageSchema } from 'hookbus/internal/events';
+import type { Fields } from 'hookbus/internal/values';
+
+/** What a host can't honour. A hook that writes such a thing fails, so that none of its writes is applied. */
+export interface WriteLimits {
+  /** By event and field, as in `BeforeModelCall.systemPrompt`, why hooks can't write that field. */
+  readonly readOnly?: Readonly<Record<string, string>>;
+  /** Says why the host can't use a message that a hook has written, if it can't. A tool's result comes as a message too. */
+  readonly checkMessage?: (message: Message) => string | undefined;
+}
+
+/** The engine itself honours a cancel, and keeps the hooks' shared state. */
+export const LIMITABLE_FIELDS = ALL_EVENTS.flatMap(({ name, writes }) =>
+  Object.keys(writes).flatMap((field) =>
+    ['cancel', 'notes', 'invocationState'].includes(field) ? [] : `${name}.${field}`,
+  ),
+);
+
+export function withinLimits(source: HookSource, limits: WriteLimits): HookSource {
+  return {
+    async open(context, signal) {
+      const opened = await source.open(context, signal);
+      return { hooks: opened.hooks.map((hook) => limited(hook, limits)), tap: opened.tap, close: () => opened.close() };
+    },
+  };
+}
+
+function limited(hook: Hook, limits: WriteLimits): Hook {
+  const { spec, remote } = hook;
+  if (spec.kind !== 'callback') return hook;
+  return {
+    spec,
+    remote,
+    async run(call, halt) {
+      const outcome = await hook.run(call, halt);
+      const problem = 'changes' in outcome && whyNotHonoured(limits, spec.event, outcome.changes, call.fields);
+      if (!problem) return outcome;
+      const detail = `wrote what this agent can't honour on ${spec.event}: ${problem}. Change the hook, or keep it from this agent with its "agents" option.`;
+      return { replica: outcome.replica, failure: { code: 'invalid', detail } };
+    },
+  };
+}
+
+function whyNotHonoured(
+  { readOnly, checkMessage }: WriteLimits,
+  event: string,
+  changes: Fields,
+  before: Readonly<Fields>,
+) {
+  for (const field of Object.keys(changes)) {
+    const reason = readOnly?.[`${event}.${field}`];
+    if (reason !== undefined) return `${reason}, so ${field} is read-only`;
+  }
+  if (!checkMessage) return undefined;
+  const known = new Set(messagesIn(before));
+  for (const message of messagesIn(changes)) {
+    // What is malformed is left to the chain, which describes it better.
+    const problem = !known.has(message) && messageSchema.safeParse(message).success && checkMessage(message as Message);
+    if (problem) return problem;
+  }
+  return undefined;
+}
+
+function messagesIn({ messages, history, stopResponse, result }: Readonly<Fields>): unknown[] {
+  const reply = (stopResponse as { message?: unknown } | null | undefined)?.message;
+  const results = result && { role: 'user', content: [{ toolResult: result }] };
+  return [messages, history, reply, results].flat().filter(Boolean);
+}
