@@ -1,5 +1,5 @@
 import type { HookProvider } from 'hookbus';
-import { DEFAULT_SETTINGS, type Hook, type HookCall, type HookSpec, type Outcome } from 'hookbus/internal/contract';
+import { type Hook, type HookCall, type HookSpec, type Outcome } from 'hookbus/internal/contract';
 import { decodeJson, encodeJson } from 'hookbus/internal/values';
 import { Content } from 'hookbus/proto/bus';
 import { describeProvider } from './describe-provider.js';
@@ -56,16 +56,4 @@ function toAgent(outcome: Outcome, { agent, worker }: Ends): Outcome {
 
 function asJson<T>(value: T): T {
   return decodeJson(encodeJson(value)) as T;
-}
-
-/** A hook that the host itself puts in a chain, beside those under test. */
-export function builtInHook(
-  identity: Pick<HookSpec, 'service' | 'name' | 'kind' | 'event'> & Partial<HookSpec>,
-  answer: (call: HookCall) => Outcome,
-): Hook {
-  return {
-    spec: { ...DEFAULT_SETTINGS, timeoutMs: 3_600_000, onFailure: 'continue', ...identity },
-    remote: false,
-    run: async (call) => answer(call),
-  };
 }

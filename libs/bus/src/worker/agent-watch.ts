@@ -1,7 +1,6 @@
-import { randomUUID } from 'node:crypto';
-import { lineUp } from 'hookbus/internal/chain';
-import { type Hook, matches } from 'hookbus/internal/contract';
-import type { Fields } from 'hookbus/internal/values';
+import { AfterInvocationEvent } from 'hookbus';
+import { fireSingleEvent } from 'hookbus/internal/chain';
+import type { Hook } from 'hookbus/internal/contract';
 import { LeaseCheck } from 'hookbus/proto/bus';
 import type { Connection } from '../connection.js';
 import { tryDecode } from '../wire/envelopes.js';
@@ -15,12 +14,17 @@ import type { Replica } from './replica.js';
 const CHECK_INTERVAL_MS = 1000;
 /** An agent that is connected but silent may only be blocked, say by a tool that doesn't yield. */
 const MISSES_TO_LOST = 30;
-/** What it counts when NATS says that the agent is not connected. Five such give it time to reconnect. */
+/**
+ * How many misses it counts when NATS says that the agent is not connected. That makes it wait for five failed checks,
+ * so that an agent that is reconnecting isn't taken for dead.
+ */
 const ABSENCE_MISSES = 6;
 /** A lease is one token, which is no longer than this when encoded. */
 const MAX_LEASE_BYTES = 132;
 
-interface Parts {
+const AGENT_LOST = { name: 'AgentLost', message: "The agent's process stopped answering.", code: 'agent_lost' };
+
+interface AgentWatchOptions {
   readonly connection: Connection;
   readonly subjects: Subjects;
   readonly replica: Replica;
@@ -36,8 +40,8 @@ export class AgentWatch {
   readonly #timer = setInterval(() => this.#check(), CHECK_INTERVAL_MS).unref();
   #listening: (() => void)[] = [];
 
-  constructor(private readonly parts: Parts) {
-    this.#inbox = new Inbox(parts.connection, parts.subjects);
+  constructor(private readonly options: AgentWatchOptions) {
+    this.#inbox = new Inbox(options.connection, options.subjects);
   }
 
   stop(): void {
@@ -45,7 +49,7 @@ export class AgentWatch {
   }
 
   #check(): void {
-    const { connection, replica } = this.parts;
+    const { connection, replica } = this.options;
     for (const stopListening of this.#listening.splice(0)) stopListening();
     const quietByAgent = new Map<string, string[]>();
     for (const [lease, invocation] of replica.invocations) {
@@ -69,7 +73,7 @@ export class AgentWatch {
   }
 
   #ask(agent: string, leases: string[]): void {
-    const { subjects, replica } = this.parts;
+    const { subjects, replica } = this.options;
     const onReply = (data: Uint8Array | undefined) => {
       const answer = data && tryDecode(LeaseCheck, data);
       const held = new Set(answer?.leases);
@@ -84,29 +88,23 @@ export class AgentWatch {
     this.#listening.push(this.#inbox.send(subjects.agent(agent), LeaseCheck.encode({ leases }).finish(), onReply));
   }
 
+  /** Fires AfterInvocation at this replica's callbacks that the agent has not called, so that they can clean up. */
   async #conclude({ context, lastSeen, lastTrace, concluded, shadowed }: OpenInvocation): Promise<void> {
-    const { hooks, runner, logger } = this.parts;
+    const { hooks, runner, logger } = this.options;
     logger.warn({ agent: context.agent, invocationId: context.invocationId }, 'An agent was lost');
-    const { history, ...blackboards } = lastSeen;
-    const error = { name: 'AgentLost', message: "The agent's process stopped answering.", code: 'agent_lost' };
-    const id = randomUUID();
-    let fields: Fields = { outcome: 'error', error, ...blackboards };
+    const owed = hooks.filter(({ spec }) => spec.kind === 'callback' && !concluded.has(spec.name));
+    const served = owed.map((hook): Hook => {
+      const spec = { ...hook.spec, shadow: hook.spec.shadow || shadowed.includes(hook.spec.name) };
+      const run: Hook['run'] = async (call, halt) => {
+        const job = { hook, call: { ...call, shadow: spec.shadow }, trace: lastTrace };
+        return (await runner.run({ ...job, deadline: performance.now() + spec.timeoutMs }, halt)) ?? { changes: {} };
+      };
+      return { spec, remote: false, run };
+    });
+    const fields = { outcome: 'error', error: AGENT_LOST, ...lastSeen };
 
     runner.activity.begin();
-    for (const hook of lineUp(hooks).get('AfterInvocation')?.callback ?? []) {
-      const { spec } = hook;
-      if (concluded.has(spec.name) || !matches(spec.agents, [context.agent])) continue;
-      const shadow = spec.shadow || shadowed.includes(spec.name);
-      const call = {
-        shadow,
-        id,
-        stepId: context.invocationId,
-        context,
-        fields: spec.history ? { ...fields, history } : fields,
-      };
-      const outcome = await runner.run({ hook, call, trace: lastTrace, deadline: performance.now() + spec.timeoutMs });
-      if (outcome && 'changes' in outcome && !shadow) fields = { ...fields, ...outcome.changes };
-    }
+    await fireSingleEvent(served, { type: AfterInvocationEvent, fields, context, stepId: context.invocationId });
     runner.activity.end();
   }
 }

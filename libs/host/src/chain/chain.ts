@@ -15,6 +15,7 @@ import { Observations } from './observations.js';
 import { OpenSources, type SourceOptions } from './open-sources.js';
 import type { Lineup } from './order.js';
 import { ABORT_GRACE_MS, afterEventOf, closesStep, serviceKey, servicesLeftOut } from './pairing.js';
+import { applyRecorded } from './recorded-verdicts.js';
 
 /** Wraps the chain's work, to trace or count it. */
 export interface Instruments {
@@ -24,6 +25,8 @@ export interface Instruments {
 
 export interface ChainOptions extends SourceOptions {
   readonly instruments?: Instruments;
+  /** What the first hook finds in `invocationState`. The default is an empty object. */
+  readonly invocationState?: unknown;
 }
 
 const NO_HOOKS: Lineup<Hook> = { callback: [], guard: [], observer: [] };
@@ -38,7 +41,7 @@ export class Chain {
   /** The hops that an abort cuts short. */
   readonly #abortable: { hook: Hook; step: Step; halt: Halt }[] = [];
   #sources: OpenSources;
-  #invocationState: unknown = {};
+  #invocationState: unknown;
   #callbacksDone: Promise<unknown> = Promise.resolve();
 
   /** Rejects if any source does, since then nobody knows which hooks apply. */
@@ -52,6 +55,7 @@ export class Chain {
   ) {
     options.signal.addEventListener('abort', this.#onAbort);
     this.#sources = sources;
+    this.#invocationState = options.invocationState ?? {};
     this.#observations = new Observations(
       (hook, call) => this.#hop(hook, call),
       (error) => {
@@ -77,7 +81,7 @@ export class Chain {
   async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
     const hasHooks = this.#sources.roster.on(type.name, options?.step.toolNames) !== undefined;
     // A person's answer binds even when the hook that asked is gone, and a resume always takes its caller from the pause.
-    if (!hasHooks && !options?.approvals && !options?.resuming) {
+    if (!hasHooks && !options?.approvals && !options?.resuming && !options?.recorded) {
       this.#observations.pass();
       return { fields, writers: {}, interrupts: [] };
     }
@@ -108,12 +112,14 @@ export class Chain {
     const callbacksDone = this.#callbacksDone.then(() => this.#runCallbacks(firing, abort));
     this.#callbacksDone = callbacksDone;
     await callbacksDone;
-    const { beforeGuards } = firing.options;
+    const { beforeGuards, recorded } = firing.options;
     if (beforeGuards && !firing.decided && !abort?.aborted) {
       firing.fields = await untilAborted(this.options.signal, beforeGuards(firing.fields)).catch(() => firing.fields);
     }
     const lineup = this.#lineupFor(firing);
+    const recordedGuards = recorded && !firing.decided && recorded.guards;
     if (lineup.guard.length > 0) await this.#runGuards(firing, lineup.guard, abort);
+    if (recordedGuards) applyRecorded(firing, recordedGuards);
     if (!abort?.aborted) firing.applyApprovals();
     // After a refusal or a failure every After hook runs, since it may answer in the step's place or report the failure.
     const cutShort = abort?.aborted || (firing.pausedByCallback && !firing.cancellation && !firing.failure);
@@ -129,7 +135,9 @@ export class Chain {
 
   async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
     firing.begin(this.#invocationState);
-    if (firing.options.resuming) await this.#runRestoring(firing, abort);
+    const { resuming, recorded } = firing.options;
+    if (recorded) applyRecorded(firing, recorded.earlierCallbacks);
+    if (resuming) await this.#runRestoring(firing, abort);
     else {
       let callbacks = this.#lineupFor(firing).callback;
       for (let index = 0; index < callbacks.length; index++) {
@@ -139,6 +147,7 @@ export class Chain {
         index = callbacks.indexOf(hook);
       }
     }
+    if (recorded) applyRecorded(firing, recorded.laterCallbacks);
     firing.step.notes = firing.fields.notes as Fields;
     this.#invocationState = firing.fields.invocationState;
     this.failure ??= firing.failure;
@@ -146,7 +155,7 @@ export class Chain {
 
   /** Resolves with what the hook changed. */
   async #runCallback(firing: Firing, hook: Hook, abort?: AbortSignal): Promise<Fields | undefined> {
-    const stopped = firing.pausedByCallback || abort?.aborted || (firing.failure && firing.type.phase !== 'after');
+    const stopped = firing.callbacksStopped || abort?.aborted;
     if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
     else if (hook.spec.shadow) this.#runShadow(firing, hook);
     else {

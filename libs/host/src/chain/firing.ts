@@ -38,9 +38,22 @@ export interface Fired<EventFields = Fields> {
   readonly interrupt?: Interrupt;
   /** Whether a callback asked, so that the hooks after it have not had their turn. */
   readonly pausedByCallback?: boolean;
+  /** What each callback and guard made of the event. It is missing if the event had no hooks. */
+  readonly decisions?: Decision[];
   /** For each changed field, the hook that wrote it last. */
   readonly writers: Readonly<Record<string, HookRef>>;
 }
+
+/** What a hook that is not in this chain said about the event, when it was first fired. */
+export interface RecordedVerdict {
+  readonly service: string;
+  readonly name: string;
+  readonly kind: 'callback' | 'guard';
+  readonly outcome: { readonly changes: Fields } | { readonly interrupt: { readonly name: string } };
+}
+
+/** Recorded verdicts, by their place beside the chain's own callbacks. */
+export type RecordedVerdicts = Readonly<Record<'earlierCallbacks' | 'laterCallbacks' | 'guards', RecordedVerdict[]>>;
 
 export interface FiringOptions {
   readonly step: Step;
@@ -52,6 +65,7 @@ export interface FiringOptions {
   readonly beforeGuards?: (fields: Readonly<Fields>) => Promise<Readonly<Fields>>;
   /** On BeforeInvocation: the invocation goes on from a pause, and takes its caller from there. */
   readonly resuming?: boolean;
+  readonly recorded?: RecordedVerdicts;
 }
 
 /** One event on its way through the chain. */
@@ -107,7 +121,12 @@ export class Firing {
     return Boolean(this.failure ?? this.cancellation) || this.pausedByCallback;
   }
 
-  /** Adds the blackboards, once it is this event's turn. */
+  /** Whether the remaining callbacks miss their turn. On an After event they go on past a failure. */
+  get callbacksStopped(): boolean {
+    return this.pausedByCallback || (this.failure !== undefined && this.type.phase !== 'after');
+  }
+
+  /** Adds the state that hooks share, once it is this event's turn. */
   begin(invocationState: unknown): void {
     this.fields = Object.assign({}, this.fields, { notes: this.step.notes, invocationState });
   }
@@ -176,11 +195,18 @@ export class Firing {
   }
 
   end(): Fired {
-    const { fields, failure, cancellation, pausedByCallback } = this;
+    const { fields, failure, cancellation, pausedByCallback, decisions } = this;
     const writers = this.#writers;
-    if (failure) return { fields, writers, failure, interrupts: [] };
-    if (cancellation) return { fields, writers, cancellation, interrupts: [] };
-    return { fields, writers, interrupts: this.#interrupts, interrupt: this.#interrupts[0], pausedByCallback };
+    if (failure) return { fields, writers, decisions, failure, interrupts: [] };
+    if (cancellation) return { fields, writers, decisions, cancellation, interrupts: [] };
+    return {
+      fields,
+      writers,
+      decisions,
+      interrupts: this.#interrupts,
+      interrupt: this.#interrupts[0],
+      pausedByCallback,
+    };
   }
 
   #apply(changes: Fields, by: HookRef): void {

@@ -1,6 +1,6 @@
-/** `hookbus/internal/chain`: runs the hooks of one event in order. */
+/** `hookbus/internal/chain`: the order of hooks, what a chain reports, and events that are fired outside an invocation. */
 
-export type { Cancellation } from '../chain/cancellation.js';
-export { Chain, type Instruments } from '../chain/chain.js';
-export { type Fired, Step } from '../chain/firing.js';
+export type { Instruments } from '../chain/chain.js';
+export type { Fired, RecordedVerdict, RecordedVerdicts } from '../chain/firing.js';
 export { lineUp } from '../chain/order.js';
+export { fireSingleEvent, type SingleEvent, type SingleEventRun } from '../engine/single-event.js';

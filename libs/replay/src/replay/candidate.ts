@@ -1,14 +1,11 @@
 import { type Decision, type HookProvider, SetupError } from 'hookbus';
 import { Loopback } from 'hookbus/internal/bus/loopback';
-import { Chain, type Fired, type Instruments, Step } from 'hookbus/internal/chain';
+import { type Fired, fireSingleEvent } from 'hookbus/internal/chain';
 import { type Hook, matches } from 'hookbus/internal/contract';
 import { EVENTS_BY_NAME } from 'hookbus/internal/events';
-import type { Fields } from 'hookbus/internal/values';
 import type { RecordedEvent } from '../recording/format.js';
 import type { LiveRun } from './live-run.js';
-import { standInsFor } from './stand-ins.js';
-
-const NEVER = new AbortController().signal;
+import { otherVerdicts } from './other-verdicts.js';
 
 export interface CandidateRun {
   readonly fired: Fired;
@@ -41,20 +38,7 @@ export class Candidate {
 
 export async function runCandidate(hooks: Hook[], live: LiveRun, toolNames: readonly string[]): Promise<CandidateRun> {
   const { type, stepId, context } = live.event;
-  const decisions: Decision[] = [];
-  const instruments: Instruments = {
-    event: (_name, run) => run(),
-    async hop(hook, run) {
-      const verdict = await run();
-      if (hooks.includes(hook)) decisions.push(verdict.decision);
-      return verdict;
-    },
-  };
-  const source = { open: async () => ({ hooks: [...standInsFor(live), ...hooks], close: async () => {} }) };
-  const chain = await Chain.open({ sources: [source], context, signal: NEVER, instruments });
-  const step = new Step(toolNames, stepId);
-  step.notes = (live.start.notes ?? {}) as Fields;
-  const fired = await chain.fire(EVENTS_BY_NAME[type], live.start, { step });
-  await chain.close();
-  return { fired, decisions };
+  const event = { type: EVENTS_BY_NAME[type], fields: live.start, context, stepId, toolNames };
+  const { fired, hops } = await fireSingleEvent(hooks, { ...event, recorded: otherVerdicts(live) });
+  return { fired, decisions: hops.map(({ verdict }) => verdict.decision) };
 }

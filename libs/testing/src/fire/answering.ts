@@ -1,7 +1,7 @@
 import { type HookProvider, type Interrupt, SetupError } from 'hookbus';
 import { Approvals, IDENTITY_ATTRIBUTE } from 'hookbus/internal/approvals';
+import { fireSingleEvent, type SingleEvent, type SingleEventRun } from 'hookbus/internal/chain';
 import type { Fields } from 'hookbus/internal/values';
-import { type EventPlan, type EventRun, runEvent } from './run-event.js';
 import { hooksOn } from './workers.js';
 
 const MAX_PAUSES = 20;
@@ -13,15 +13,19 @@ interface Person {
 }
 
 /** Like `agent.resume`, it fires the event afresh after each round of answers. */
-export async function runAnswering(providers: HookProvider[], plan: EventPlan, person: Person): Promise<EventRun> {
+export async function runAnswering(
+  providers: HookProvider[],
+  plan: SingleEvent,
+  person: Person,
+): Promise<SingleEventRun> {
   const { answers, approver: attributes } = person;
   const identity = attributes[IDENTITY_ATTRIBUTE];
   const approver = { attributes, ...(typeof identity === 'string' && { identity }) };
   const asked = new Set<string>();
   let approvals = plan.type.approves ? new Approvals(plan.context) : undefined;
   for (let pauses = 0; ; pauses++) {
-    const run = await runEvent(hooksOn(providers, plan.type), plan, approvals);
-    if (run.failures.length > 0) return run;
+    const run = await fireSingleEvent(hooksOn(providers, plan.type), { ...plan, approvals });
+    if (run.hops.some(({ verdict }) => verdict.failure)) return run;
     const { interrupt, interrupts } = run.fired;
     const answerable = interrupts.filter(({ name }) => Object.hasOwn(answers, name));
     if (approvals && answerable[0]) {

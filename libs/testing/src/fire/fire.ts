@@ -3,7 +3,7 @@ import {
   ALL_EVENTS,
   type Decision,
   type EventType,
-  type HookError,
+  HookError,
   type HookProvider,
   type HookRef,
   type Interrupt,
@@ -12,13 +12,13 @@ import {
   type ToolUse,
   toolUsesOf,
 } from 'hookbus';
+import type { SingleEvent, SingleEventRun } from 'hookbus/internal/chain';
 import type { FieldsOf } from 'hookbus/internal/events';
 import { copy, type Fields } from 'hookbus/internal/values';
 import { runAnswering } from './answering.js';
 import { completeEvent, type EventInput } from './event-input.js';
 import { catchingLateWrites } from './late-writes.js';
 import { type FireOptions, readOptions } from './options.js';
-import type { EventPlan, EventRun } from './run-event.js';
 
 export interface FireResult<T extends EventType> {
   /** What the agent would go by. `unmatched`: each hook's `tools` or `agents` ruled it out, so none ran. */
@@ -53,7 +53,7 @@ export async function fire<T extends EventType>(
     runAnswering([providers].flat(), plan, { answers, approver }),
   );
 
-  const failure = run.fired.failure ?? run.failures[0];
+  const failure = run.fired.failure ?? firstFailure(run);
   if (failure && !expectFailure) throw failure;
   if (!failure && expectFailure) throw new Error(`A hook was expected to fail on ${type.name}, but none did.`);
 
@@ -61,7 +61,7 @@ export async function fire<T extends EventType>(
   return {
     outcome: outcomeOf(run),
     event: copy(fields) as FireResult<T>['event'],
-    decisions: run.decisions,
+    decisions: run.fired.decisions ?? [],
     interrupts: [...interrupts],
     ...(cancellation && { cancelledBy: cancellation.by }),
     ...(interrupt && { interrupt }),
@@ -69,7 +69,7 @@ export async function fire<T extends EventType>(
   };
 }
 
-function planFor(type: EventType, fields: Fields, options: FireOptions): EventPlan {
+function planFor(type: EventType, fields: Fields, options: FireOptions): SingleEvent {
   const { agent = 'test-agent', attributes = {}, identity, toolNames = toolNamesIn(type, fields) } = options;
   const { sessionId = randomUUID(), invocationId = randomUUID(), stepId = randomUUID() } = options;
   const context = { agent, sessionId, invocationId, attributes, ...(identity && { identity }) };
@@ -82,9 +82,18 @@ function toolNamesIn(type: EventType, { toolUse, requestedTool, message, history
   return toolUsesOf(calling).map(({ name }) => name);
 }
 
-function outcomeOf({ fired, hooksRun }: EventRun): FireResult<EventType>['outcome'] {
+/** It may be that of a hook which an agent would go on without. */
+function firstFailure({ hops }: SingleEventRun): HookError | undefined {
+  for (const { hook, verdict } of hops) {
+    const { service, name, event } = hook.spec;
+    if (verdict.failure) return new HookError({ service, hook: name, event }, verdict.failure);
+  }
+  return undefined;
+}
+
+function outcomeOf({ fired, hops }: SingleEventRun): FireResult<EventType>['outcome'] {
   if (fired.failure) return 'failed';
   if (fired.cancellation) return 'cancelled';
   if (fired.interrupt) return 'interrupted';
-  return hooksRun > 0 ? 'passed' : 'unmatched';
+  return hops.length > 0 ? 'passed' : 'unmatched';
 }
