@@ -94,7 +94,7 @@ it("runs the tutorial's commands from an installed package, and they print what 
   const port = await freePort();
   const options = { cwd, env: { ...env, HOOKBUS_PORT: `${port}`, HOOKBUS_ADDRESS: `127.0.0.1:${port}` } };
   const terminals = { 1: new Terminal(options), 2: new Terminal(options), 3: new Terminal(options) };
-  const page = readFileSync(join(ROOT, 'docs/tutorial.md'), 'utf8');
+  const page = readFileSync(join(ROOT, 'docs/start/tutorial.md'), 'utf8');
 
   let current;
   for (const [, language, block] of page.matchAll(/^```(\w+)\n(.*?)^```$/gms)) {

@@ -36,7 +36,7 @@ export async function startTracing(): Promise<Tracing> {
       const id = `Trace id: ${traceId}`;
       const { forwarding } = gathering;
       if (!forwarding)
-        return [id, 'To see a run in Jaeger, set OTEL_EXPORTER_OTLP_ENDPOINT: docs/tracing.md shows how.'];
+        return [id, 'To see a run in Jaeger, set OTEL_EXPORTER_OTLP_ENDPOINT: docs/operations/tracing.md shows how.'];
       const failure = forwarding.failure();
       if (!failure) return [id, `It was also sent to ${forwarding.origin}.`];
       return [id, `It did not reach ${forwarding.origin}: ${failure}. Check that the collector takes OTLP/HTTP there.`];

@@ -4,7 +4,7 @@ import { results } from '../conversation.js';
 
 const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'yes' });
 
-/** The rows that a Strands agent can't meet, each with what it does instead. docs/strands.md lists them too. */
+/** The rows that a Strands agent can't meet, each with what it does instead. docs/guides/strands.md lists them too. */
 export const STRANDS_SHORTFALLS: Host['unmet'] = {
   'each step is closed by the time an abandoned stream lets go': {
     reason: 'Strands waits for its reader, so the tool never starts and its step ends as cancelled',
