@@ -1,4 +1,6 @@
-import { localHost } from './hosts/local-host.js';
-import { runTable } from './run-table.js';
+import { Agent } from 'hookbus/agent';
+import { testConformance } from 'hookbus/conformance';
+import { describe, test } from 'vitest';
+import { EVERYTHING } from './hosts/features.js';
 
-runTable(localHost);
+testConformance({ describe, test }, { supports: EVERYTHING, newAgent: (options) => new Agent(options) });

@@ -2,13 +2,13 @@ import fc from 'fast-check';
 import { Agent } from 'hookbus/agent';
 import { ScriptedModel } from 'hookbus/models';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { calls, results } from './conversation.js';
+import { calls, results } from '../../libs/testing/src/conformance/conversation.js';
+import { Journal } from '../../libs/testing/src/conformance/journal.js';
+import { toolsFor } from '../../libs/testing/src/conformance/tools.js';
 import { WorkerPool } from './hosts/worker-pool.js';
-import { Journal } from './journal.js';
 import { plans } from './random/plan.js';
 import { predict } from './random/predict.js';
 import { providersFor } from './random/providers.js';
-import { toolsFor } from './tools.js';
 
 const SEED = 20_240_607;
 

@@ -1,10 +1,14 @@
-import { afterAll, beforeAll } from 'vitest';
-import { remoteHost } from './hosts/remote-host.js';
+import { Agent } from 'hookbus/agent';
+import { testConformance } from 'hookbus/conformance';
+import { afterAll, beforeAll, describe, test } from 'vitest';
+import { EVERYTHING } from './hosts/features.js';
 import { WorkerPool } from './hosts/worker-pool.js';
-import { runTable } from './run-table.js';
 
-const pool = new WorkerPool(new URL('table/index.ts', import.meta.url));
+const pool = new WorkerPool(new URL('../../libs/testing/dist/conformance/index.js', import.meta.url));
 beforeAll(() => pool.start());
 afterAll(() => pool.stop());
 
-runTable(remoteHost(pool));
+testConformance(
+  { describe, test },
+  { supports: EVERYTHING, newAgent: (options) => new Agent(options), deploy: (row, probe) => pool.deploy(row, probe) },
+);

@@ -1,11 +1,14 @@
-import { expect, test } from 'vitest';
-import { strandsHost } from './hosts/strands-host.js';
-import { runTable } from './run-table.js';
-import { TABLE } from './table/index.js';
+import { testConformance } from 'hookbus/conformance';
+import { describe, test } from 'vitest';
+import { EVERYTHING } from './hosts/features.js';
+import { newStrandsAgent, StrandsSubject } from './hosts/strands-agent.js';
+import { STRANDS_SHORTFALLS } from './hosts/strands-shortfalls.js';
 
-runTable(strandsHost);
-
-test('each shortfall names a row of the table', () => {
-  const names = Object.values(TABLE).flatMap((topic) => topic.map(({ name }) => name));
-  expect(names).toEqual(expect.arrayContaining(Object.keys(strandsHost.unmet)));
-});
+testConformance(
+  { describe, test },
+  {
+    supports: EVERYTHING,
+    unmet: STRANDS_SHORTFALLS,
+    newAgent: (options) => new StrandsSubject(newStrandsAgent(options)),
+  },
+);

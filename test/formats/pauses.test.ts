@@ -7,10 +7,10 @@ import { ToolPolicy } from 'hookbus/guards';
 import { ScriptedModel } from 'hookbus/models';
 import { expect, test } from 'vitest';
 import { z } from 'zod';
-import { calls, results } from '../behaviours/conversation.js';
+import { calls, results } from '../../libs/testing/src/conformance/conversation.js';
+import { guard, service } from '../../libs/testing/src/conformance/providers.js';
+import { approval } from '../../libs/testing/src/conformance/table/approvals.js';
 import { newStrandsAgent } from '../behaviours/hosts/strands-agent.js';
-import { guard, service } from '../behaviours/providers.js';
-import { approval } from '../behaviours/table/approvals.js';
 import { test as withRig } from '../bus/support/rig.js';
 
 const fixture = (path: string) => JSON.parse(readFileSync(new URL(path, import.meta.url), 'utf8'));

@@ -17,11 +17,19 @@ import { hookbusPlugin } from 'hookbus/strands';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { fromStrandsMessage, toStrandsMessage } from '../../libs/adapters/src/strands/content.js';
-import { assistant, calls, ONE_CALL, results, TWO_CALLS, transcript, user } from '../behaviours/conversation.js';
+import {
+  assistant,
+  calls,
+  ONE_CALL,
+  results,
+  TWO_CALLS,
+  transcript,
+  user,
+} from '../../libs/testing/src/conformance/conversation.js';
+import { Journal } from '../../libs/testing/src/conformance/journal.js';
+import { callback, cancelWith, fail, guard, service } from '../../libs/testing/src/conformance/providers.js';
+import { toolsFor } from '../../libs/testing/src/conformance/tools.js';
 import { newStrandsAgent } from '../behaviours/hosts/strands-agent.js';
-import { Journal } from '../behaviours/journal.js';
-import { callback, cancelWith, fail, guard, service } from '../behaviours/providers.js';
-import { toolsFor } from '../behaviours/tools.js';
 
 /** A Strands agent under `hooks`. `expectClosed` checks that each Before had one After, and the chain was let go. */
 function setUp(script, hooks = [], config = {}) {

@@ -7,9 +7,9 @@ import { ScriptedModel } from 'hookbus/models';
 import { hookbusPlugin } from 'hookbus/strands';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { calls } from '../behaviours/conversation.js';
+import { calls } from '../../libs/testing/src/conformance/conversation.js';
+import { callback, guard } from '../../libs/testing/src/conformance/providers.js';
 import { StrandsModel } from '../behaviours/hosts/strands-model.js';
-import { callback, guard } from '../behaviours/providers.js';
 
 const modelOf = (script = ['done']) => new StrandsModel(new ScriptedModel(script));
 

@@ -7,7 +7,15 @@ import type { Fields } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Invocation } from './engine/invocation.js';
 import { DEFAULT_MAX_ATTEMPTS, type Settings, type Start } from './engine/settings.js';
-import { checkArgument, readAnswers, readHistory, readMessage, readPending, readRunOptions } from './input.js';
+import {
+  checkArgument,
+  readAnswers,
+  readHistory,
+  readInput,
+  readMessage,
+  readPending,
+  readRunOptions,
+} from './input.js';
 import { LIMITABLE_FIELDS, type WriteLimits, withinLimits } from './write-limits.js';
 
 export interface HostOptions extends Pick<Settings, 'describeError'> {
@@ -87,7 +95,7 @@ export class Host {
   constructor(options: HostOptions) {
     checkSetup("The host's configuration", optionsSchema, options as unknown);
     this.name = options.name ?? 'agent';
-    this.#settings = { ...settingsFor(options), readMessage };
+    this.#settings = { ...settingsFor(options), checks: { readInput, readMessage } };
   }
 
   /** Opens the hooks for one invocation. It rejects with a `HookError` if it can't tell which hooks apply. */

@@ -1,7 +1,7 @@
 /** `hookbus/host`: the engine, for putting a loop or a gateway of your own under hooks. */
 
 export { type ParsedInput, type ParseInput, ToolInputError } from './approvals/tool-input.js';
-export type { Ending, Invocation } from './engine/invocation.js';
+export type { EndReason, Invocation } from './engine/invocation.js';
 export type { ModelCall, ModelInput, ModelOutcome, ModelReply, ModelStep, ModelVerdict } from './engine/model-step.js';
 export type { Conversation, Progress, Start } from './engine/settings.js';
 export type { Refused } from './engine/state.js';

@@ -1,10 +1,11 @@
 import type { ContentBlock, Message, Pending } from 'hookbus';
-import { checkToolPairs, messageSchema, pendingSchema } from 'hookbus/internal/events';
+import { checkOpenCalls, checkToolPairs, messageSchema, pendingSchema } from 'hookbus/internal/events';
 import {
   admit,
   anyObject,
   assertFits,
   copy,
+  countValues,
   type Fields,
   InvalidValue,
   MAX_EVENT_BYTES,
@@ -81,6 +82,15 @@ export function readHistory(messages: readonly Message[]): Message[] {
     const history = admit(historySchema, messages);
     checkToolPairs(history);
     return history;
+  });
+}
+
+export function readInput(given: readonly Message[]): Message[] {
+  return explaining('input', () => {
+    const messages = admit(historySchema, given);
+    for (const message of messages) countValues(message);
+    checkOpenCalls(messages);
+    return within(MAX_EVENT_BYTES, messages);
   });
 }
 

@@ -10,7 +10,7 @@ import {
   toStrandsResult,
 } from '../../../libs/adapters/src/strands/content.js';
 import { fromStrandsStopReason, fromStrandsUsage } from '../../../libs/adapters/src/strands/model-terms.js';
-import { zodDefinitions } from '../tools.js';
+import { zodDefinitions } from '../../../libs/testing/src/conformance/tools.js';
 import { StrandsModel } from './strands-model.js';
 
 /** A real Strands agent with the plugin, made from our options. */

@@ -1,11 +1,11 @@
 import type { InvocationResult } from 'hookbus';
-import type { Host } from '../behaviour.js';
-import { results } from '../conversation.js';
+import type { HostUnderTest } from 'hookbus/conformance';
+import { results } from '../../../libs/testing/src/conformance/conversation.js';
 
 const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'yes' });
 
 /** The rows that a Strands agent can't meet, each with what it does instead. docs/guides/strands.md lists them too. */
-export const STRANDS_SHORTFALLS: Host['unmet'] = {
+export const STRANDS_SHORTFALLS: HostUnderTest['unmet'] = {
   'each step is closed by the time an abandoned stream lets go': {
     reason: 'Strands waits for its reader, so the tool never starts and its step ends as cancelled',
     async check({ agent, ran, seen, expect }) {

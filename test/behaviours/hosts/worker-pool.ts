@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { connectBus } from 'hookbus/bus';
 import { type LocalNats, startNats } from 'hookbus/testing';
-import type { Probe } from '../journal.js';
+import type { Probe } from '../../../libs/testing/src/conformance/journal.js';
 import { openChannel } from './channel.js';
 import type { PoolMethods, WorkerMethods } from './worker-process.js';
 

@@ -1,6 +1,6 @@
 import type { HookProvider } from 'hookbus';
 import { serveHooks, type Worker } from 'hookbus/bus';
-import type { Probe } from '../journal.js';
+import type { Probe } from '../../../libs/testing/src/conformance/journal.js';
 import { openChannel } from './channel.js';
 
 /** One process of a `WorkerPool`. It runs the built libraries, as a user's worker would. */

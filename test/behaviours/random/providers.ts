@@ -1,7 +1,7 @@
 import { AfterToolCallEvent, BeforeToolCallEvent, type HookProvider } from 'hookbus';
-import { textResult } from '../conversation.js';
-import type { Probe } from '../journal.js';
-import { fail, service, untyped } from '../providers.js';
+import { textResult } from '../../../libs/testing/src/conformance/conversation.js';
+import type { Probe } from '../../../libs/testing/src/conformance/journal.js';
+import { fail, service, untyped } from '../../../libs/testing/src/conformance/providers.js';
 import type { Plan, PlannedHook } from './plan.js';
 
 type ToolEvent = BeforeToolCallEvent | AfterToolCallEvent;

@@ -1,6 +1,6 @@
 import * as strands from '@strands-agents/sdk';
 import { HookError } from 'hookbus';
-import type { Ending } from 'hookbus/host';
+import type { EndReason } from 'hookbus/host';
 import { refusalMessage, signRefusal } from './cancelled-by.js';
 import { replaceContent, toolUseBlocksOf, toStrandsMessage } from './content.js';
 import { type CallModel, callModel } from './model-call.js';
@@ -23,7 +23,7 @@ export class Follower {
   interrupted = false;
 
   /** Strands' AfterInvocation has neither the result nor the error, so these are noted on the way. */
-  #ending: Ending | undefined;
+  #ending: EndReason | undefined;
   /** Set while the next message of the assistant would be the invocation's last. */
   #stopReason: string | undefined;
   #attempt = 0;

@@ -10,7 +10,7 @@ const MODEL_PATHS = ['summaries', 'memory', 'routing', 'judges', 'tokenCounts'] 
 export const SIDE_PATH_NAMES = [...MODEL_PATHS, 'directCalls'] as const;
 export type SidePath = (typeof SIDE_PATH_NAMES)[number];
 
-interface Parts {
+interface AgentParts {
   readonly agent: strands.Agent;
   /** Those of the user, and the managers and the router, which Strands also runs as plugins. */
   readonly plugins: readonly object[];
@@ -19,7 +19,7 @@ interface Parts {
 
 const SIDE_PATHS: Record<
   (typeof MODEL_PATHS)[number],
-  { what: string; instead: string; isIn: (parts: Parts) => boolean }
+  { what: string; instead: string; isIn: (parts: AgentParts) => boolean }
 > = {
   summaries: {
     what: "Strands' own summariser",

@@ -1,6 +1,6 @@
 /** `hookbus/internal/events`: the event table and the schemas of the events' fields. */
 
-export { checkReply, checkToolPairs } from '../events/conversation.js';
+export { checkOpenCalls, checkReply, checkToolPairs } from '../events/conversation.js';
 export { eventsNamed } from '../events/event-names.js';
 export { type FieldsOf, HISTORY_FIELDS } from '../events/event-type.js';
 export { whyNotWritable } from '../events/field-names.js';

@@ -29,7 +29,7 @@ export interface BatchOptions {
 }
 
 /** Why an invocation ends, if the engine can't know: an error, or a last message that the host itself has chosen. */
-export type Ending = { readonly error: unknown } | { readonly message: Message; readonly stopReason: string };
+export type EndReason = { readonly error: unknown } | { readonly message: Message; readonly stopReason: string };
 
 /**
  * One invocation, from BeforeInvocation to AfterInvocation. A host calls `input` first and `end` last, and between them
@@ -98,7 +98,7 @@ export class Invocation {
     const { conversation, settings } = state;
     const { answers } = state.start;
     if (this.#step || state.ending) throw outOfOrder('input()', 'it comes first, and only once');
-    const messages = given.map((message) => settings.readMessage?.(message) ?? message);
+    const messages = settings.checks?.readInput(given) ?? [...given];
     const pending = visibleToHooks(conversation.pending);
     this.#step = new Step([], this.context.invocationId);
     const { fields, writers, cancellation } = await state.chain.fire(
@@ -175,7 +175,7 @@ export class Invocation {
     state.throwIfFailedOrAborted();
     this.#checkReady('message()');
     if (this.wantsTools) throw outOfOrder('message()', 'the last message has calls with no result. Call tools() first');
-    await state.addMessage(state.settings.readMessage?.(given) ?? given);
+    await state.addMessage(state.settings.checks?.readMessage(given) ?? given);
   }
 
   /**
@@ -208,12 +208,12 @@ export class Invocation {
    * Closes whatever is still open, fires AfterInvocation and lets the hooks go. It rejects with the given error, or else
    * with a hook's failure, even one that the host has swallowed. Always call it.
    */
-  end(ending?: Ending): Promise<InvocationResult> {
+  end(ending?: EndReason): Promise<InvocationResult> {
     this.#ended ??= this.#end(ending);
     return this.#ended;
   }
 
-  async #end(given: Ending | undefined): Promise<InvocationResult> {
+  async #end(given: EndReason | undefined): Promise<InvocationResult> {
     const state = this.#state;
     const { chain, conversation, signal } = state;
     let failed = given && 'error' in given ? given : undefined;

@@ -100,10 +100,13 @@ export class ModelStep {
     generate: (input: ModelInput) => Promise<ModelReply>,
     trace: Trace<ModelReply> = (work) => work(),
   ): Promise<ModelVerdict> {
+    this.#checkOpen();
     const { messages, toolSpecs, systemPrompt } = this.input;
     let outcome: ModelOutcome;
     try {
       const reply = await trace(async () => {
+        // The host may have taken its time since the step was allowed.
+        this.state.throwIfFailedOrAborted();
         const input = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
         return readReply(await untilAborted(this.state.signal, generate(input)));
       });
@@ -136,7 +139,7 @@ export class ModelStep {
 
   async #settle(outcome: ModelOutcome, append: boolean): Promise<ModelVerdict> {
     const { state } = this;
-    if (this.settled) throw outOfOrder('settle()', 'this model step has ended already');
+    this.#checkOpen();
     let verdict: ModelVerdict;
     let passedText: string | undefined;
     try {
@@ -149,6 +152,10 @@ export class ModelStep {
     }
     if (append) await state.finishUnlessCalling(verdict.message, verdict.stopReason);
     return verdict;
+  }
+
+  #checkOpen(): void {
+    if (this.settled) throw outOfOrder('run() or settle()', 'this model step has ended already');
   }
 
   async #judge(outcome: ModelOutcome): Promise<ModelVerdict> {

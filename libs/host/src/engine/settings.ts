@@ -18,8 +18,8 @@ export interface Settings {
   readonly hasSessionStore: () => boolean;
   /** Gives the host's own errors the codes that hooks know, such as `throttled`. */
   readonly describeError?: (error: unknown) => ErrorInfo;
-  /** Checks and copies a message that the host hands over. It is missing if the host has done that already. */
-  readonly readMessage?: (message: Message) => Message;
+  /** These check and copy the messages that the host hands over. They are missing if it has done that already. */
+  readonly checks?: { readInput(messages: readonly Message[]): Message[]; readMessage(message: Message): Message };
 }
 
 /** What lasts from one invocation to the next. The engine assigns to both fields, and never edits their values. */
@@ -38,7 +38,7 @@ export interface Start {
   readonly owner?: string | undefined;
   /** Stops the invocation, whose steps then reject with the signal's reason. */
   readonly signal: AbortSignal;
-  /** Gets what the caller may see, as soon as the hooks allow it. It must not edit an event. */
+  /** Gets what the caller may see, as soon as the hooks allow it. It must not throw, or edit an event. */
   readonly onProgress?: ((event: Progress) => void) | undefined;
   /** What `traceInvocation` of `hookbus/telemetry` hands over, to record a span for each event and hook. */
   readonly instruments?: Instruments | undefined;

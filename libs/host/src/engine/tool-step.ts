@@ -16,7 +16,7 @@ import type { Approvals } from '../approvals/approvals.js';
 import { type ParsedInput, type ParseInput, parseCall } from '../approvals/tool-input.js';
 import type { Cancellation } from '../chain/cancellation.js';
 import { type Fired, Step } from '../chain/firing.js';
-import type { InvocationState } from './state.js';
+import { type InvocationState, outOfOrder } from './state.js';
 import type { ToolAccess } from './tool-access.js';
 import { reportOn, type ToolOutcome, type ToolReport } from './tool-outcome.js';
 import { errorResult, NO_RESULT } from './tool-results.js';
@@ -111,6 +111,7 @@ export class ToolStep {
   /** Resolves with a call for the host to run and then `settle`, or with nothing once `result` is final. */
   async next(): Promise<AllowedCall | undefined> {
     const { state } = this;
+    if (this.#running && this.#attempt) throw outOfOrder('next()', 'settle the call that it gave before');
     if (this.allowed && !this.#announced) {
       this.#announced = true;
       state.start.onProgress?.({ type: 'toolUse', toolUse: this.#attempt?.unparsed ?? this.requested });
@@ -157,6 +158,9 @@ export class ToolStep {
       const same = isSameCall(this.#original, call) && this.access.parserFor(attempt.before.fields) === attempt.parse;
       if (!same) await this.close('cancelled');
     }
+    // If the host's own code has cut a run short, the tool may have run.
+    if (this.#running) this.#withheldText = NO_RESULT.unknown;
+    this.#running = false;
     this.#original = call;
     this.#finished = false;
   }

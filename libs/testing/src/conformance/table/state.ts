@@ -66,7 +66,7 @@ export const state: Behaviour[] = [
     async check({ agent, seen, expect }) {
       await agent.invoke('hi', { attributes: { tenant: 't1' } });
       const events = seen as { id: string; context: InvocationContext }[];
-      const { invocationId } = events[0].context;
+      const { invocationId } = events[0]!.context;
       const context = { agent: 'analyst', sessionId: 'a.b *> 会話', invocationId, attributes: { tenant: 't1' } };
       expect(new Set(events.map(({ id }) => id)).size).toBe(14);
       expect(events).toEqual(Array(14).fill({ id: expect.any(String), context }));

@@ -17,7 +17,7 @@ import { approval, changingInput, yes } from './approvals.js';
 
 type Call = GuardEvent<typeof BeforeToolCallEvent>;
 
-const no = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'no' });
+const no = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index]!.id]: 'no' });
 const ADA = { attributes: { tenant: 'a' }, identity: 'ada' };
 const BOSS = { attributes: { tenant: 'b', role: 'manager' }, identity: 'boss' };
 

@@ -40,7 +40,7 @@ export const shadows: Behaviour[] = [
     name: 'the invocation does not wait for a slow shadow hook, whose verdict is observed later',
     providers: ({ note, until }) => [
       guard('trial', BeforeToolCallEvent, (event) => until('release').then(() => cancelWith('No')(event)), SHADOW),
-      observer('audit', BeforeToolCallEvent, ({ id, decisions }) => note({ id, outcome: decisions[0].outcome })),
+      observer('audit', BeforeToolCallEvent, ({ id, decisions }) => note({ id, outcome: decisions[0]!.outcome })),
     ],
     script: ONE_CALL,
     async check({ agent, seen, note, expect }) {

@@ -41,7 +41,7 @@ export const history: Behaviour[] = [
           'editor',
           type,
           (event) => {
-            if (textOf(event.history[0]) === 'old') event.history.splice(0, 2, user('summary'));
+            if (textOf(event.history[0]!) === 'old') event.history.splice(0, 2, user('summary'));
           },
           WITH_HISTORY,
         ),
@@ -82,7 +82,7 @@ export const history: Behaviour[] = [
       callback(
         'remind',
         MessageAddedEvent,
-        (event) => event.message.content[0].toolResult && event.history.push(user('reminder')),
+        (event) => event.message.content[0]!.toolResult && event.history.push(user('reminder')),
         WITH_HISTORY,
       ),
       callback('watch', AfterToolsEvent, (event) => note(event.message)),
@@ -98,10 +98,10 @@ export const history: Behaviour[] = [
     name: 'a redacted or refused prompt is stored nowhere, and a harmless one works after a reload',
     providers: ({ note }) => [
       callback('redactor', BeforeInvocationEvent, (event) => {
-        for (const block of event.messages[0].content) block.text = block.text?.replace('secret', '…');
+        for (const block of event.messages[0]!.content) block.text = block.text?.replace('secret', '…');
       }),
       guard('policy', BeforeInvocationEvent, (event) => {
-        event.cancel = textOf(event.messages[0]).includes('attack');
+        event.cancel = textOf(event.messages[0]!).includes('attack');
       }),
       callback('store', MessageAddedEvent, (event) => note([event.message, event.history]), WITH_HISTORY),
     ],

@@ -88,7 +88,7 @@ export const observers: Behaviour[] = [
       name: `an observer gets no content after a callback has failed under onFailure ${onFailure}`,
       providers: ({ note }) => [
         callback('a', BeforeInvocationEvent, (event) => {
-          event.notes.quote = event.invocationState.quote = textOf(event.messages[0]);
+          event.notes.quote = event.invocationState.quote = textOf(event.messages[0]!);
         }),
         callback('redactor', BeforeInvocationEvent, fail, { onFailure }),
         guard('z', BeforeInvocationEvent, () => {}),
@@ -228,7 +228,7 @@ export const observers: Behaviour[] = [
     async check({ agent, seen, expect }) {
       await agent.invoke('hi');
       await expect.poll(() => seen).toEqual([expect.stringMatching(/observer can't write cancel/)]);
-      expect(agent.messages[2].content[0].toolResult?.content).toEqual([{ json: { n: 1 } }]);
+      expect(agent.messages[2]!.content[0]!.toolResult?.content).toEqual([{ json: { n: 1 } }]);
     },
   },
 ];

@@ -31,7 +31,7 @@ export function changingInput(): HookProvider {
   });
 }
 
-export const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'yes' });
+export const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index]!.id]: 'yes' });
 
 export const approvals: Behaviour[] = [
   {
@@ -63,8 +63,8 @@ export const approvals: Behaviour[] = [
     async check({ agent, ran, seen, expect }) {
       const first = await agent.invoke('hi');
       expect([first.stopReason, ran]).toEqual(['interrupt', []]);
-      const second = await agent.resume({ [first.interrupts[0].id]: false });
-      await agent.resume({ [second.interrupts[0].id]: null });
+      const second = await agent.resume({ [first.interrupts[0]!.id]: false });
+      await agent.resume({ [second.interrupts[0]!.id]: null });
       expect([seen, ran.length]).toEqual([[false, null], 2]);
     },
   },
@@ -76,7 +76,7 @@ export const approvals: Behaviour[] = [
       const first = await agent.invoke('hi');
       const second = await agent.resume(yes(first));
       expect(second).toMatchObject({ stopReason: 'interrupt', interrupts: [{ reason: { n: 1000 } }] });
-      expect(second.interrupts[0].id).not.toBe(first.interrupts[0].id);
+      expect(second.interrupts[0]!.id).not.toBe(first.interrupts[0]!.id);
       expect(ran).toEqual([]);
     },
   },
@@ -107,7 +107,7 @@ export const approvals: Behaviour[] = [
       const first = await agent.invoke('hi', { attributes: { user: 'caller' } });
       const second = await agent.resume(yes(first), { attributes: { user: 'ann' } });
       expect(second.interrupts).toEqual([first.interrupts[1]]);
-      await agent.resume({ [second.interrupts[0].id]: 'no' }, { attributes: { user: 'bob' } });
+      await agent.resume({ [second.interrupts[0]!.id]: 'no' }, { attributes: { user: 'bob' } });
       expect(results(agent.messages)).toEqual(['error: ann said yes', 'error: bob said no']);
     },
   },

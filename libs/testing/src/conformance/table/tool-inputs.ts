@@ -102,7 +102,7 @@ export const toolInputs: Behaviour[] = [
     async check({ agent, seen, ran, expect }) {
       await agent.invoke('hi');
       expect(seen).toEqual([{ roles: ['read', 'admin'], limits: { day: 1 }, id: '7' }]);
-      expect(ran[0].input).toEqual({ roles: new Set(['read', 'admin']), limits: new Map([['day', 1]]), id: 7n });
+      expect(ran[0]!.input).toEqual({ roles: new Set(['read', 'admin']), limits: new Map([['day', 1]]), id: 7n });
     },
   },
   {

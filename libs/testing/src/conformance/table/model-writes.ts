@@ -15,7 +15,7 @@ export const modelWrites: Behaviour[] = [
     name: 'BeforeInvocation edits the input before anything stores it',
     providers: ({ note }) => [
       callback('redactor', BeforeInvocationEvent, (event) => {
-        event.messages[0].content[0].text = 'redacted';
+        event.messages[0]!.content[0]!.text = 'redacted';
         event.messages.push(user('context'));
       }),
       callback('store', MessageAddedEvent, (event) => note(textOf(event.message))),
@@ -24,7 +24,7 @@ export const modelWrites: Behaviour[] = [
     async check({ agent, model, seen, expect }) {
       await agent.invoke('secret');
       expect(seen).toEqual(['redacted', 'context', 'done']);
-      expect(transcript(model.requests[0].messages)).toEqual(['user: redacted', 'user: context']);
+      expect(transcript(model.requests[0]!.messages)).toEqual(['user: redacted', 'user: context']);
       expect(transcript(agent.messages)).toEqual(['user: redacted', 'user: context', 'assistant: done']);
     },
   },
@@ -44,7 +44,7 @@ export const modelWrites: Behaviour[] = [
       callback('editor', BeforeModelCallEvent, (event) => {
         if (event.messages.length > 1) return;
         event.messages.push(user('context'));
-        event.toolSpecs = [{ ...event.toolSpecs[0], description: 'edited' }];
+        event.toolSpecs = [{ ...event.toolSpecs[0]!, description: 'edited' }];
         event.systemPrompt += ' and kind';
       }),
     ],
@@ -57,8 +57,8 @@ export const modelWrites: Behaviour[] = [
         toolSpecs: [{ name: 'echo', description: 'edited' }],
         systemPrompt: 'Be brief and kind',
       });
-      expect(second.systemPrompt).toBe('Be brief');
-      expect(second.toolSpecs.map(({ description }) => description)).toEqual(['echo', 'other', 'broken', 'wait']);
+      expect(second!.systemPrompt).toBe('Be brief');
+      expect(second!.toolSpecs.map(({ description }) => description)).toEqual(['echo', 'other', 'broken', 'wait']);
       expect(transcript(agent.messages)).not.toContain('user: context');
     },
   },
@@ -107,7 +107,7 @@ export const modelWrites: Behaviour[] = [
       const [hidden, absent] = results(agent.messages);
       expect(ran).toEqual([]);
       expect(hidden).toMatch(/^error: /);
-      expect(hidden).toBe(absent.replace('absent', 'other'));
+      expect(hidden).toBe(absent!.replace('absent', 'other'));
     },
   },
   {

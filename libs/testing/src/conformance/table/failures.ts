@@ -58,7 +58,7 @@ export const failures: Behaviour[] = [
   },
   {
     name: 'a failure on MessageAdded withdraws tool results, and stand-ins say that the tools ran',
-    providers: () => [callback('store', MessageAddedEvent, (event) => event.message.content[0].toolResult && fail())],
+    providers: () => [callback('store', MessageAddedEvent, (event) => event.message.content[0]!.toolResult && fail())],
     script: TWO_CALLS,
     async check({ agent, expect }) {
       await expect(agent.invoke('hi')).rejects.toMatchObject({ code: 'threw', event: 'MessageAdded' });

@@ -1,11 +1,11 @@
 import type { HookProvider } from 'hookbus';
 import type { Agent, AgentOptions } from 'hookbus/agent';
 import type { ScriptedModel, ScriptedTurn } from 'hookbus/models';
-import type { ExpectStatic } from 'vitest';
 import type { z } from 'zod';
+import type { Expect } from './expect.js';
 import type { Probe } from './journal.js';
 
-/** A row of the table. Worker processes load it too, so it may import only types from vitest. */
+/** A row of the table. */
 export interface Behaviour {
   readonly name: string;
   /** The hooks under test, which the host places where it likes. They share nothing with `check` but the probe. */
@@ -35,7 +35,7 @@ export type Settings = Pick<
 >;
 
 /** What a behaviour needs of an agent. */
-type Subject = Pick<Agent, 'invoke' | 'stream' | 'resume' | 'messages'>;
+export type Subject = Pick<Agent, 'invoke' | 'stream' | 'resume'> & Readonly<Pick<Agent, 'messages'>>;
 
 export interface Scene extends Probe {
   readonly agent: Subject;
@@ -46,27 +46,7 @@ export interface Scene extends Probe {
   readonly seen: unknown[];
   /** The tool runs, as they started. */
   readonly ran: { name: string; input: unknown }[];
-  readonly expect: ExpectStatic;
+  readonly expect: Expect;
   /** Stops the providers' workers, and leaves their hooks registered. */
   readonly stopWorkers: () => Promise<void>;
-}
-
-/** An agent loop together with a place for hooks. */
-export interface Host {
-  readonly remote: boolean;
-  /** By name, the behaviours that this host can't meet. */
-  readonly unmet?: Readonly<Record<string, Shortfall>>;
-  install(behaviour: Behaviour, probe: Probe): Promise<Installation>;
-}
-
-interface Shortfall {
-  readonly reason: string;
-  /** Shows what happens instead, in the same scene. */
-  readonly check: Behaviour['check'];
-}
-
-interface Installation {
-  newAgent(options: Omit<AgentOptions, 'bus'>): Subject;
-  stopWorkers?(): Promise<void>;
-  close?(): Promise<void>;
 }

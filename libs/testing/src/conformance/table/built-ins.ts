@@ -26,7 +26,7 @@ export const builtIns: Behaviour[] = [
     script: ['gist', 'done'],
     async check({ agent, model, expect }) {
       expect((await read(agent.stream('hi'))).join('')).toBe('done<result>');
-      expect(JSON.stringify(model.requests[1].messages)).toContain('gist');
+      expect(JSON.stringify(model.requests[1]!.messages)).toContain('gist');
     },
   },
   {
@@ -36,7 +36,7 @@ export const builtIns: Behaviour[] = [
     options: alone(exchanges(30)),
     async check({ agent, model, expect }) {
       await agent.invoke('hi');
-      expect(model.requests[0].messages).toEqual([...exchanges(30).slice(22), user('hi')]);
+      expect(model.requests[0]!.messages).toEqual([...exchanges(30).slice(22), user('hi')]);
       expect(agent.messages).toHaveLength(40);
     },
   },
@@ -115,7 +115,8 @@ export const builtIns: Behaviour[] = [
     providers: () => [
       summarizing(),
       callback('redactor', BeforeModelCallEvent, (event) => {
-        for (const { content } of event.messages) content[0].text = content[0].text?.replace('question 0', 'redacted');
+        for (const { content } of event.messages)
+          content[0]!.text = content[0]!.text?.replace('question 0', 'redacted');
       }),
     ],
     script: ['the gist', 'done'],
@@ -123,8 +124,8 @@ export const builtIns: Behaviour[] = [
     async check({ agent, model, expect }) {
       expect((await agent.invoke('hi')).text).toBe('done');
       const [summaryRequest, request] = model.requests;
-      expect(summaryRequest.messages.slice(0, -1)).toEqual([user('redacted'), ...exchanges(3).slice(1)]);
-      expect(summaryRequest.toolSpecs).toEqual([]);
+      expect(summaryRequest!.messages.slice(0, -1)).toEqual([user('redacted'), ...exchanges(3).slice(1)]);
+      expect(summaryRequest!.toolSpecs).toEqual([]);
       expect(request).toMatchObject({ messages: agent.messages.slice(0, -1), toolSpecs: { length: 4 } });
       expect(transcript(agent.messages)).toEqual(SUMMARISED.map((line) => expect.stringMatching(line)));
     },

@@ -36,7 +36,7 @@ export const values: Behaviour[] = [
         event.toolUse.input.written = event.notes.written = awkward();
       }),
       callback('b', AfterToolCallEvent, (event) => note([event.notes.written, event.context.attributes])),
-      observer('c', AfterToolCallEvent, (event) => note(event.result?.content[0].json).then(() => note('observed'))),
+      observer('c', AfterToolCallEvent, (event) => note(event.result?.content[0]!.json).then(() => note('observed'))),
     ],
     script: [calls('echo', awkward()), 'done'],
     async check({ agent, ran, seen, until, expect }) {
@@ -44,8 +44,8 @@ export const values: Behaviour[] = [
       await until('observed');
       const input = { ...awkward(), written: awkward() };
       // Node's comparison, as vitest's is misled by an own "constructor".
-      expect(ran[0].input).toSatisfy((given) => isDeepStrictEqual(given, input));
-      expect(seen).toSatisfy((noted) => isDeepStrictEqual(noted, [[awkward(), awkward()], input, 'observed']));
+      expect(ran[0]!.input).toSatisfy((given: unknown) => isDeepStrictEqual(given, input));
+      expect(seen).toSatisfy((noted: unknown) => isDeepStrictEqual(noted, [[awkward(), awkward()], input, 'observed']));
       expect({}).not.toHaveProperty('polluted');
     },
   },
@@ -59,20 +59,20 @@ export const values: Behaviour[] = [
     script: [calls('echo', { zero: 0, object: {}, gone: 1, dropped: 1 }), 'done'],
     async check({ agent, ran, expect }) {
       await agent.invoke('hi');
-      expect(ran[0].input).toStrictEqual({ zero: -0, object: [], gone: null });
+      expect(ran[0]!.input).toStrictEqual({ zero: -0, object: [], gone: null });
     },
   },
   {
     name: "bytes edited in place reach the model, and neither the history nor the caller's buffer",
     providers: () => [
-      callback('a', BeforeModelCallEvent, (event) => event.messages[0].content[0].image?.source.bytes?.fill(9, 0, 1)),
+      callback('a', BeforeModelCallEvent, (event) => event.messages[0]!.content[0]!.image?.source.bytes?.fill(9, 0, 1)),
     ],
     script: ['done'],
     async check({ agent, model, expect }) {
       const bytes = Uint8Array.of(1, 2, 3);
       await agent.invoke([image(bytes)]);
-      expect(model.requests[0].messages[0].content).toEqual([image(Uint8Array.of(9, 2, 3))]);
-      expect(agent.messages[0].content).toEqual([image(Uint8Array.of(1, 2, 3))]);
+      expect(model.requests[0]!.messages[0]!.content).toEqual([image(Uint8Array.of(9, 2, 3))]);
+      expect(agent.messages[0]!.content).toEqual([image(Uint8Array.of(1, 2, 3))]);
       expect(bytes).toEqual(Uint8Array.of(1, 2, 3));
     },
   },
@@ -80,9 +80,9 @@ export const values: Behaviour[] = [
     name: "an event larger than NATS's payload limit crosses whole, both ways",
     providers: () => [
       callback('a', BeforeInvocationEvent, (event) => {
-        const [text, picture] = event.messages[0].content;
-        text.text += '!';
-        picture.image?.source.bytes?.reverse();
+        const [text, picture] = event.messages[0]!.content;
+        text!.text += '!';
+        picture!.image?.source.bytes?.reverse();
       }),
     ],
     script: ['done'],
@@ -90,14 +90,14 @@ export const values: Behaviour[] = [
       const text = 'é'.repeat(MIB);
       const bytes = new Uint8Array(2 * MIB).map((_, index) => index % 251);
       await agent.invoke([{ text }, image(bytes)]);
-      const sent = model.requests[0].messages[0].content;
+      const sent = model.requests[0]!.messages[0]!.content;
       expect(isDeepStrictEqual(sent, [{ text: `${text}!` }, image(bytes.toReversed())])).toBe(true);
     },
   },
   {
     name: 'a hook that grows an event past 32 MiB fails as too_large',
     providers: () => [
-      callback('a', BeforeModelCallEvent, (event) => event.messages[0].content.push(image(new Uint8Array(33 * MIB)))),
+      callback('a', BeforeModelCallEvent, (event) => event.messages[0]!.content.push(image(new Uint8Array(33 * MIB)))),
     ],
     script: ['done'],
     async check({ agent, expect }) {

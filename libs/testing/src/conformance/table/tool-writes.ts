@@ -133,7 +133,7 @@ export const toolWrites: Behaviour[] = [
     async check({ agent, model, seen, expect }) {
       await agent.invoke('hi');
       expect(seen).toEqual([['error', 'tool broke', 'error']]);
-      expect(results(model.requests[1].messages)).toEqual(['success: mended']);
+      expect(results(model.requests[1]!.messages)).toEqual(['success: mended']);
     },
   },
   {

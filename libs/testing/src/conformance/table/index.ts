@@ -7,6 +7,7 @@ import { builtIns } from './built-ins.js';
 import { failures } from './failures.js';
 import { guards } from './guards.js';
 import { history } from './history.js';
+import { hostsAgree } from './hosts-agree.js';
 import { matching } from './matching.js';
 import { misuse } from './misuse.js';
 import { modelWrites } from './model-writes.js';
@@ -40,10 +41,12 @@ export const TABLE: Record<string, Behaviour[]> = {
   'callers, answers and expiry': answers,
   "tools' schemas": toolInputs,
   'built-in providers': builtIns,
+  'cases that hosts must agree on': hostsAgree,
 };
 
+/** The hooks of a row, for a worker to serve. */
 export function providersFor(name: string, probe: Probe): HookProvider[] {
   const found = Object.values(TABLE).flatMap((topic) => topic.filter((behaviour) => behaviour.name === name));
   if (found.length !== 1) throw new Error(`${found.length} behaviours are named "${name}".`);
-  return found[0].providers(probe);
+  return found[0]!.providers(probe);
 }

@@ -18,10 +18,15 @@ export function toolsWith(schemas: Readonly<Record<string, z.ZodType>>, ran: Sce
   });
 }
 
+function nested(depth: number): unknown {
+  return depth === 0 ? {} : { inner: nested(depth - 1) };
+}
+
 /** The tools of every behaviour. Each takes any object. */
 export function toolsFor({ note, until }: Probe, ran: Scene['ran']): Tool[] {
   const runs: Record<string, (input: Record<string, unknown>) => unknown> = {
-    echo: (input) => input,
+    // With `nestResult` it answers with a value that is nested that deep, which may be more than an event can hold.
+    echo: (input) => (typeof input.nestResult === 'number' ? nested(input.nestResult) : input),
     other: () => 'other ran',
     broken() {
       throw new Error('tool broke');

@@ -1,0 +1,3 @@
+import type { Features } from 'hookbus/conformance';
+
+export const EVERYTHING: Features = { streaming: true, resuming: true, aborting: true, toolSchemas: true };
