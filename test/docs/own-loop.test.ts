@@ -14,7 +14,7 @@ test("the page's program is refused by a guard in a worker", async () => {
   const nats = await startNats();
   onTestFinished(() => nats.stop());
   const policy = guard('sql-policy', BeforeToolCallEvent, (event) => {
-    event.cancel = `${event.context.attributes.tenant} may not ${event.toolUse.input.sql}`;
+    event.cancel = `${String(event.context.attributes.tenant)} may not ${String(event.toolUse.input.sql)}`;
   });
   const worker = await serveHooks(policy, { servers: nats.url });
   onTestFinished(() => worker.close());

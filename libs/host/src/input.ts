@@ -1,7 +1,6 @@
 import type { ContentBlock, Message, Pending } from 'hookbus';
 import { checkOpenCalls, checkToolPairs, messageSchema, pendingSchema } from 'hookbus/internal/events';
 import {
-  admit,
   anyObject,
   assertFits,
   copy,
@@ -11,6 +10,7 @@ import {
   MAX_EVENT_BYTES,
   sizeOf,
   TooManyValues,
+  validatedCopy,
 } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { AgentError } from './errors.js';
@@ -40,7 +40,9 @@ export interface ResumeOptions extends InvokeOptions {
 }
 
 /** A pause that a host made for a reason of its own has no questions, but its hidden tools must stay hidden. */
-export const storedPauseSchema = pendingSchema.extend({ interrupts: z.array(pendingSchema.shape.interrupts.element) });
+export const storedPauseSchema: z.ZodType<Pending> = pendingSchema.extend({
+  interrupts: z.array(pendingSchema.shape.interrupts.element),
+});
 
 const historySchema = z.array(messageSchema);
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
@@ -55,7 +57,7 @@ const resumeOptionsSchema = optionsSchema.extend({ owner: optionsSchema.shape.id
 export function readPrompt(prompt: Prompt): Message {
   return explaining('prompt', () => {
     const content = typeof prompt === 'string' ? [{ text: prompt }] : prompt;
-    const message = admit(messageSchema, { role: 'user', content });
+    const message = validatedCopy(messageSchema, { role: 'user', content });
     if (message.content.every(({ text }) => text?.trim() === '')) throw new InvalidValue('it is empty');
     checkToolPairs([message]);
     return within(MAX_EVENT_BYTES, message);
@@ -64,7 +66,7 @@ export function readPrompt(prompt: Prompt): Message {
 
 export function readAnswers(answers: unknown): Fields {
   return explaining('answers', () => {
-    const byId = admit(anyObject, answers);
+    const byId = validatedCopy(anyObject, answers);
     if (Object.keys(byId).length === 0) throw new InvalidValue('there are none. Pass { [interrupt.id]: answer }');
     return within(MAX_EVENT_BYTES, byId);
   });
@@ -73,13 +75,13 @@ export function readAnswers(answers: unknown): Fields {
 export function readRunOptions(options: ResumeOptions, resuming: boolean): ResumeOptions & { attributes: Fields } {
   checkArgument('options', resuming ? resumeOptionsSchema : optionsSchema, options);
   const { attributes: given = {}, identity, owner, signal } = options;
-  const attributes = explaining('attributes', () => within(MAX_ATTRIBUTE_BYTES, admit(anyObject, given)));
+  const attributes = explaining('attributes', () => within(MAX_ATTRIBUTE_BYTES, validatedCopy(anyObject, given)));
   return { attributes, identity, owner, signal };
 }
 
 export function readHistory(messages: readonly Message[]): Message[] {
   return explaining("agent's messages", () => {
-    const history = admit(historySchema, messages);
+    const history = validatedCopy(historySchema, messages);
     checkToolPairs(history);
     return history;
   });
@@ -87,7 +89,7 @@ export function readHistory(messages: readonly Message[]): Message[] {
 
 export function readInput(given: readonly Message[]): Message[] {
   return explaining('input', () => {
-    const messages = admit(historySchema, given);
+    const messages = validatedCopy(historySchema, given);
     for (const message of messages) countValues(message);
     checkOpenCalls(messages);
     return within(MAX_EVENT_BYTES, messages);
@@ -96,7 +98,7 @@ export function readInput(given: readonly Message[]): Message[] {
 
 export function readMessage(given: Message): Message {
   return explaining('message', () => {
-    const message = admit(messageSchema, given);
+    const message = validatedCopy(messageSchema, given);
     checkToolPairs([message]);
     return within(MAX_EVENT_BYTES, message);
   });

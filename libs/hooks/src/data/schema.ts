@@ -34,7 +34,7 @@ export function assertFits<T>(
 }
 
 /** A checked copy of a value from outside: a caller, a model or a tool. Throws `InvalidValue`. */
-export function admit<T>(schema: z.ZodType<T>, value: unknown): T {
+export function validatedCopy<T>(schema: z.ZodType<T>, value: unknown): T {
   // A list is a whole conversation, whose messages were each counted when they came.
   if (!Array.isArray(value)) countValues(value);
   const own = copy(value);

@@ -1,5 +1,5 @@
 import { isSame, reconcile } from '../data/reconcile.js';
-import { admit } from '../data/schema.js';
+import { validatedCopy } from '../data/schema.js';
 import { copy, type Fields, InvalidValue } from '../data/value.js';
 import { type EventType, HISTORY_FIELDS } from '../events/event-type.js';
 import { hasField, misspelling, needsHistory, TOOL_USE_MISTAKES, whyNotWritable } from '../events/field-names.js';
@@ -183,7 +183,7 @@ export class EventDraft implements ProxyHandler<Fields> {
     }
     let request: InterruptRequest;
     try {
-      request = admit(interruptRequestSchema, given);
+      request = validatedCopy(interruptRequestSchema, given);
     } catch (error) {
       this.#refuse(`interrupt() takes { name, reason, expiresInMs }: ${toErrorInfo(error).message}`);
     }

@@ -1,7 +1,6 @@
 import type { ToolUse } from 'hookbus';
 import type { FilledInput } from 'hookbus/internal/events';
 import {
-  admit,
   anyObject,
   checkDepth,
   copy,
@@ -9,6 +8,7 @@ import {
   InvalidValue,
   isPlainObject,
   isSame,
+  validatedCopy,
 } from 'hookbus/internal/values';
 import { digestOf } from './questions.js';
 
@@ -53,7 +53,7 @@ export async function parseCall(
 /** An event's input is an object, so any other value goes under the key `value`. */
 function inputOf(value: unknown): Fields {
   const json = jsonFormOf(value);
-  return admit(anyObject, isPlainObject(json) ? json : { value: json });
+  return validatedCopy(anyObject, isPlainObject(json) ? json : { value: json });
 }
 
 /** As `JSON.stringify` sees a value, except that it hides nothing from a guard: not a Set's items, nor a NaN. */

@@ -11,7 +11,7 @@ import {
 import { untilAborted } from 'hookbus/internal/async';
 import { isSet } from 'hookbus/internal/contract';
 import { checkReply, copyMessage, messageSchema, usageSchema } from 'hookbus/internal/events';
-import { admit, copy, estimateTokens, InvalidValue } from 'hookbus/internal/values';
+import { copy, estimateTokens, InvalidValue, validatedCopy } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Step } from '../chain/firing.js';
 import { ReplyStream } from './reply-stream.js';
@@ -209,7 +209,7 @@ const replySchema = z.object({
 /** A checked copy of a model's reply. Throws a `TypeError`. */
 export function readReply(given: ModelReply): ModelReply {
   try {
-    const reply = admit(replySchema, given);
+    const reply = validatedCopy(replySchema, given);
     checkReply(reply.message);
     // Some models say end_turn beside tool calls.
     const wantsTools = reply.stopReason === 'end_turn' && toolUsesOf(reply.message).length > 0;

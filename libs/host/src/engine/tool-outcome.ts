@@ -1,6 +1,6 @@
 import type { ErrorInfo, StepOutcome, ToolResult, ToolResultBlock } from 'hookbus';
 import { toolResultSchema } from 'hookbus/internal/events';
-import { admit, InvalidValue, TooManyValues } from 'hookbus/internal/values';
+import { InvalidValue, TooManyValues, validatedCopy } from 'hookbus/internal/values';
 import type { InvocationState } from './state.js';
 import { errorResult, NO_RESULT } from './tool-results.js';
 
@@ -20,7 +20,7 @@ export function reportOn(state: InvocationState, toolUseId: string, outcome: Too
   if (!('content' in outcome)) return reportOnThrow(state, toolUseId, outcome.error);
   const { content, error } = outcome;
   try {
-    const result = admit(toolResultSchema, { toolUseId, status: error ? 'error' : 'success', content });
+    const result = validatedCopy(toolResultSchema, { toolUseId, status: error ? 'error' : 'success', content });
     return error ? { outcome: 'error', result, error: state.describeError(error) } : { outcome: 'ok', result };
   } catch (thrown) {
     return reportOnThrow(state, toolUseId, thrown);

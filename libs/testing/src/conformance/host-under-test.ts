@@ -22,7 +22,7 @@ export interface HostUnderTest {
   /** By name, the rows that this host can't meet. */
   readonly unmet?: Readonly<Record<string, Shortfall>>;
   /** Serves `providersFor(row, probe)` from workers. Without it, every hook runs in the test's process. */
-  deploy?(row: string, probe: Probe): Promise<Deployment>;
+  readonly deploy?: (row: string, probe: Probe) => Promise<Deployment>;
 }
 
 export interface Shortfall {

@@ -7,7 +7,7 @@ import {
   type ToolUse,
 } from 'hookbus';
 import { checkToolPairs, type FieldsOf } from 'hookbus/internal/events';
-import { admit, anyObject, type Fields, InvalidValue } from 'hookbus/internal/values';
+import { anyObject, type Fields, InvalidValue, validatedCopy } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { withDefaults } from './defaults.js';
 
@@ -35,11 +35,11 @@ export type EventInput<T extends EventType> = {
 /** The whole event, which is one that an agent could have fired. Throws a `SetupError`. */
 export function completeEvent(type: EventType, input: unknown): Fields {
   try {
-    const given = admit(anyObject, input);
+    const given = validatedCopy(anyObject, input);
     checkFieldNames(type, given);
     // The defaults repeat what was given, in `history` above all, so a fault is looked for there last.
     const { history, ...rest } = { ...type.reads, ...type.writes };
-    const fields = admit(z.strictObject({ ...rest, history: history as z.ZodType }), withDefaults(type, given));
+    const fields = validatedCopy(z.strictObject({ ...rest, history: history as z.ZodType }), withDefaults(type, given));
     for (const list of [given.history, given.messages]) if (Array.isArray(list)) checkToolPairs(list);
     return fields;
   } catch (error) {

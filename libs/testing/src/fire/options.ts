@@ -1,6 +1,6 @@
 import { SetupError } from 'hookbus';
 import { nameSchema } from 'hookbus/internal/setup';
-import { admit, anyObject, InvalidValue } from 'hookbus/internal/values';
+import { anyObject, InvalidValue, validatedCopy } from 'hookbus/internal/values';
 import { z } from 'zod';
 
 const optionsSchema = z
@@ -30,7 +30,7 @@ export type FireOptions = z.infer<typeof optionsSchema>;
 
 export function readOptions(options: unknown): FireOptions {
   try {
-    return admit(optionsSchema, options);
+    return validatedCopy(optionsSchema, options);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
     const known = Object.keys(optionsSchema.shape).join(', ');
