@@ -38,6 +38,7 @@ test.for([
   ['libs/rpc/src/a.ts', 'hookbus/server'],
   ['libs/unplaced/src/a.ts', 'hookbus'],
   ['services/cli/src/commands/dev.ts', 'hookbus/testing'],
+  ['services/agent/src/a.ts', 'hookbus/conformance'],
   ['services/demo/src/a.ts', '@hookbus/cli/table'],
   ['services/demo/src/a.ts', '../../cli/src/program.js'],
   ['services/demo/src/a.ts', 'hookbus/server'],
