@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
-import { HookRegistry, type Interrupt, type InvocationResult, type Message } from 'hookbus';
+import type { HookRegistry, Interrupt, InvocationResult, Message } from 'hookbus';
 import { AgentError, type Conversation, type Start } from 'hookbus/host';
 import { type HookSource, openQuestions } from 'hookbus/internal/contract';
 import {
@@ -13,7 +13,7 @@ import {
   readHistory,
   readPrompt,
   readRunOptions,
-  settingsFor,
+  registryOf,
 } from 'hookbus/internal/engine';
 import { copy, type Fields } from 'hookbus/internal/values';
 import { traceInvocation } from 'hookbus/telemetry';
@@ -35,7 +35,7 @@ export class Agent {
   readonly #options: AgentOptions;
   readonly #setup: Setup;
   readonly #conversation: Conversation;
-  #hooks = new HookRegistry();
+  #hooks: HookRegistry;
   #busy = false;
 
   constructor(options: AgentOptions) {
@@ -45,7 +45,7 @@ export class Agent {
     this.name = options.name ?? 'agent';
     this.sessionId = options.sessionId ?? randomUUID();
     this.bus = options.bus;
-    for (const provider of providersOf(options)) this.#hooks.addHook(provider);
+    this.#hooks = registryOf(providersOf(options));
   }
 
   /** The hooks that run in this process. */
@@ -130,7 +130,8 @@ export class Agent {
     conversation.history = readHistory(conversation.history);
     const { name: agent, sessionId } = this;
     const sender = { agent, sessionId, invocationId: randomUUID(), attributes, ...(identity && { identity }) };
-    const settings = settingsFor(this.#options, this.#hooks);
+    const { maxAttempts, promptDuringPause, pendingWriters } = this.#options;
+    const settings = { registry: this.#hooks, bus: this.bus, maxAttempts, promptDuringPause, pendingWriters };
 
     // Every guard and tool that is at work listens to this signal.
     const { signal } = controller;

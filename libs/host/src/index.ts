@@ -1,14 +1,14 @@
 /** `hookbus/host`: the engine, for putting a loop or a gateway of your own under hooks. */
 
 export { type ParsedInput, type ParseInput, ToolInputError } from './approvals/tool-input.js';
+export type { WriteLimits } from './chain/write-limits.js';
 export type { EndReason, Invocation } from './engine/invocation.js';
 export type { ModelCall, ModelInput, ModelOutcome, ModelReply, ModelStep, ModelVerdict } from './engine/model-step.js';
-export type { Conversation, Progress, Start } from './engine/settings.js';
+export type { Conversation, HostOptions, Progress, Start } from './engine/settings.js';
 export type { Refused } from './engine/state.js';
 export type { HostTools } from './engine/tool-access.js';
 export type { ToolBatch } from './engine/tool-batch.js';
 export type { ToolOutcome } from './engine/tool-outcome.js';
 export type { AllowedCall, ToolStep } from './engine/tool-step.js';
 export { AgentError, type AgentErrorCode } from './errors.js';
-export { Host, type HostOptions, type Sender } from './host.js';
-export type { WriteLimits } from './write-limits.js';
+export { Host, type Sender } from './host.js';

@@ -21,11 +21,14 @@ export const MAX_ATTRIBUTE_BYTES = 64 * 1024;
 
 export type Prompt = string | readonly ContentBlock[];
 
-export interface InvokeOptions {
+export interface CallerOptions {
   /** JSON about the caller, such as a tenant or a role. Hooks and tools find it in `context`. */
   readonly attributes?: Readonly<Fields>;
   /** Who the caller has been proved to be. Hooks and tools find it in `context`. */
   readonly identity?: string;
+}
+
+export interface InvokeOptions extends CallerOptions {
   /** Stops the invocation, which then rejects with the signal's reason. */
   readonly signal?: AbortSignal;
 }

@@ -64,7 +64,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
         // A background task has a signal of its own, and can outlive the invocation and its hooks.
         if (call.cancelSignal !== agent.cancelSignal) return { result: errorResult(toolUseId, NO_BACKGROUND) };
         if (!follower?.batch) return { result: errorResult(toolUseId, NO_RESULT.notRun) };
-        return { result: yield* follower.batch.execute({ call, next }) };
+        return { result: yield* follower.batch.execute(call, next) };
       }),
     ];
   }

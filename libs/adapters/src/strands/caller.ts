@@ -1,23 +1,18 @@
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationContext } from 'hookbus';
-import { MAX_ATTRIBUTE_BYTES } from 'hookbus/internal/engine';
+import { type CallerOptions, idSchema, MAX_ATTRIBUTE_BYTES } from 'hookbus/internal/engine';
 import type { Caller as CheckedCaller } from 'hookbus/internal/events';
 import { checkSetup } from 'hookbus/internal/setup';
-import { anyObject, copy, type Fields, sizeOf } from 'hookbus/internal/values';
+import { anyObject, copy, sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';
 
 /** What is passed as `invocationState.hookbus`. With a prompt it describes the caller, and with answers the approver. */
-export interface Caller {
-  /** JSON about them, such as a tenant or a role. */
-  readonly attributes?: Readonly<Fields>;
-  /** Who they have been proved to be. */
-  readonly identity?: string;
-}
+export type Caller = CallerOptions;
 
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
 const callerSchema = z.strictObject({
   attributes: anyObject.refine((given) => sizeOf(given) <= MAX_ATTRIBUTE_BYTES, 'expected at most 64 KiB').optional(),
-  identity: z.string().min(1).max(512).optional(),
+  identity: idSchema,
 });
 
 export function readCaller({ hookbus = {} }: strands.InvocationState): CheckedCaller {

@@ -8,7 +8,7 @@ import { fromStrandsStopReason } from './model-terms.js';
 import { finishedCalls, forgetAnswers, storePending } from './pause.js';
 import { type Run, throwIfFailed, unlessStopped } from './run.js';
 import { StrandsBatch } from './tool-batch.js';
-import { STRUCTURED_OUTPUT_TOOL } from './tool-schema.js';
+import { STRUCTURED_OUTPUT_TOOL, StrandsTools } from './tool-schema.js';
 
 const STOPPED = {
   name: 'Error',
@@ -27,7 +27,6 @@ export class Follower {
   /** Set while the next message of the assistant would be the invocation's last. */
   #stopReason: string | undefined;
   #attempt = 0;
-  #wantsRetry = false;
 
   constructor(readonly run: Run) {}
 
@@ -74,7 +73,6 @@ export class Follower {
     // After a throw or an abandoned stream in a batch, Strands drops the results and goes on with nobody listening.
     if (this.batch) run.abandon();
     const reply = yield* callModel(run, call, next, ++this.#attempt);
-    this.#wantsRetry = reply.stopReason === 'retry';
     throwIfFailed(run);
     const { refusal } = run.invocation;
     return { result: refusal ? { ...reply, message: refusalMessage(refusal) } : reply };
@@ -84,8 +82,8 @@ export class Follower {
   afterModelCall(event: strands.AfterModelCallEvent): void {
     const { invocation, agent } = this.run;
     if (invocation.stopped) event.retry = false;
-    else if (this.#wantsRetry) event.retry = true;
-    this.#wantsRetry = false;
+    else if (this.run.wantsRetry) event.retry = true;
+    this.run.wantsRetry = false;
     const { error, retry, stopData } = event;
     if (!retry) this.#attempt = 0;
     this.#ending = error && !retry ? { error } : undefined;
@@ -108,7 +106,9 @@ export class Follower {
     transcript.ahead = [event.message];
     this.#stopReason = undefined;
     const asked = transcript.pending?.interrupts ?? [];
-    this.batch = await StrandsBatch.judge(run, Boolean(event.cancel), finished);
+    const tools = new StrandsTools(agent);
+    const judged = await invocation.tools(tools, { skip: Boolean(event.cancel), finished });
+    this.batch = new StrandsBatch(run, tools, judged, finished);
     this.batch.tellStrands(event, asked);
   }
 

@@ -1,20 +1,12 @@
-import { context as tracing } from '@opentelemetry/api';
 import * as strands from '@strands-agents/sdk';
 import type { Message } from 'hookbus';
-import type { ModelOutcome, ModelReply, ModelStep } from 'hookbus/host';
+import type { ModelOutcome, ModelReply } from 'hookbus/host';
 import { readReply } from 'hookbus/internal/engine';
 import { isSame } from 'hookbus/internal/values';
 import { traceModelCall } from 'hookbus/telemetry';
 import { assistantMessage, fromStrandsMessage, toolUseBlocksOf, toStrandsMessage } from './content.js';
 import { readRequest, writeRequest } from './model-request.js';
-import {
-  describeError,
-  fromStrandsStopReason,
-  fromStrandsUsage,
-  identityOf,
-  toStrandsStopReason,
-} from './model-terms.js';
-import { openSpan } from './open-span.js';
+import { fromStrandsStopReason, fromStrandsUsage, identityOf, toStrandsStopReason } from './model-terms.js';
 import { type Reply, replayReply } from './replay-reply.js';
 import { type Run, unlessStopped } from './run.js';
 import { type Streamed, stepThrough } from './step-through.js';
@@ -29,16 +21,33 @@ export async function* callModel(
   attempt: number,
 ): Streamed<Reply> {
   const { invocation, transcript } = run;
-  const model = { modelId: identityOf(call.model).modelId, contextWindow: call.model.getConfig().contextWindowLimit };
+  const identity = identityOf(call.model);
+  const model = { modelId: identity.modelId, contextWindow: call.model.getConfig().contextWindowLimit };
   const step = await unlessStopped(run, invocation.model({ ...readRequest(call, transcript), ...model, attempt }));
   if (step?.type !== 'proceed') return { message: assistantMessage(''), stopReason: 'cancelled' };
 
-  const { outcome, given, flowed } = yield* generate(run, step, call, next);
+  // Whether the caller has seen any of what the model streamed.
+  let flowed = false;
+  let given: Reply | undefined;
+  let outcome: ModelOutcome | undefined;
+  try {
+    const stage = replyOf(() => next(writeRequest(call, step.input, transcript)));
+    const trace = (work: () => Promise<Reply>) =>
+      traceModelCall(identity, () => work().then(fromStrandsReply).then(readReply));
+    given = yield* stepThrough(run, stage, trace, () => (flowed = step.streamsLive));
+    outcome = { reply: fromStrandsReply(given) };
+  } catch (error) {
+    outcome = { error };
+  } finally {
+    // Without an outcome, the caller has left the stream.
+    if (!outcome) run.abandon();
+  }
   const verdict = await unlessStopped(run, step.settle(outcome, { append: false }));
   if (verdict?.type !== 'use') {
-    const stopReason = verdict?.type === 'retry' ? 'retry' : 'cancelled';
+    run.wantsRetry = verdict?.type === 'retry';
+    const stopReason = run.wantsRetry ? 'retry' : 'cancelled';
     const unused = { message: assistantMessage(''), stopReason, metadata: given?.metadata };
-    if (flowed && stopReason === 'cancelled') yield* replayReply(call, unused);
+    if (flowed && !run.wantsRetry) yield* replayReply(call, unused);
     return unused;
   }
 
@@ -51,39 +60,9 @@ export async function* callModel(
   return reply;
 }
 
-/** `flowed` says whether the caller has seen any of what the model streamed. */
-async function* generate(
-  run: Run,
-  step: ModelStep,
-  call: strands.InvokeModelContext,
-  next: CallModel,
-): Streamed<{ outcome: ModelOutcome; given?: Reply; flowed: boolean }> {
-  const { signal } = run;
-  const span = tracing.with(run.span.context, () =>
-    openSpan<ModelReply>((work) => traceModelCall(identityOf(call.model), work)),
-  );
-  let flowed = false;
-  let outcome: ModelOutcome | undefined;
+async function* replyOf(start: () => ReturnType<CallModel>): Streamed<Reply> {
   try {
-    const stage = replyOf(next(writeRequest(call, step.input, run.transcript)));
-    const given = yield* stepThrough(stage, signal, span.context, () => (flowed = step.streamsLive));
-    outcome = { reply: readReply(fromStrandsReply(given)) };
-    span.end(outcome.reply);
-    return { outcome, given, flowed };
-  } catch (error) {
-    outcome = { error: signal.aborted ? signal.reason : error };
-    if (!signal.aborted) span.fail(describeError(error));
-    return { outcome, flowed };
-  } finally {
-    // Without an outcome, the caller has left the stream.
-    if (!outcome) run.abandon();
-    if (signal.aborted) span.fail({ code: 'aborted' });
-  }
-}
-
-async function* replyOf(stage: ReturnType<CallModel>): Streamed<Reply> {
-  try {
-    return (yield* stage).result;
+    return (yield* start()).result;
   } catch (error) {
     // This error carries the text so far to the caller, so that text is judged as a reply.
     if (!(error instanceof strands.MaxTokensError)) throw error;

@@ -8,7 +8,7 @@ export interface OpenSpan<T> {
 }
 
 /** Holds open a span that is made to wrap a promise, as Strands does the work between our callbacks. */
-export function openSpan<T>(trace: (work: () => Promise<T>) => Promise<T>): OpenSpan<T> {
+export function openSpan<T>(trace: (work: () => Promise<T>) => Promise<unknown>): OpenSpan<T> {
   let span!: OpenSpan<T>;
   const work = () =>
     new Promise<T>((end, fail) => {

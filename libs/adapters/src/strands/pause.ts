@@ -14,8 +14,10 @@ export type Question = Omit<Interrupt, 'id' | 'fingerprint'>;
 const STATE_KEY = 'hookbus:pause';
 /** Where 0.1.0 keeps its pause. */
 const OLD_KEY = 'hookbus:pending';
-/** To 0.1.0 this is a pause in which every tool is hidden. It can't honour a newer pause, so it must run nothing. */
-const RUNS_NOTHING = encodeJson({ interrupts: [], answers: [], offeredTools: [], unreadableInputs: {} });
+/** A pause with no caller, in which every tool is hidden. It stands in for one of which the plugin has no record. */
+export const EMPTY_PAUSE: Pending = { interrupts: [], answers: [], offeredTools: [], unreadableInputs: {} };
+/** What 0.1.0 finds in place of a newer pause. It can't honour such a pause, so it must run nothing. */
+const RUNS_NOTHING = encodeJson(EMPTY_PAUSE);
 
 const snapshotSchema = z.object({
   interrupts: z.record(z.string(), z.object({ name: z.string(), response: z.unknown().optional() })),
@@ -54,17 +56,6 @@ export function loadPending({ appState }: strands.Agent): Pending | undefined {
   return typeof stored === 'string'
     ? storedPauseSchema.parse(decodeJson(stored, undefined, MAX_STORED_VALUES))
     : undefined;
-}
-
-/** Stands in for a pause that Strands holds, and of which the plugin has no record. */
-export function pauseOfUnknownCaller({ tools }: strands.Agent): Pending {
-  return {
-    interrupts: [],
-    answers: [],
-    refusals: [],
-    offeredTools: tools.map(({ name }) => name),
-    unreadableInputs: {},
-  };
 }
 
 export function storePending({ appState }: strands.Agent, pending: Pending | undefined): void {

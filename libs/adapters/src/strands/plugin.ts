@@ -7,6 +7,7 @@ import { refuseDirectCalls, refuseSidePaths } from './side-paths.js';
 /** Puts a Strands agent under hookbus hooks. One plugin can serve many agents. */
 export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
   const settings = readOptions(options);
+  const { allowUnguarded = [] } = settings;
   return {
     name: 'hookbus',
     initAgent(agent) {
@@ -16,8 +17,8 @@ export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
         );
       }
       nameOf(agent, settings);
-      refuseSidePaths(agent, settings.allowUnguarded);
-      refuseDirectCalls(agent, settings.allowUnguarded);
+      refuseSidePaths(agent, allowUnguarded);
+      refuseDirectCalls(agent, allowUnguarded);
       attach(agent, settings);
     },
   };

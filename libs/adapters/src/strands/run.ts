@@ -10,7 +10,7 @@ import { traceInvocation } from 'hookbus/telemetry';
 import { identityOf } from './model-terms.js';
 import { type OpenSpan, openSpan } from './open-span.js';
 import { nameOf, type PluginSettings } from './options.js';
-import { loadPending, newAnswers, pauseOfUnknownCaller } from './pause.js';
+import { EMPTY_PAUSE, loadPending, newAnswers } from './pause.js';
 import { Transcript } from './transcript.js';
 
 /** The engine's invocation for one run of a Strands agent, and what the plugin keeps beside it. */
@@ -21,6 +21,8 @@ export interface Run {
   readonly resumed: boolean;
   readonly signal: AbortSignal;
   readonly span: OpenSpan<InvocationResult>;
+  /** Set when a hook has asked for the latest model call to be made again. */
+  wantsRetry?: boolean;
   /** Stops the invocation as an abort does. */
   readonly abandon: () => void;
 }
@@ -35,7 +37,7 @@ export async function openRun(
   const { sessionId = agent.sessionId } = settings;
   const context = { agent: nameOf(agent, settings), sessionId, invocationId: randomUUID(), ...sender };
   const transcript = new Transcript(agent);
-  transcript.pending = loadPending(agent) ?? (resumed ? pauseOfUnknownCaller(agent) : undefined);
+  transcript.pending = loadPending(agent) ?? (resumed ? EMPTY_PAUSE : undefined);
   const answers = resumed ? newAnswers(agent, transcript.pending?.interrupts ?? []) : undefined;
   const controller = new AbortController();
   const abandon = () => controller.abort(new DOMException('Strands left the invocation.', 'AbortError'));
@@ -56,7 +58,7 @@ export async function openRun(
   };
   try {
     const start = { conversation: transcript, answers, signal, instruments };
-    const invocation = await tracing.with(span.context, () => Invocation.begin(settings.engine, context, start));
+    const invocation = await tracing.with(span.context, () => Invocation.begin(settings, context, start));
     return { agent, invocation, transcript, resumed, signal, span, abandon };
   } catch (error) {
     span.fail(error);

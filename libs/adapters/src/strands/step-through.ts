@@ -1,28 +1,38 @@
-import { type Context, context } from '@opentelemetry/api';
+import { context } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
 import { untilAborted } from 'hookbus/internal/async';
+import { describeError } from './model-terms.js';
+import { openSpan } from './open-span.js';
+import type { Run } from './run.js';
 
 export type Streamed<Result> = AsyncGenerator<strands.AgentStreamEvent, Result, undefined>;
 
 /** Passes on the events of a Strands stage, under a span. An abort ends it even if the stage ignores its signal. */
 export async function* stepThrough<Result>(
+  { signal, span: parent }: Run,
   stage: Streamed<Result>,
-  signal: AbortSignal,
-  span: Context,
+  trace: (work: () => Promise<Result>) => Promise<unknown>,
   passes: () => boolean,
 ): Streamed<Result> {
+  const span = context.with(parent.context, () => openSpan(trace));
+  const advance = () => context.with(span.context, () => stage.next());
   try {
     for (;;) {
       signal.throwIfAborted();
-      const step = await untilAborted(
-        signal,
-        context.with(span, () => stage.next()),
-      );
-      if (step.done) return step.value;
+      const step = await untilAborted(signal, advance());
+      if (step.done) {
+        span.end(step.value);
+        return step.value;
+      }
       if (passes()) yield step.value;
     }
+  } catch (error) {
+    if (!signal.aborted) span.fail(describeError(error));
+    throw signal.aborted ? signal.reason : error;
   } finally {
-    // Not awaited, as it queues behind a step that may never end.
+    // The span is still open only after an abort, or if the caller has left the stream.
+    span.fail({ code: 'aborted' });
+    // This is not awaited, as it queues behind a step that may never end.
     stage.return(undefined as never).catch(() => {});
   }
 }

@@ -1,38 +1,31 @@
 import * as strands from '@strands-agents/sdk';
 import { type Interrupt, textOf } from 'hookbus';
-import type { ToolBatch, ToolStep } from 'hookbus/host';
+import { type AllowedCall, type ToolBatch, ToolInputError, type ToolStep } from 'hookbus/host';
 import { NO_RESULT } from 'hookbus/internal/engine';
-import { copy } from 'hookbus/internal/values';
-import { errorResult, fromStrandsResult, fromStrandsToolUse, replaceContent } from './content.js';
+import { copy, isPlainObject, isSame } from 'hookbus/internal/values';
+import { traceToolRun } from 'hookbus/telemetry';
+import { asCallersState } from './caller.js';
+import { signRefusal } from './cancelled-by.js';
+import { errorResult, fromStrandsResult, fromStrandsToolUse, replaceContent, toStrandsResult } from './content.js';
 import { ask, withdraw } from './pause.js';
 import { type Run, unlessStopped } from './run.js';
-import type { Streamed } from './step-through.js';
-import { resultOf, runTool, type ToolStage } from './tool-call.js';
-import { parserOf } from './tool-schema.js';
+import { type Streamed, stepThrough } from './step-through.js';
+import { type StrandsTools, withParsedInput } from './tool-schema.js';
 
-/** By `toolUseId`, the tool that Strands is about to run. One of its hooks may have put it in the registered one's place. */
-type SelectedTools = Map<string, strands.Tool | undefined>;
+/** Strands' way into a tool, past all its other hooks and middleware. */
+type NextStage = strands.MiddlewareNextOf<typeof strands.ExecuteToolStage>;
 
-/** Connects a batch that the engine has judged to Strands, which runs the calls one by one and has hooks of its own. */
+/** Connects a batch that the engine judges to Strands, which runs the calls one by one and has hooks of its own. */
 export class StrandsBatch {
   /** By `toolUseId`, the calls for which Strands has no final result yet. */
   readonly #waiting = new Map<string, ToolStep>();
 
-  /** `skip` says that a Strands hook has cancelled the batch. `finished` are the calls that ended before a pause. */
-  static async judge(run: Run, skip: boolean, finished: string[] = []): Promise<StrandsBatch> {
-    const selected: SelectedTools = new Map();
-    const get = (name: string, toolUseId: string) => {
-      const tool = toolFor(run, selected, name, toolUseId);
-      return tool && { parse: parserOf(tool) };
-    };
-    return new StrandsBatch(run, await run.invocation.tools({ get }, { skip, finished }), selected, finished);
-  }
-
-  private constructor(
+  /** `finished` are the calls that had ended before one of Strands' own pauses. */
+  constructor(
     private readonly run: Run,
+    private readonly tools: StrandsTools,
     readonly judged: ToolBatch,
-    private readonly selected: SelectedTools,
-    finished: readonly string[],
+    finished: readonly string[] = [],
   ) {
     for (const step of judged.steps) this.#waiting.set(step.requested.toolUseId, step);
     for (const toolUseId of finished) this.#waiting.delete(toolUseId);
@@ -60,22 +53,28 @@ export class StrandsBatch {
   }
 
   /** Another Strands hook can lift the `cancel` that stands for a refused batch, but it can't get past here. */
-  async *execute(stage: ToolStage): Streamed<strands.ToolResultBlock> {
-    const { tool, toolUse } = stage.call;
+  async *execute(context: strands.ExecuteToolContext, next: NextStage): Streamed<strands.ToolResultBlock> {
+    const { tool, toolUse } = context;
     const { toolUseId } = toolUse;
     const step = this.#waiting.get(toolUseId);
     if (!step) return errorResult(toolUseId, NO_RESULT.notRun);
     if (this.judged.verdict !== 'proceed') return resultOf(step);
 
     // Strands' own hooks have had their turn since the batch was judged.
-    this.selected.set(toolUseId, tool);
+    this.tools.selected.set(toolUseId, tool);
     await step.revise(copy(fromStrandsToolUse({ ...toolUse, name: tool?.name ?? toolUse.name })));
     let given: strands.ToolResultBlock | undefined;
     for (let call = await step.next(); call; call = await step.next()) {
-      const allowedTool = toolFor(this.run, this.selected, call.name, toolUseId) as strands.Tool;
-      const ran = yield* runTool(this.run, stage, allowedTool, call, step.streamsLive);
-      given = ran.result;
-      await step.settle(ran.outcome);
+      try {
+        if (!isPlainObject(toolUse.input)) throw new ToolInputError("A tool's input must be a JSON object.");
+        given = yield* this.#runTool(step, call, context, next);
+      } catch (error) {
+        // Anything else is one of Strands' own interrupts, which has to reach its loop.
+        if (!(error instanceof ToolInputError || this.run.signal.aborted)) throw error;
+        await step.settle({ error });
+        continue;
+      }
+      await step.settle({ content: fromStrandsResult(given).content, error: errorIn(given) });
     }
     return resultOf(step, given);
   }
@@ -109,9 +108,31 @@ export class StrandsBatch {
     await unlessStopped(run, judged.end(run.transcript.offer(given)));
     replaceContent(given, (run.transcript.ahead[1] ?? given).content);
   }
+
+  async *#runTool(step: ToolStep, call: AllowedCall, context: strands.ExecuteToolContext, next: NextStage) {
+    const { run } = this;
+    const { toolUseId, name, input, parsed } = call;
+    const tool = this.tools.get(name, toolUseId)?.tool as strands.Tool;
+    const { invocationState } = context;
+    const stage = next({
+      ...context,
+      tool: parsed ? withParsedInput(tool, parsed) : tool,
+      toolUse: { toolUseId, name, input } as strands.ToolUseData,
+      invocationState: run.resumed ? asCallersState(invocationState, run.invocation.context) : invocationState,
+    });
+    const trace = (work: () => Promise<strands.ExecuteToolResult>) =>
+      traceToolRun(call, () => work().then(({ result }) => errorIn(result) && Promise.reject(errorIn(result))));
+    const { streamsLive } = step;
+    return (yield* stepThrough(run, stage, trace, () => streamsLive)).result;
+  }
 }
 
-function toolFor({ agent }: Run, selected: SelectedTools, name: string, toolUseId: string): strands.Tool | undefined {
-  const tool = selected.get(toolUseId);
-  return tool?.name === name ? tool : agent.toolRegistry.get(name);
+function errorIn({ status, error }: strands.ToolResultBlock): unknown {
+  return status === 'error' && (error ?? { name: 'ToolError', message: 'The tool answered with an error.' });
+}
+
+/** A step's result for Strands. If the hooks left `given` alone, it is that very block, which may carry the tool's error. */
+function resultOf({ result, cancelledBy }: ToolStep, given?: strands.ToolResultBlock): strands.ToolResultBlock {
+  const unchanged = given && !cancelledBy && isSame(result, fromStrandsResult(given));
+  return unchanged ? given : signRefusal(toStrandsResult(result), cancelledBy);
 }

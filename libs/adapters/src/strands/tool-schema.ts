@@ -17,10 +17,24 @@ interface ZodToolFields {
 
 export const STRUCTURED_OUTPUT_TOOL = 'strands_structured_output';
 
+/** The tools of one batch, as the engine asks for them. */
+export class StrandsTools {
+  /** By `toolUseId`, the tool that Strands is about to run. One of its hooks may have put it in the registered one's place. */
+  readonly selected = new Map<string, strands.Tool | undefined>();
+
+  constructor(private readonly agent: strands.Agent) {}
+
+  get(name: string, toolUseId: string): { tool: strands.Tool; parse: ParseInput | undefined } | undefined {
+    const selected = this.selected.get(toolUseId);
+    const tool = selected?.name === name ? selected : this.agent.toolRegistry.get(name);
+    return tool && { tool, parse: parserOf(tool) };
+  }
+}
+
 /** A schema always gets the same function, by which the engine knows that its verdict still holds. */
 const parsers = new WeakMap<Schema, ParseInput>();
 
-export function parserOf(tool: strands.Tool): ParseInput | undefined {
+function parserOf(tool: strands.Tool): ParseInput | undefined {
   const { _inputSchema, _schema } = tool as unknown as { _inputSchema: Schema; _schema?: Schema };
   if (tool instanceof strands.ZodTool && _inputSchema.def.type === 'void') return undefined;
   const schema = tool instanceof strands.ZodTool ? _inputSchema : tool.name === STRUCTURED_OUTPUT_TOOL && _schema;

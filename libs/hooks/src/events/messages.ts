@@ -68,5 +68,7 @@ export function textOf(holder: { readonly content: readonly { readonly text?: st
 
 /** The tool calls that a message makes. */
 export function toolUsesOf(message: Message | undefined): ToolUse[] {
-  return message?.content.flatMap((block) => block.toolUse ?? []) ?? [];
+  const toolUses: ToolUse[] = [];
+  for (const { toolUse } of message?.content ?? []) if (toolUse) toolUses.push(toolUse);
+  return toolUses;
 }

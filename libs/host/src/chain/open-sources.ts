@@ -3,6 +3,7 @@ import type { Hook, HookSource, OpenHooks, Tap } from 'hookbus/internal/contract
 import { limitPendingAccess } from '../approvals/pending-access.js';
 import { serviceKey } from './pairing.js';
 import { Roster } from './roster.js';
+import { limitWrites, type WriteLimits } from './write-limits.js';
 
 export interface SourceOptions {
   readonly sources: readonly HookSource[];
@@ -11,6 +12,7 @@ export interface SourceOptions {
   readonly signal: AbortSignal;
   /** The services in other processes that may write `pending`. */
   readonly pendingWriters?: readonly string[];
+  readonly limits?: WriteLimits;
 }
 
 /** The hooks of one invocation, from all of its sources. */
@@ -27,8 +29,8 @@ export class OpenSources {
       await closeAll(opened);
       throw error;
     }
-    const hooks = opened.flatMap(({ hooks }) => hooks).map((hook) => limitPendingAccess(hook, options.pendingWriters));
-    return new OpenSources(options, hooks, opened);
+    const limited = (hook: Hook) => limitPendingAccess(limitWrites(hook, options.limits), options.pendingWriters);
+    return new OpenSources(options, opened.flatMap(({ hooks }) => hooks).map(limited), opened);
   }
 
   private constructor(

@@ -7,14 +7,13 @@ import {
   type Message,
   MessageAddedEvent,
   type StepOutcome,
-  toolUsesOf,
 } from 'hookbus';
 import { Approvals } from '../approvals/approvals.js';
 import { Chain } from '../chain/chain.js';
 import { Step } from '../chain/firing.js';
 import { type ModelCall, ModelStep } from './model-step.js';
-import { checkAnswers, checkPromptAllowed, contextOfResume, visibleToHooks } from './pauses.js';
-import type { Conversation, Settings, Start } from './settings.js';
+import { checkAnswers, checkPromptAllowed, contextOfResume, hooksKeepPauses, visibleToHooks } from './pauses.js';
+import type { Settings, Start } from './settings.js';
 import { assistantMessage, InvocationState, outOfOrder, type Refused } from './state.js';
 import { type HostTools, ToolAccess } from './tool-access.js';
 import { ToolBatch } from './tool-batch.js';
@@ -44,16 +43,15 @@ export class Invocation {
   /** The attempts at the model's next reply. */
   #attempts = 0;
   #batch: ToolBatch | undefined;
-  /** Set while a Before event is under way, so that a second step can't start beside it. */
-  #asking = false;
   #ended: Promise<InvocationResult> | undefined;
 
   /** @internal `sender` describes whoever sent the prompt, or the answers. Rejects if the hooks can't be opened. */
   static async begin(settings: Settings, sender: InvocationContext, start: Start): Promise<Invocation> {
-    const { sources, pendingWriters } = settings;
+    const { registry, bus, pendingWriters, limits } = settings;
+    const sources = bus ? [registry, bus] : [registry];
     const { signal, instruments } = start;
     const context = start.answers ? contextOfResume(sender, settings, start) : sender;
-    const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters });
+    const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters, limits });
     return new Invocation(new InvocationState(chain, settings, start), sender);
   }
 
@@ -76,7 +74,7 @@ export class Invocation {
 
   /** Whether the conversation ends in calls, so that the next step is `tools`. */
   get wantsTools(): boolean {
-    return toolUsesOf(this.#state.conversation.history.at(-1)).length > 0;
+    return this.#state.conversation.history.at(-1)?.content.some((block) => block.toolUse) ?? false;
   }
 
   get refusal(): Refused | undefined {
@@ -104,10 +102,10 @@ export class Invocation {
     const { fields, writers, cancellation } = await state.chain.fire(
       BeforeInvocationEvent,
       { messages, history: conversation.history, pending },
-      { step: this.#step, resuming: answers !== undefined && settings.hooksKeepPauses },
+      { step: this.#step, resuming: answers !== undefined && hooksKeepPauses(settings) },
     );
     conversation.history = fields.history;
-    if (toolUsesOf(fields.history.at(-1)).length === 0) conversation.pending = undefined;
+    if (!this.wantsTools) conversation.pending = undefined;
     else if (writers.pending) conversation.pending = fields.pending;
     state.throwIfFailedOrAborted();
     if (cancellation) return state.refuse(cancellation);
@@ -131,14 +129,9 @@ export class Invocation {
     if (state.refusal) return state.refusal;
     this.#checkReady('model()');
     if (this.wantsTools) throw outOfOrder('model()', 'the last message has calls with no result. Call tools() first');
-    this.#asking = true;
-    try {
-      const step = await ModelStep.begin(state, call, call.attempt ?? ++this.#attempts);
-      if (step.type === 'proceed') this.#modelStep = step;
-      return step;
-    } finally {
-      this.#asking = false;
-    }
+    const step = await ModelStep.begin(state, call, call.attempt ?? ++this.#attempts);
+    if (step.type === 'proceed') this.#modelStep = step;
+    return step;
   }
 
   /** Judges all the calls in the last message, before any of them starts. */
@@ -155,8 +148,7 @@ export class Invocation {
     const { attributes, identity } = this.sender;
     const approver = { attributes, ...(identity && { identity }) };
     const approvals = new Approvals(this.context, pending && { pending, values: start.answers ?? {}, approver });
-    const { offeredTools, unreadableInputs } = pending ?? this.#lastOffer();
-    const access = new ToolAccess(tools, offeredTools, unreadableInputs);
+    const access = new ToolAccess(tools, pending ?? state.offer);
     const message = conversation.history.at(-1) as Message;
     const batch = new ToolBatch(state, message, approvals, access, this.#heldInput);
     this.#batch = batch;
@@ -199,7 +191,7 @@ export class Invocation {
   async pause(): Promise<void> {
     const state = this.#state;
     if (this.#batch && !this.#batch.ended) return this.#batch.pause();
-    const { offeredTools = [], unreadableInputs } = this.#lastOffer();
+    const { offeredTools = [], unreadableInputs } = state.offer;
     state.conversation.pending ??= { ...new Approvals(this.context).stored([]), offeredTools, unreadableInputs };
     state.finish(assistantMessage(''), 'interrupt', { interrupts: state.conversation.pending.interrupts });
   }
@@ -229,10 +221,8 @@ export class Invocation {
       if (!state.result && given && 'message' in given) state.finish(given.message, given.stopReason);
       if (!state.result && signal.aborted) failed ??= { error: signal.reason };
       if (!state.result && !failed) state.finish(conversation.history.at(-1) ?? assistantMessage(''), 'end_turn');
-      const result = state.result as InvocationResult;
-      const report = failed
-        ? { outcome: outcomeOfError(failed.error), error: state.describeError(failed.error) }
-        : { outcome: outcomeOf(result, conversation), result };
+      const outcome = outcomeOf(state, failed);
+      const report = failed ? { outcome, error: state.describeError(failed.error) } : { outcome, result: state.result };
       const fields = { ...report, history: conversation.history, pending: visibleToHooks(conversation.pending) };
       if (this.#step) await chain.fire(AfterInvocationEvent, fields, { step: this.#step });
     } finally {
@@ -243,27 +233,16 @@ export class Invocation {
     return state.result as InvocationResult;
   }
 
-  #lastOffer(): { offeredTools: string[] | undefined; unreadableInputs: Record<string, string> } {
-    const step = this.#modelStep;
-    return {
-      offeredTools: step?.input.toolSpecs.map(({ name }) => name),
-      unreadableInputs: step?.unreadableInputs ?? {},
-    };
-  }
-
   #checkReady(step: string): void {
     if (this.#state.result || this.#state.ending) throw outOfOrder(step, 'the invocation is over. Call end()');
     if (!this.#inputPassed) throw outOfOrder(step, 'input() has to pass first');
-    if (this.#asking || this.#modelStep?.settled === false) throw outOfOrder(step, 'settle the model step first');
+    if (this.#modelStep?.settled === false) throw outOfOrder(step, 'settle the model step first');
     if (this.#batch?.ended === false) throw outOfOrder(step, 'end the batch of tool calls first');
   }
 }
 
-function outcomeOf({ cancelledBy }: InvocationResult, { pending }: Conversation): StepOutcome {
-  if (cancelledBy) return 'cancelled';
-  return pending ? 'interrupted' : 'ok';
-}
-
-function outcomeOfError(error: unknown): StepOutcome {
-  return error instanceof HookError ? 'hook_failed' : 'error';
+function outcomeOf({ refusal, conversation }: InvocationState, failed: { error: unknown } | undefined): StepOutcome {
+  if (failed) return failed.error instanceof HookError ? 'hook_failed' : 'error';
+  if (refusal) return 'cancelled';
+  return conversation.pending ? 'interrupted' : 'ok';
 }

@@ -47,15 +47,11 @@ export type ModelVerdict =
   | { readonly type: 'retry' }
   | Refused;
 
-/** Runs work under a span. */
-export type Trace<T> = (work: () => Promise<T>) => Promise<T>;
-
 /** One attempt at a model call, which BeforeModelCall has allowed. Call either `run` or `settle`, once. */
 export class ModelStep {
   readonly type = 'proceed';
   /** Whether the caller may see what the model streams, before the reply has been judged. */
   readonly streamsLive: boolean;
-  unreadableInputs: Record<string, string> = {};
   settled = false;
 
   readonly #stream: ReplyStream;
@@ -64,11 +60,11 @@ export class ModelStep {
   static async begin(state: InvocationState, call: ModelCall, attempt: number): Promise<ModelStep | Refused> {
     const { history } = state.conversation;
     const { modelId, contextWindow, messages = history, toolSpecs = [], systemPrompt } = call;
-    const request = { messages, toolSpecs, systemPrompt };
+    const projectedInputTokens = estimateTokens({ messages, toolSpecs, systemPrompt });
     const step = new Step();
     const { fields, cancellation } = await state.chain.fire(
       BeforeModelCallEvent,
-      { ...request, modelId, contextWindow, projectedInputTokens: estimateTokens(request), history },
+      { messages, toolSpecs, systemPrompt, modelId, contextWindow, projectedInputTokens, history },
       { step },
     );
     const modelStep = new ModelStep(state, step, fields, attempt);
@@ -96,39 +92,26 @@ export class ModelStep {
   readonly text = (piece: string): void => this.#stream.write(piece);
 
   /** Calls the model with a copy of the request, and settles. An abort ends it even if the model ignores the signal. */
-  async run(
+  run(
     generate: (input: ModelInput) => Promise<ModelReply>,
-    trace: Trace<ModelReply> = (work) => work(),
+    trace = (work: () => Promise<ModelReply>) => work(),
   ): Promise<ModelVerdict> {
-    this.#checkOpen();
     const { messages, toolSpecs, systemPrompt } = this.input;
-    let outcome: ModelOutcome;
-    try {
-      const reply = await trace(async () => {
-        // The host may have taken its time since the step was allowed.
-        this.state.throwIfFailedOrAborted();
-        const input = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
-        return readReply(await untilAborted(this.state.signal, generate(input)));
-      });
-      outcome = { reply };
-    } catch (error) {
-      outcome = { error };
-    }
-    return this.#settle(outcome, true);
+    const work = async () => {
+      // The host may have taken its time since the step was allowed.
+      this.state.throwIfFailedOrAborted();
+      const input = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
+      return readReply(await untilAborted(this.state.signal, generate(input)));
+    };
+    return this.#settle(() => trace(work), true);
   }
 
   /**
    * Fires AfterModelCall, and adds the reply that passes to the conversation. It rejects with the model's error unless a
    * hook answers that. With `append: false` the host adds the reply itself, and then reports it with `messageAdded`.
    */
-  async settle(outcome: ModelOutcome, { append = true } = {}): Promise<ModelVerdict> {
-    let checked: ModelOutcome;
-    try {
-      checked = 'reply' in outcome ? { reply: readReply(outcome.reply) } : outcome;
-    } catch (error) {
-      checked = { error };
-    }
-    return this.#settle(checked, append);
+  settle(outcome: ModelOutcome, { append = true } = {}): Promise<ModelVerdict> {
+    return this.#settle(() => ('reply' in outcome ? readReply(outcome.reply) : Promise.reject(outcome.error)), append);
   }
 
   /** @internal Closes a step that the host has left. */
@@ -137,8 +120,16 @@ export class ModelStep {
     this.#stream.finish();
   }
 
-  async #settle(outcome: ModelOutcome, append: boolean): Promise<ModelVerdict> {
+  async #settle(getReply: () => ModelReply | Promise<ModelReply>, append: boolean): Promise<ModelVerdict> {
     const { state } = this;
+    this.#checkOpen();
+    let outcome: ModelOutcome;
+    try {
+      outcome = { reply: await getReply() };
+    } catch (error) {
+      outcome = { error };
+    }
+    // The host may have ended the invocation while the model was at work.
     this.#checkOpen();
     let verdict: ModelVerdict;
     let passedText: string | undefined;
@@ -181,7 +172,8 @@ export class ModelStep {
     this.settled = true;
     const reply = given && 'reply' in given ? given.reply : undefined;
     if (reply?.usage) addUsage(state.usage, reply.usage);
-    if (reply?.unreadableInputs) this.unreadableInputs = reply.unreadableInputs;
+    const offeredTools = this.input.toolSpecs.map(({ name }) => name);
+    state.offer = { offeredTools, unreadableInputs: reply?.unreadableInputs ?? {} };
     const after = await state.chain.fire(
       AfterModelCallEvent,
       {

@@ -13,17 +13,18 @@ import type { Settings, Start } from './settings.js';
  */
 export function contextOfResume(approver: InvocationContext, settings: Settings, start: Start): InvocationContext {
   const { pending } = start.conversation;
-  const callerIsKnown = !settings.hooksKeepPauses || (pending?.caller && !settings.hasSessionStore());
-  if (callerIsKnown) return resumedContext(approver, pending);
+  const { pendingWriters = [], registry } = settings;
+  const hasStore = pendingWriters.length > 0 || registry.hooks.some(({ spec }) => spec.service === 'session-manager');
+  if (!hooksKeepPauses(settings) || (pending?.caller && !hasStore)) return resumedContext(approver, pending);
   const { agent, sessionId, invocationId } = approver;
   const identity = start.owner ?? approver.identity;
-  return {
-    agent,
-    sessionId,
-    invocationId,
-    attributes: pending?.caller?.attributes ?? {},
-    ...(identity && { identity }),
-  };
+  const attributes = pending?.caller?.attributes ?? {};
+  return { agent, sessionId, invocationId, attributes, ...(identity && { identity }) };
+}
+
+/** False for a host that stores its pauses itself, so that no hook may restore one. */
+export function hooksKeepPauses({ limits }: Settings): boolean {
+  return limits?.readOnly?.['BeforeInvocation.pending'] === undefined;
 }
 
 /** A pause that the host made for a reason of its own has no questions, and hooks are not told of it. */

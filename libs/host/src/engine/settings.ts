@@ -1,23 +1,32 @@
-import type { ErrorInfo, HookRef, Message, Pending, ToolResult, ToolUse } from 'hookbus';
+import type { ErrorInfo, HookProvider, HookRef, HookRegistry, Message, Pending, ToolResult, ToolUse } from 'hookbus';
 import type { HookSource } from 'hookbus/internal/contract';
 import type { Fields } from 'hookbus/internal/values';
 import type { Instruments } from '../chain/chain.js';
+import type { WriteLimits } from '../chain/write-limits.js';
 
 /** What a host tells the engine: once about itself, and then about each invocation. */
 
-export const DEFAULT_MAX_ATTEMPTS = 10;
-
-export interface Settings {
-  readonly sources: readonly HookSource[];
-  readonly maxAttempts: number;
+export interface HostOptions {
+  /** What a hook's `agents` option matches. The default is `agent`. */
+  readonly name?: string;
+  /** Providers that run in this process. */
+  readonly hooks?: readonly HookProvider[];
+  /** Providers that run in other processes: what `connectBus` returns. */
+  readonly bus?: HookSource;
+  /** The most attempts that hooks may ask for at one model or tool call. The default is 10. */
+  readonly maxAttempts?: number;
+  /** What a new prompt does during a pause: it declines the pending calls, which is the default, or is itself refused. */
   readonly promptDuringPause?: 'decline' | 'refuse';
+  /** The services on the bus that may write `pending`, to restore a pause. Such a service can approve any call. */
   readonly pendingWriters?: readonly string[];
-  /** False for a host that stores its pauses itself, so that no hook may restore one. */
-  readonly hooksKeepPauses: boolean;
-  /** Whether a hook stores conversations, and checks who owns them. */
-  readonly hasSessionStore: () => boolean;
+  readonly limits?: WriteLimits;
   /** Gives the host's own errors the codes that hooks know, such as `throttled`. */
   readonly describeError?: (error: unknown) => ErrorInfo;
+}
+
+export interface Settings extends HostOptions {
+  /** Holds the providers of this process. */
+  readonly registry: HookRegistry;
   /** These check and copy the messages that the host hands over. They are missing if it has done that already. */
   readonly checks?: { readInput(messages: readonly Message[]): Message[]; readMessage(message: Message): Message };
 }

@@ -6,6 +6,7 @@ import {
   type InvocationResult,
   type Message,
   MessageAddedEvent,
+  type Pending,
   textOf,
   toolUsesOf,
   type Usage,
@@ -17,6 +18,8 @@ import type { Fired } from '../chain/firing.js';
 import type { Conversation, Settings, Start } from './settings.js';
 import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
 
+const DEFAULT_MAX_ATTEMPTS = 10;
+
 /** A hook has cancelled the input, a model call or a reply, which ends the invocation. */
 export interface Refused {
   readonly type: 'refused';
@@ -24,11 +27,16 @@ export interface Refused {
   readonly by: HookRef;
 }
 
+/** What a model call leaves for the tool calls that it makes. A pause keeps it. */
+export type Offer = Pick<Pending, 'unreadableInputs'> & Partial<Pick<Pending, 'offeredTools'>>;
+
 /** What the steps of one invocation share. */
 export class InvocationState {
   readonly conversation: Conversation;
   readonly signal: AbortSignal;
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
+  /** From the latest model call. */
+  offer: Offer = { unreadableInputs: {} };
   /** Set as soon as the invocation has reached its end. No step may follow. */
   result: InvocationResult | undefined;
   refusal: Refused | undefined;
@@ -103,7 +111,7 @@ export class InvocationState {
   /** Waits as long as a hook asked, or until an abort. At the limit of attempts it fails that hook instead. */
   async waitToRetry(event: string, after: Fired<{ attempt: number; retry?: boolean | { afterMs: number } }>) {
     const { attempt, retry } = after.fields;
-    if (attempt >= this.settings.maxAttempts) {
+    if (attempt >= (this.settings.maxAttempts ?? DEFAULT_MAX_ATTEMPTS)) {
       const detail = `asked for a retry after ${attempt} attempts, which is maxAttempts. Make it look at event.attempt.`;
       this.chain.failure ??= new HookError({ ...after.writers.retry, event }, { code: 'invalid', detail });
     } else if (typeof retry === 'object') {

@@ -1,5 +1,6 @@
 import type { ToolUse } from 'hookbus';
 import type { ParseInput } from '../approvals/tool-input.js';
+import type { Offer } from './state.js';
 import { type ToolReport, toolError } from './tool-outcome.js';
 
 /** The tools that a host can run, by name. A `Map` will do. A tool's `parse` applies its schema before guards judge. */
@@ -16,10 +17,8 @@ interface Call {
 export class ToolAccess {
   constructor(
     private readonly tools: HostTools,
-    /** The tools that the model was shown. It is missing if no model made the calls, and then none is hidden. */
-    readonly offeredTools: string[] | undefined,
-    /** By `toolUseId`, why the model's input for that call could not be read. */
-    readonly unreadableInputs: Record<string, string>,
+    /** It has no `offeredTools` if no model made the calls, and then no tool is hidden. */
+    readonly offer: Offer,
   ) {}
 
   /** The schema of the tool that this call will run, if it will run one. */
@@ -29,13 +28,14 @@ export class ToolAccess {
 
   /** The error that a call ends in, if it can't run. */
   obstacleTo({ toolUse: { name, toolUseId }, requestedTool }: Call): ToolReport | undefined {
+    const { offeredTools, unreadableInputs } = this.offer;
     // A hook may reroute a call to a hidden tool. The model may not ask for one, or learn that it exists.
-    const hidden = this.offeredTools?.includes(requestedTool) === false && this.tools.get(requestedTool, toolUseId);
+    const hidden = offeredTools?.includes(requestedTool) === false && this.tools.get(requestedTool, toolUseId);
     if (hidden || !this.tools.get(name, toolUseId)) {
       const missing = JSON.stringify(hidden ? requestedTool : name);
       return toolError(toolUseId, 'unknown_tool', `There is no tool named ${missing}.`);
     }
-    if (!Object.hasOwn(this.unreadableInputs, toolUseId)) return undefined;
-    return toolError(toolUseId, 'invalid_input', this.unreadableInputs[toolUseId] as string);
+    if (!Object.hasOwn(unreadableInputs, toolUseId)) return undefined;
+    return toolError(toolUseId, 'invalid_input', unreadableInputs[toolUseId] as string);
   }
 }

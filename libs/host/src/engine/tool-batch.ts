@@ -96,7 +96,7 @@ export class ToolBatch {
 
   /** What a pause on `interrupts` has to keep. */
   toPending(): Pending {
-    const { offeredTools = this.steps.map(({ requested }) => requested.name), unreadableInputs } = this.access;
+    const { offeredTools = this.steps.map(({ requested }) => requested.name), unreadableInputs } = this.access.offer;
     return { ...this.approvals.stored(this.interrupts), offeredTools, unreadableInputs };
   }
 

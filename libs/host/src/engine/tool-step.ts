@@ -251,12 +251,13 @@ export class ToolStep {
   }
 
   /** `final` keeps callbacks from replacing the result or asking for a retry. */
-  #fireAfter({ step, before }: Attempt, report: ToolReport, final: boolean) {
+  #fireAfter({ step, before }: Attempt, { outcome, result, error }: ToolReport, final: boolean) {
     const { chain, conversation } = this.state;
+    const { toolUse } = before.fields;
     this.#attempt = undefined;
     const firing = chain.fire(
       AfterToolCallEvent,
-      { ...report, toolUse: before.fields.toolUse, attempt: this.#attemptNumber, history: conversation.history },
+      { outcome, result, error, toolUse, attempt: this.#attemptNumber, history: conversation.history },
       { step, locked: final ? ['result', 'retry'] : undefined },
     );
     this.#firing = firing;

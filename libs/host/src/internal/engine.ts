@@ -4,15 +4,5 @@ export { Invocation } from '../engine/invocation.js';
 export { readReply } from '../engine/model-step.js';
 export type { Settings } from '../engine/settings.js';
 export { NO_RESULT } from '../engine/tool-results.js';
-export { commonOptions, pauseOptions, settingsFor } from '../host.js';
-export {
-  type InvokeOptions,
-  MAX_ATTRIBUTE_BYTES,
-  type Prompt,
-  type ResumeOptions,
-  readAnswers,
-  readHistory,
-  readPrompt,
-  readRunOptions,
-  storedPauseSchema,
-} from '../input.js';
+export * from '../host-options.js';
+export * from '../input.js';

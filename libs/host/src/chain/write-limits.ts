@@ -1,5 +1,5 @@
-import { ALL_EVENTS, type Message } from 'hookbus';
-import type { Hook, HookSource } from 'hookbus/internal/contract';
+import type { Message } from 'hookbus';
+import type { Hook } from 'hookbus/internal/contract';
 import { messageSchema } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
 
@@ -11,25 +11,9 @@ export interface WriteLimits {
   readonly checkMessage?: (message: Message) => string | undefined;
 }
 
-/** The engine itself honours a cancel, and keeps the hooks' shared state. */
-export const LIMITABLE_FIELDS = ALL_EVENTS.flatMap(({ name, writes }) =>
-  Object.keys(writes).flatMap((field) =>
-    ['cancel', 'notes', 'invocationState'].includes(field) ? [] : `${name}.${field}`,
-  ),
-);
-
-export function withinLimits(source: HookSource, limits: WriteLimits): HookSource {
-  return {
-    async open(context, signal) {
-      const opened = await source.open(context, signal);
-      return { hooks: opened.hooks.map((hook) => limited(hook, limits)), tap: opened.tap, close: () => opened.close() };
-    },
-  };
-}
-
-function limited(hook: Hook, limits: WriteLimits): Hook {
+export function limitWrites(hook: Hook, limits: WriteLimits | undefined): Hook {
   const { spec, remote } = hook;
-  if (spec.kind !== 'callback') return hook;
+  if (!limits || spec.kind !== 'callback') return hook;
   return {
     spec,
     remote,
@@ -43,12 +27,8 @@ function limited(hook: Hook, limits: WriteLimits): Hook {
   };
 }
 
-function whyNotHonoured(
-  { readOnly, checkMessage }: WriteLimits,
-  event: string,
-  changes: Fields,
-  before: Readonly<Fields>,
-) {
+function whyNotHonoured(limits: WriteLimits, event: string, changes: Fields, before: Fields): string | undefined {
+  const { readOnly, checkMessage } = limits;
   for (const field of Object.keys(changes)) {
     const reason = readOnly?.[`${event}.${field}`];
     if (reason !== undefined) return `${reason}, so ${field} is read-only`;

@@ -1,0 +1,30 @@
+import { type HookProvider, HookRegistry } from 'hookbus';
+import type { HookSource } from 'hookbus/internal/contract';
+import { nameSchema } from 'hookbus/internal/setup';
+import { z } from 'zod';
+
+export const idSchema = z.string().min(1).max(512).optional();
+
+/** The options that every host takes. It is strict, because a misspelt "hooks" or "bus" would leave an agent unguarded. */
+export const commonOptions = z.strictObject({
+  name: nameSchema.optional(),
+  hooks: z.array(z.unknown()).optional(),
+  bus: z
+    .custom(
+      (bus) => typeof (bus as HookSource | null)?.open === 'function',
+      'expected the result of "await connectBus()"',
+    )
+    .optional(),
+  maxAttempts: z.int().positive().optional(),
+});
+
+export const pauseOptions = {
+  promptDuringPause: z.enum(['decline', 'refuse']).optional(),
+  pendingWriters: z.array(nameSchema).optional(),
+};
+
+export function registryOf(providers: readonly HookProvider[] = []): HookRegistry {
+  const registry = new HookRegistry();
+  for (const provider of providers) registry.addHook(provider);
+  return registry;
+}
