@@ -1,4 +1,10 @@
-import { AfterToolCallEvent, AfterToolsEvent, BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
+import {
+  AfterModelCallEvent,
+  AfterToolCallEvent,
+  AfterToolsEvent,
+  BeforeInvocationEvent,
+  BeforeToolCallEvent,
+} from 'hookbus';
 import { z } from 'zod';
 import type { Behaviour } from '../behaviour.js';
 import { calls, ONE_CALL, results, transcript, user } from '../conversation.js';
@@ -43,6 +49,18 @@ export const hostsAgree: Behaviour[] = [
     async check({ agent, ran, expect }) {
       await agent.invoke('hi');
       expect([ran, results(agent.messages)]).toEqual([[], ['error: The tool was not run.']]);
+    },
+  },
+  {
+    name: 'no stop reason that a hook writes is taken for a retry',
+    providers: () => [
+      callback('a', AfterModelCallEvent, ({ stopResponse }) => {
+        if (stopResponse) stopResponse.stopReason = 'retry';
+      }),
+    ],
+    script: ['first', 'second'],
+    async check({ agent, model, expect }) {
+      expect([(await agent.invoke('hi')).text, model.requests.length]).toEqual(['first', 1]);
     },
   },
   {
