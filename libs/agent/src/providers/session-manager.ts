@@ -10,6 +10,8 @@ import {
   type Pending,
   SetupError,
 } from 'hookbus';
+import { toPlainJson } from 'hookbus/internal/values';
+import { LRUCache } from 'lru-cache';
 
 /** Where conversations are kept. `bus.sessions` keeps them in JetStream. */
 export interface SessionStore {
@@ -44,7 +46,7 @@ const RESTORED = 'sessionRestored';
 const MAX_REMEMBERED = 100_000;
 
 /** By session id, a digest of the messages that an agent had before it first met its conversation in the store. */
-type Beginnings = Map<string, string>;
+type Beginnings = LRUCache<string, string>;
 
 interface Held {
   readonly session: ClaimedSession;
@@ -69,7 +71,8 @@ export class SessionManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    const beginnings: Beginnings = new Map();
+    // An agent's forks share its hooks, so there may be any number. With `max`, room for all would be taken at once.
+    const beginnings: Beginnings = new LRUCache({ maxSize: MAX_REMEMBERED, sizeCalculation: () => 1 });
     registry.addCallback(BeforeInvocationEvent, (event) => this.#restore(event, beginnings), {
       name: 'restore',
       priority: FIRST,
@@ -127,7 +130,7 @@ export class SessionManager implements HookProvider {
     if (!held) return;
     const { session, beginning } = held;
     this.#sessions.delete(invocationId);
-    if (session.history) remember(beginnings, sessionId, beginning);
+    if (session.history) beginnings.set(sessionId, beginning);
     try {
       // A new conversation is first stored with its first message, which a refused prompt never becomes.
       if (session.history && event.notes[RESTORED] && event.error?.code !== 'agent_lost') {
@@ -146,14 +149,5 @@ export class SessionManager implements HookProvider {
 }
 
 function digest(messages: readonly Message[]): string {
-  const asText = (_key: string, value: unknown) =>
-    value instanceof Uint8Array ? Buffer.from(value).toString('base64') : value;
-  return createHash('sha256').update(JSON.stringify(messages, asText)).digest('base64');
-}
-
-/** An agent's forks share its hooks, so there may be any number. The least recently used one goes. */
-function remember(beginnings: Beginnings, sessionId: string, beginning: string): void {
-  beginnings.delete(sessionId);
-  beginnings.set(sessionId, beginning);
-  if (beginnings.size > MAX_REMEMBERED) beginnings.delete(beginnings.keys().next().value as string);
+  return createHash('sha256').update(toPlainJson(messages)).digest('base64');
 }

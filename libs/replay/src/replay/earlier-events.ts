@@ -1,15 +1,15 @@
 import { type Interrupt, type Message, type ToolUse, toolUsesOf } from 'hookbus';
 import type { Fields } from 'hookbus/internal/values';
+import { LRUCache } from 'lru-cache';
 import type { RecordedEvent } from '../recording/format.js';
-import { Recent } from './recent.js';
 
-/** What an event's own line doesn't say, but the lines shortly before it do. */
+/** What an event's own line doesn't say, but the lines shortly before it do. Memory doesn't grow with the recording. */
 export class EarlierEvents {
-  readonly #ids = new Recent<true>(10_000);
-  readonly #toolNames = new Recent<string[]>(2000);
-  readonly #states = new Recent<Fields>(1000);
+  readonly #ids = new LRUCache<string, true>({ max: 20_000 });
+  readonly #toolNames = new LRUCache<string, string[]>({ max: 4000 });
+  readonly #states = new LRUCache<string, Fields>({ max: 2000 });
   /** How often each is still open. */
-  readonly #questions = new Recent<number>(10_000);
+  readonly #questions = new LRUCache<string, number>({ max: 20_000 });
 
   /** An observer gets each event at least once. */
   has({ id }: RecordedEvent): boolean {
