@@ -16,10 +16,21 @@ interface Culprit {
   readonly event: string;
 }
 
+/** The base of the errors that hookbus throws on purpose. Its message names the cause and the next step. */
+export class HookbusError<Code extends string = string> extends Error {
+  constructor(
+    /** What went wrong, for a program to act on. */
+    readonly code: Code,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
 /** A hook failed, so what it guards was not done. A refusal is not an error: that is `cancel`. */
-export class HookError extends Error {
+export class HookError extends HookbusError<FailureCode> {
   override readonly name = 'HookError';
-  readonly code: FailureCode;
   /** Missing only when the bus as a whole failed. */
   readonly service: string | undefined;
   /** Missing when a whole service failed. */
@@ -28,8 +39,7 @@ export class HookError extends Error {
 
   constructor({ service, hook, event }: Culprit, { code, detail, cause }: Failure) {
     const subject = hook === undefined ? (service ?? 'The hook bus') : `${service}/${hook}`;
-    super(`${subject} ${detail}`, cause === undefined ? undefined : { cause });
-    this.code = code;
+    super(code, `${subject} ${detail}`, cause === undefined ? undefined : { cause });
     this.service = service;
     this.hook = hook;
     this.event = event;
@@ -37,8 +47,12 @@ export class HookError extends Error {
 }
 
 /** Something was set up wrongly: a provider, an option, a connection. The message is all a user needs. */
-export class SetupError extends Error {
+export class SetupError extends HookbusError<'setup'> {
   override readonly name = 'SetupError';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('setup', message, options);
+  }
 }
 
 export function invalidChange(event: string, problem: string): Failure {

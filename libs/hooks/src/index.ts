@@ -3,7 +3,7 @@
 // Our types, and those of the AWS client, use Node's. This spares a user's tsconfig from listing them.
 /// <reference types="node" preserve="true" />
 
-export { type FailureCode, HookError, SetupError } from './errors.js';
+export { type FailureCode, HookbusError, HookError, SetupError } from './errors.js';
 export type { Decision } from './events/decision.js';
 export type { EventType } from './events/event-type.js';
 export {

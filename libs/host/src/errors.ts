@@ -1,13 +1,8 @@
+import { HookbusError } from 'hookbus';
+
 export type AgentErrorCode = 'invalid_input' | 'too_large' | 'busy' | 'max_turns' | 'unknown_interrupt' | 'paused';
 
 /** The agent refused a call, or gave up on it. A hook's failure is a `HookError` instead. */
-export class AgentError extends Error {
+export class AgentError extends HookbusError<AgentErrorCode> {
   override readonly name = 'AgentError';
-
-  constructor(
-    readonly code: AgentErrorCode,
-    message: string,
-  ) {
-    super(message);
-  }
 }

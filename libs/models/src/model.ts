@@ -1,4 +1,5 @@
 import type { Message, ToolSpec, Usage } from 'hookbus';
+import { HookbusError } from 'hookbus';
 
 /** What a model is sent, once the hooks have had their say. */
 export interface ModelRequest {
@@ -38,14 +39,6 @@ export interface Model {
 /** `throttled` and `transient` are worth a retry, and `context_overflow` is with fewer messages. */
 export type ModelErrorCode = 'throttled' | 'transient' | 'context_overflow' | 'credentials' | 'rejected';
 
-export class ModelError extends Error {
+export class ModelError extends HookbusError<ModelErrorCode> {
   override readonly name = 'ModelError';
-
-  constructor(
-    readonly code: ModelErrorCode,
-    message: string,
-    options?: ErrorOptions,
-  ) {
-    super(message, options);
-  }
 }

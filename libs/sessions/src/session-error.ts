@@ -1,3 +1,4 @@
+import { HookbusError } from 'hookbus';
 import type { Connection } from 'hookbus/internal/bus/connection';
 import { isStoreFull } from 'hookbus/internal/bus/store';
 import { InvalidValue, TooManyValues } from 'hookbus/internal/values';
@@ -6,16 +7,8 @@ export type SessionErrorCode =
   'busy' | 'not_owner' | 'claim_lost' | 'store_full' | 'corrupt' | 'newer_format' | 'unavailable';
 
 /** A conversation can't be read or written. During an invocation, it is the `cause` of a `HookError`. */
-export class SessionError extends Error {
+export class SessionError extends HookbusError<SessionErrorCode> {
   override readonly name = 'SessionError';
-
-  constructor(
-    readonly code: SessionErrorCode,
-    message: string,
-    options?: ErrorOptions,
-  ) {
-    super(message, options);
-  }
 }
 
 export function claimLost(): SessionError {

@@ -1,4 +1,5 @@
 import type { ToolUse } from 'hookbus';
+import { HookbusError } from 'hookbus';
 import type { FilledInput } from 'hookbus/internal/events';
 import {
   anyObject,
@@ -19,9 +20,12 @@ export type ParseInput = (input: Fields) => unknown;
 export type ParsedInput = { readonly value: unknown } | { readonly error: unknown };
 
 /** Input that never reaches a tool's own code. Its message is for the model. */
-export class ToolInputError extends Error {
+export class ToolInputError extends HookbusError<'invalid_input'> {
   override readonly name = 'ToolInputError';
-  readonly code = 'invalid_input';
+
+  constructor(message: string, options?: ErrorOptions) {
+    super('invalid_input', message, options);
+  }
 }
 
 /**

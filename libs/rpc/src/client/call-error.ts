@@ -1,14 +1,8 @@
 import { type ServiceError, status } from '@grpc/grpc-js';
+import { HookbusError } from 'hookbus';
 
-export class CallError extends Error {
-  /** `code` is the service's own, such as `not_found`, or else `unreachable`, `deadline` or `transport`. */
-  constructor(
-    readonly code: string,
-    message: string,
-  ) {
-    super(message);
-  }
-}
+/** `code` is the service's own, such as `not_found`, or else `unreachable`, `deadline` or `transport`. */
+export class CallError extends HookbusError {}
 
 /** The service's errors say what to do, and carry a trailer. gRPC's own do neither. */
 export function explainFailure({ code, details, metadata }: ServiceError, address: string): CallError {

@@ -1,17 +1,17 @@
 import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
-import { HookError } from 'hookbus';
+import { HookbusError, HookError } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
 
 /** The service's own reason to fail a call. */
-export class Refusal extends Error {
+export class Refusal extends HookbusError {
   override readonly name = 'ServiceError';
 
   constructor(
     readonly status: status,
-    readonly code: string,
+    code: string,
     message: string,
   ) {
-    super(message);
+    super(code, message);
   }
 }
 
@@ -41,7 +41,7 @@ const STATUSES = new Map(
     'ModelError context_overflow': status.OUT_OF_RANGE,
     'ModelError credentials': status.FAILED_PRECONDITION,
     'ModelError rejected': status.FAILED_PRECONDITION,
-    SetupError: status.FAILED_PRECONDITION,
+    'SetupError setup': status.FAILED_PRECONDITION,
   }),
 );
 
