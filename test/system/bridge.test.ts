@@ -131,6 +131,18 @@ it.each([
   expect(failure.message).not.toContain('secret');
 });
 
+it.each(['destroy', 'resetAndDestroy'])('asks again when a connection that was idle is closed by %s', async (close) => {
+  const used = new Set();
+  const { url } = await endpoint((_event, response) => {
+    if (used.has(response.socket)) return void response.socket[close]();
+    used.add(response.socket);
+    return { cancel: 'No' };
+  });
+  const provider = bridged(url);
+  for (let count = 0; count < 3; count++) expect((await fire(provider, BeforeToolCallEvent)).outcome).toBe('cancelled');
+  expect(used.size).toBe(3);
+});
+
 it('follows no redirect', async () => {
   const elsewhere = await endpoint(() => ({}));
   const { url } = await endpoint((_event, response) => void response.writeHead(307, { location: elsewhere.url }).end());

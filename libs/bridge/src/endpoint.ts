@@ -7,14 +7,17 @@ import { Agent, type Dispatcher, errors, request } from 'undici';
 
 /** An event at its limit, with room for base64. */
 const MAX_REPLY_BYTES = MAX_EVENT_BYTES * 1.5;
-const MAX_SENDS = 5;
+const CLOSED_BY_PEER = new Set(['ECONNRESET', 'EPIPE']);
+/** The hook's time-out is the only one. */
+const LIMITS = { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 };
 const NO_CONTENT = 204;
 
 /** The one URL that a bridge calls. Errors quote neither its query nor a reply, as agents' callers may see them. */
 export class Endpoint {
   readonly #url: URL;
-  /** Its own, because the shared one can be told to heed the proxy variables. The hook's time-out is the only one. */
-  readonly #dispatcher = new Agent({ maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 });
+  /** Its own, because the shared one can be told to heed the proxy variables. */
+  readonly #dispatcher = new Agent(LIMITS);
+  readonly #singleUse = new Agent({ ...LIMITS, pipelining: 0 });
   readonly #headers: Record<string, string> = { 'content-type': 'application/json', accept: 'application/json' };
 
   constructor(url: string, authorization: string | undefined) {
@@ -26,31 +29,38 @@ export class Endpoint {
   async post(json: string, signal: AbortSignal): Promise<string | undefined> {
     const { statusCode, body } = await this.#send(json, signal);
     if (statusCode < 200 || statusCode > 299) {
-      void body.dump({ limit: 0 }).catch(() => {});
+      discard(body);
       const redirect = statusCode >= 300 && statusCode < 400 ? ', and redirects are not followed' : '';
       throw new Error(`the endpoint answered with status ${statusCode}${redirect}`);
     }
-    const text = await body.text().catch((cause: unknown) => {
+    if (statusCode === NO_CONTENT) {
+      discard(body);
+      return undefined;
+    }
+    return body.text().catch((cause: unknown) => {
       const isTooLarge = cause instanceof errors.ResponseExceededMaxSizeError;
       const problem = isTooLarge ? `is more than ${MAX_REPLY_BYTES / 2 ** 20} MiB` : 'was cut short';
       throw new Error(`the endpoint's reply ${problem}`, { cause });
     });
-    return statusCode === NO_CONTENT ? undefined : text;
   }
 
-  async #send(body: string, signal: AbortSignal, sends = 1): Promise<Dispatcher.ResponseData> {
+  async #send(body: string, signal: AbortSignal, dispatcher = this.#dispatcher): Promise<Dispatcher.ResponseData> {
     const headers = { ...currentTrace(), ...this.#headers };
     try {
-      return await request(this.#url, { method: 'POST', dispatcher: this.#dispatcher, headers, body, signal });
+      return await request(this.#url, { method: 'POST', dispatcher, headers, body, signal });
     } catch (cause) {
-      const wasClosed = cause instanceof errors.SocketError;
-      // A server may close an idle connection just as it is used again.
-      if (wasClosed && cause.socket?.bytesRead && sends < MAX_SENDS) return this.#send(body, signal, sends + 1);
       const { code, name } = toErrorInfo(cause);
-      const reason = wasClosed ? 'ECONNRESET' : (code ?? name);
+      const reason = cause instanceof errors.SocketError ? 'ECONNRESET' : (code ?? name);
+      // A server may close an idle connection just as it is used again. The next try takes a new one.
+      if (CLOSED_BY_PEER.has(reason) && dispatcher === this.#dispatcher)
+        return this.#send(body, signal, this.#singleUse);
       throw new Error(`the endpoint at ${this.#url.host} can't be reached (${reason})`, { cause });
     }
   }
+}
+
+function discard(body: Dispatcher.ResponseData['body']): void {
+  body.dump().catch(() => {});
 }
 
 function readUrl(text: string): URL {
