@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { Readable } from 'node:stream';
 import type { HookRegistry, Interrupt, InvocationResult, Message } from 'hookbus';
-import { AgentError, type Conversation, type Start } from 'hookbus/host';
+import { AgentError, type Conversation, type Progress } from 'hookbus/host';
 import { type HookSource, openQuestions } from 'hookbus/internal/contract';
 import {
   Invocation,
@@ -19,7 +18,9 @@ import { copy, type Fields } from 'hookbus/internal/values';
 import { traceInvocation } from 'hookbus/telemetry';
 import { runLoop, type Setup } from './loop.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
-import type { StreamEvent } from './stream-event.js';
+
+/** What `agent.stream()` yields. The result is always the last. */
+export type StreamEvent = Progress | { type: 'result'; result: InvocationResult };
 
 /** A new prompt, or the answers to a pause. */
 type Request = { readonly prompt?: Message; readonly answers?: Fields };
@@ -120,7 +121,7 @@ export class Agent {
     { prompt, answers }: Request,
     options: ResumeOptions,
     controller = new AbortController(),
-    onProgress?: Start['onProgress'],
+    onProgress?: (event: Progress) => void,
   ): Promise<InvocationResult> {
     const { attributes, identity, owner, signal: outer } = readRunOptions(options, answers !== undefined);
     outer?.throwIfAborted();
@@ -133,9 +134,7 @@ export class Agent {
     const { maxAttempts, promptDuringPause, pendingWriters } = this.#options;
     const settings = { registry: this.#hooks, bus: this.bus, maxAttempts, promptDuringPause, pendingWriters };
 
-    // Every guard and tool that is at work listens to this signal.
     const { signal } = controller;
-    setMaxListeners(0, signal);
     const abort = () => controller.abort(outer?.reason);
     outer?.addEventListener('abort', abort);
     this.#busy = true;

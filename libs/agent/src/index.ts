@@ -2,7 +2,7 @@
 
 export { AgentError, type AgentErrorCode } from 'hookbus/host';
 export type { InvokeOptions, Prompt, ResumeOptions } from 'hookbus/internal/engine';
-export { Agent } from './agent.js';
+export { Agent, type StreamEvent } from './agent.js';
 export type { AgentOptions } from './options.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 export {
@@ -13,5 +13,4 @@ export {
 } from './providers/session-manager.js';
 export { SlidingWindowConversationManager } from './providers/sliding-window.js';
 export { SummarizingConversationManager } from './providers/summarizing.js';
-export type { StreamEvent } from './stream-event.js';
 export { type Tool, type ToolContext, type ToolDefinition, tool, toolContent } from './tool.js';

@@ -1,6 +1,6 @@
 import { type HookProvider, type Message, SetupError } from 'hookbus';
 import type { HostOptions } from 'hookbus/host';
-import { commonOptions, idSchema, pauseOptions } from 'hookbus/internal/engine';
+import { commonOptions, idSchema } from 'hookbus/internal/engine';
 import { checkSetup } from 'hookbus/internal/setup';
 import { copy } from 'hookbus/internal/values';
 import type { Model } from 'hookbus/models';
@@ -27,7 +27,6 @@ export interface AgentOptions extends Omit<HostOptions, 'limits' | 'describeErro
 }
 
 const optionsSchema = commonOptions.extend({
-  ...pauseOptions,
   model: z.custom(
     (model) => typeof (model as Model | null)?.generate === 'function',
     'expected a model, such as a BedrockModel',
@@ -51,13 +50,8 @@ export function toSetup(options: AgentOptions): Setup {
       throw new SetupError(`Two tools are named "${tool.spec.name}". Give each its own name.`);
     tools.set(tool.spec.name, tool);
   }
-  return {
-    model,
-    systemPrompt,
-    tools,
-    toolSpecs: [...tools.values()].map(({ spec }) => copy(spec)),
-    maxTurns,
-  };
+  const toolSpecs = [...tools.values()].map(({ spec }) => copy(spec));
+  return { model, systemPrompt, tools, toolSpecs, maxTurns };
 }
 
 /** The built-in providers, then the user's. One of the user's replaces a default of the same name. */

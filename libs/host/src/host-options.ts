@@ -5,7 +5,7 @@ import { z } from 'zod';
 
 export const idSchema = z.string().min(1).max(512).optional();
 
-/** The options that every host takes. It is strict, because a misspelt "hooks" or "bus" would leave an agent unguarded. */
+/** The options that hosts have in common. It is strict, because a misspelt "hooks" or "bus" would leave an agent unguarded. */
 export const commonOptions = z.strictObject({
   name: nameSchema.optional(),
   hooks: z.array(z.unknown()).optional(),
@@ -16,12 +16,9 @@ export const commonOptions = z.strictObject({
     )
     .optional(),
   maxAttempts: z.int().positive().optional(),
-});
-
-export const pauseOptions = {
   promptDuringPause: z.enum(['decline', 'refuse']).optional(),
   pendingWriters: z.array(nameSchema).optional(),
-};
+});
 
 export function registryOf(providers: readonly HookProvider[] = []): HookRegistry {
   const registry = new HookRegistry();

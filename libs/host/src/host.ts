@@ -1,24 +1,14 @@
 import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { ALL_EVENTS } from 'hookbus';
 import { checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { Invocation } from './engine/invocation.js';
 import type { HostOptions, Settings, Start } from './engine/settings.js';
-import { commonOptions, idSchema, pauseOptions, registryOf } from './host-options.js';
-import {
-  type CallerOptions,
-  checkArgument,
-  readAnswers,
-  readHistory,
-  readInput,
-  readMessage,
-  readPending,
-  readRunOptions,
-} from './input.js';
+import { commonOptions, idSchema, registryOf } from './host-options.js';
+import * as input from './input.js';
 
 /** Who sent the prompt. With `answers`, it is who answered, and only the hook that asked is told. */
-export interface Sender extends CallerOptions {
+export interface Sender extends input.CallerOptions {
   /** Names the conversation. The default is a new UUID. */
   readonly sessionId?: string;
   /** The default is a new UUID. */
@@ -33,7 +23,6 @@ const LIMITABLE_FIELDS = ALL_EVENTS.flatMap(({ name, writes }) =>
 
 const optionsSchema = commonOptions
   .extend({
-    ...pauseOptions,
     describeError: z.function().optional(),
     limits: z
       .strictObject({
@@ -61,24 +50,22 @@ export class Host {
   constructor(options: HostOptions) {
     checkSetup("The host's configuration", optionsSchema, options as unknown);
     this.name = options.name ?? 'agent';
-    this.#settings = { ...options, registry: registryOf(options.hooks), checks: { readInput, readMessage } };
+    this.#settings = { ...options, registry: registryOf(options.hooks), checks: input };
   }
 
   /** Opens the hooks for one invocation. It rejects with a `HookError` if it can't tell which hooks apply. */
   async begin(sender: Sender = {}, start: Partial<Start> = {}): Promise<Invocation> {
-    checkArgument('sender', senderSchema, sender);
-    checkArgument('start', startSchema, start);
+    input.checkArgument('sender', senderSchema, sender);
+    input.checkArgument('start', startSchema, start);
     const { sessionId = randomUUID(), invocationId = randomUUID(), ...caller } = sender;
     const { conversation = { history: [] }, owner } = start;
-    const answers = start.answers === undefined ? undefined : readAnswers(start.answers);
-    const { attributes, identity } = readRunOptions({ ...caller, owner, signal: start.signal }, true);
+    const answers = start.answers === undefined ? undefined : input.readAnswers(start.answers);
+    const { attributes, identity } = input.readRunOptions({ ...caller, owner, signal: start.signal }, true);
     start.signal?.throwIfAborted();
-    conversation.history = readHistory(conversation.history);
-    conversation.pending &&= readPending(conversation.pending);
+    conversation.history = input.readHistory(conversation.history);
+    conversation.pending &&= input.readPending(conversation.pending);
 
-    // Every guard and tool that is at work listens to this signal.
     const signal = AbortSignal.any(start.signal ? [start.signal] : []);
-    setMaxListeners(0, signal);
     const context = { agent: this.name, sessionId, invocationId, attributes, ...(identity && { identity }) };
     return Invocation.begin(this.#settings, context, { ...start, conversation, answers, signal });
   }

@@ -14,6 +14,7 @@ import {
 } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { AgentError } from './errors.js';
+import { idSchema } from './host-options.js';
 
 /** Checked copies of what a caller hands the agent. Each throws an `AgentError` that names the fault. */
 
@@ -51,20 +52,17 @@ const historySchema = z.array(messageSchema);
 // Strict, because with "attributes" misspelt the guards would not know who is calling.
 const optionsSchema = z.strictObject({
   attributes: z.unknown().optional(),
-  identity: z.string().min(1).max(512).optional(),
+  identity: idSchema,
   signal: z.instanceof(AbortSignal).optional(),
 });
 
-const resumeOptionsSchema = optionsSchema.extend({ owner: optionsSchema.shape.identity });
+const resumeOptionsSchema = optionsSchema.extend({ owner: idSchema });
 
 export function readPrompt(prompt: Prompt): Message {
-  return explaining('prompt', () => {
-    const content = typeof prompt === 'string' ? [{ text: prompt }] : prompt;
-    const message = validatedCopy(messageSchema, { role: 'user', content });
-    if (message.content.every(({ text }) => text?.trim() === '')) throw new InvalidValue('it is empty');
-    checkToolPairs([message]);
-    return within(MAX_EVENT_BYTES, message);
-  });
+  const content = typeof prompt === 'string' ? [{ text: prompt }] : (prompt as ContentBlock[]);
+  const message = readMessage({ role: 'user', content }, 'prompt');
+  if (message.content.some(({ text }) => text?.trim() !== '')) return message;
+  throw new AgentError('invalid_input', "The prompt can't be used: it is empty.");
 }
 
 export function readAnswers(answers: unknown): Fields {
@@ -99,8 +97,8 @@ export function readInput(given: readonly Message[]): Message[] {
   });
 }
 
-export function readMessage(given: Message): Message {
-  return explaining('message', () => {
+export function readMessage(given: Message, what = 'message'): Message {
+  return explaining(what, () => {
     const message = validatedCopy(messageSchema, given);
     checkToolPairs([message]);
     return within(MAX_EVENT_BYTES, message);
@@ -129,11 +127,8 @@ function explaining<T>(what: string, read: () => T): T {
   try {
     return read();
   } catch (error) {
-    throw error instanceof InvalidValue
-      ? new AgentError(
-          error instanceof TooManyValues ? 'too_large' : 'invalid_input',
-          `The ${what} can't be used: ${error.message}.`,
-        )
-      : error;
+    if (!(error instanceof InvalidValue)) throw error;
+    const code = error instanceof TooManyValues ? 'too_large' : 'invalid_input';
+    throw new AgentError(code, `The ${what} can't be used: ${error.message}.`);
   }
 }

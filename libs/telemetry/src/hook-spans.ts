@@ -79,10 +79,10 @@ function describeDecision(span: Span, { outcome, changed, replica, code }: Decis
   if (code) markFailed(span, code);
 }
 
-function describeEvent(span: Span, { failure, cancellation, interrupt }: Fired): void {
+function describeEvent(span: Span, { failure, cancellation, interrupts }: Fired): void {
   if (failure) markFailed(span, failure.code);
   span.setAttribute(
     'hookbus.outcome',
-    failure ? 'failed' : cancellation ? 'cancelled' : interrupt ? 'interrupted' : 'ok',
+    failure ? 'failed' : cancellation ? 'cancelled' : interrupts.length > 0 ? 'interrupted' : 'ok',
   );
 }

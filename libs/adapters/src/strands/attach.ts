@@ -5,9 +5,8 @@ import type { Caller } from 'hookbus/internal/events';
 import { readCaller } from './caller.js';
 import { errorResult } from './content.js';
 import { Follower } from './follower.js';
-import type { PluginSettings } from './options.js';
 import { endExpiredPause } from './pause.js';
-import { openRun } from './run.js';
+import { openRun, type PluginSettings } from './run.js';
 
 const NO_BACKGROUND = 'The tool was not run: this agent runs no tools in the background.';
 

@@ -1,7 +1,5 @@
 import type * as strands from '@strands-agents/sdk';
 import type { HookRef } from 'hookbus';
-import type { Refused } from 'hookbus/host';
-import { assistantMessage } from './content.js';
 
 type Refusal = strands.Message | strands.ToolResultBlock;
 
@@ -10,10 +8,6 @@ const authors = new WeakMap<Refusal, HookRef>();
 /** The hook behind a cancelled result's `lastMessage`, or behind a refused tool call's result. */
 export function cancelledBy(refusal: Refusal): HookRef | undefined {
   return authors.get(refusal);
-}
-
-export function refusalMessage({ reason, by }: Refused): strands.Message {
-  return signRefusal(assistantMessage(reason), by);
 }
 
 export function signRefusal<T extends Refusal>(refusal: T, by: HookRef | undefined): T {

@@ -1,8 +1,8 @@
 import * as strands from '@strands-agents/sdk';
 import { HookError } from 'hookbus';
 import type { EndReason } from 'hookbus/host';
-import { refusalMessage, signRefusal } from './cancelled-by.js';
-import { replaceContent, toolUseBlocksOf, toStrandsMessage } from './content.js';
+import { signRefusal } from './cancelled-by.js';
+import { assistantMessage, replaceContent, toolUseBlocksOf, toStrandsMessage } from './content.js';
 import { type CallModel, callModel } from './model-call.js';
 import { fromStrandsStopReason } from './model-terms.js';
 import { finishedCalls, forgetAnswers, storePending } from './pause.js';
@@ -55,7 +55,7 @@ export class Follower {
       // Strands closes every turn with a message, even one that the engine has ended already.
       transcript.withdraw(message);
       const { refusal } = invocation;
-      if (refusal) replaceContent(signRefusal(message, refusal.by), refusalMessage(refusal).content);
+      if (refusal) replaceContent(signRefusal(message, refusal.by), [new strands.TextBlock(refusal.reason)]);
     } else {
       const stopReason = message.role === 'assistant' ? this.#stopReason : undefined;
       await unlessStopped(this.run, invocation.messageAdded(transcript.view(message), stopReason));
@@ -75,7 +75,9 @@ export class Follower {
     const reply = yield* callModel(run, call, next, ++this.#attempt);
     throwIfFailed(run);
     const { refusal } = run.invocation;
-    return { result: refusal ? { ...reply, message: refusalMessage(refusal) } : reply };
+    return {
+      result: refusal ? { ...reply, message: signRefusal(assistantMessage(refusal.reason), refusal.by) } : reply,
+    };
   }
 
   /** Strands makes the retries, so that each starts from the history as hooks left it. */
@@ -108,7 +110,7 @@ export class Follower {
     const asked = transcript.pending?.interrupts ?? [];
     const tools = new StrandsTools(agent);
     const judged = await invocation.tools(tools, { skip: Boolean(event.cancel), finished });
-    this.batch = new StrandsBatch(run, tools, judged, finished);
+    this.batch = new StrandsBatch(run, tools, judged);
     this.batch.tellStrands(event, asked);
   }
 

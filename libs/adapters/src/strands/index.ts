@@ -2,6 +2,5 @@
 
 export type { Caller } from './caller.js';
 export { cancelledBy } from './cancelled-by.js';
-export type { HookbusPluginOptions } from './options.js';
 export type { Question } from './pause.js';
-export { hookbusPlugin } from './plugin.js';
+export { type HookbusPluginOptions, hookbusPlugin } from './plugin.js';

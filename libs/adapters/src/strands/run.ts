@@ -1,17 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationResult } from 'hookbus';
 import type { Start } from 'hookbus/host';
-import { Invocation } from 'hookbus/internal/engine';
+import { Invocation, type Settings } from 'hookbus/internal/engine';
 import type { Caller } from 'hookbus/internal/events';
 import { traceInvocation } from 'hookbus/telemetry';
 import { identityOf } from './model-terms.js';
 import { type OpenSpan, openSpan } from './open-span.js';
-import { nameOf, type PluginSettings } from './options.js';
 import { EMPTY_PAUSE, loadPending, newAnswers } from './pause.js';
 import { Transcript } from './transcript.js';
+
+export type PluginSettings = Settings & { readonly name: string; readonly sessionId?: string };
 
 /** The engine's invocation for one run of a Strands agent, and what the plugin keeps beside it. */
 export interface Run {
@@ -35,14 +35,13 @@ export async function openRun(
   resumed: boolean,
 ): Promise<Run> {
   const { sessionId = agent.sessionId } = settings;
-  const context = { agent: nameOf(agent, settings), sessionId, invocationId: randomUUID(), ...sender };
+  const context = { agent: settings.name, sessionId, invocationId: randomUUID(), ...sender };
   const transcript = new Transcript(agent);
   transcript.pending = loadPending(agent) ?? (resumed ? EMPTY_PAUSE : undefined);
   const answers = resumed ? newAnswers(agent, transcript.pending?.interrupts ?? []) : undefined;
   const controller = new AbortController();
   const abandon = () => controller.abort(new DOMException('Strands left the invocation.', 'AbortError'));
   const signal = AbortSignal.any([agent.cancelSignal, controller.signal]);
-  setMaxListeners(0, signal);
 
   let given: Start['instruments'];
   const span = openSpan<InvocationResult>((work) =>

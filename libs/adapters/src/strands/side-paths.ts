@@ -6,10 +6,6 @@ import { SetupError } from 'hookbus';
  * can't step into them, so an agent that has one is refused. Most of them can be told only by private fields.
  */
 
-const MODEL_PATHS = ['summaries', 'memory', 'routing', 'judges', 'tokenCounts'] as const;
-export const SIDE_PATH_NAMES = [...MODEL_PATHS, 'directCalls'] as const;
-export type SidePath = (typeof SIDE_PATH_NAMES)[number];
-
 interface AgentParts {
   readonly agent: strands.Agent;
   /** Those of the user, and the managers and the router, which Strands also runs as plugins. */
@@ -17,10 +13,7 @@ interface AgentParts {
   readonly interventions: readonly object[];
 }
 
-const SIDE_PATHS: Record<
-  (typeof MODEL_PATHS)[number],
-  { what: string; instead: string; isIn: (parts: AgentParts) => boolean }
-> = {
+const MODEL_PATHS = {
   summaries: {
     what: "Strands' own summariser",
     instead:
@@ -61,7 +54,10 @@ const SIDE_PATHS: Record<
     instead: 'Turn it off, so that Strands estimates tokens in this process',
     isIn: ({ agent }) => fieldOf(agent.model.getConfig(), 'useNativeTokenCount') === true,
   },
-};
+} satisfies Record<string, { what: string; instead: string; isIn: (parts: AgentParts) => boolean }>;
+
+export type SidePath = keyof typeof MODEL_PATHS | 'directCalls';
+export const SIDE_PATH_NAMES = [...Object.keys(MODEL_PATHS), 'directCalls'];
 
 /** Throws a `SetupError` if the agent has such a part that is not among the `allowed`. */
 export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath[]): void {
@@ -72,9 +68,8 @@ export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath
   }
   const plugins = [...started.values(), ...listIn(registry, '_pending')];
   const parts = { agent, plugins, interventions: listIn(fieldOf(agent, '_interventionRegistry'), 'handlers') };
-  for (const name of MODEL_PATHS) {
-    const { what, instead, isIn } = SIDE_PATHS[name];
-    if (allowed.includes(name) || !isIn(parts)) continue;
+  for (const [name, { what, instead, isIn }] of Object.entries(MODEL_PATHS)) {
+    if (allowed.includes(name as SidePath) || !isIn(parts)) continue;
     throw new SetupError(
       `This agent uses ${what}, which sends the conversation to a model past every hook. ${instead}. To accept that no hook sees those calls, pass allowUnguarded: ['${name}'] to hookbusPlugin.`,
     );

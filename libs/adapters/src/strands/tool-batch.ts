@@ -20,15 +20,12 @@ export class StrandsBatch {
   /** By `toolUseId`, the calls for which Strands has no final result yet. */
   readonly #waiting = new Map<string, ToolStep>();
 
-  /** `finished` are the calls that had ended before one of Strands' own pauses. */
   constructor(
     private readonly run: Run,
     private readonly tools: StrandsTools,
     readonly judged: ToolBatch,
-    finished: readonly string[] = [],
   ) {
-    for (const step of judged.steps) this.#waiting.set(step.requested.toolUseId, step);
-    for (const toolUseId of finished) this.#waiting.delete(toolUseId);
+    for (const step of judged.steps) if (!step.endedEarlier) this.#waiting.set(step.requested.toolUseId, step);
   }
 
   /** False when Strands leaves the batch part-way: at an interrupt, a throw or an abandoned stream. */

@@ -88,9 +88,9 @@ export class Approvals {
     return [...new Set([...raised, ...this.#open])];
   }
 
-  /** What a pause on these questions keeps. */
+  /** What a pause on these questions keeps. It has no caller if this run went on from a pause whose caller is unknown. */
   stored(interrupts: Interrupt[]): Stored {
-    const caller = callerIn(this.context);
+    const caller = !this.context.callerUnknown && callerIn(this.context);
     const { answers, inputs } = this;
     return { interrupts, answers, refusals: this.#refusals, inputs: [...inputs.values()], ...(caller && { caller }) };
   }

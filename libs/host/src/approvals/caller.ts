@@ -8,9 +8,8 @@ export const IDENTITY_ATTRIBUTE = 'hookbus.identity';
 /** The guard of `ToolPolicy`. In 0.1.0 its questions held the caller's attributes, and nothing else did. */
 const POLICY_GUARD = 'judge-tool-call';
 
-/** Whom a pause is stored for. Nobody, if this run went on from a pause whose caller is unknown. */
-export function callerIn({ attributes, identity, callerUnknown }: InvocationContext): Caller | undefined {
-  return callerUnknown ? undefined : { attributes, ...(identity && { identity }) };
+export function callerIn({ attributes, identity }: InvocationContext): Caller {
+  return { attributes, ...(identity && { identity }) };
 }
 
 /**

@@ -1,6 +1,5 @@
 import type { Pending } from 'hookbus';
-import type { Hook } from 'hookbus/internal/contract';
-import { invalidChange } from 'hookbus/internal/contract';
+import { type Hook, invalidChange } from 'hookbus/internal/contract';
 
 /** Whoever writes `pending` can answer any question and name any caller, so few hooks may. */
 

@@ -1,10 +1,8 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Interrupt, ToolUse } from 'hookbus';
 import type { HookCall, HookSpec } from 'hookbus/internal/contract';
-import type { Answer, InterruptRequest } from 'hookbus/internal/events';
-import { EVENTS_BY_NAME } from 'hookbus/internal/events';
-import type { Fields } from 'hookbus/internal/values';
-import { encodeJson } from 'hookbus/internal/values';
+import { type Answer, EVENTS_BY_NAME, type InterruptRequest } from 'hookbus/internal/events';
+import { encodeJson, type Fields } from 'hookbus/internal/values';
 import { IDENTITY_ATTRIBUTE } from './caller.js';
 
 /** How a question is tied to what it asked about, and how its answer gets back to the hook. */

@@ -1,5 +1,4 @@
-import type { ToolUse } from 'hookbus';
-import { HookbusError } from 'hookbus';
+import { HookbusError, type ToolUse } from 'hookbus';
 import type { FilledInput } from 'hookbus/internal/events';
 import {
   anyObject,

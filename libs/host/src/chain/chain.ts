@@ -1,12 +1,8 @@
-import type { EventType, InvocationContext, Pending } from 'hookbus';
-import { HookError } from 'hookbus';
+import { type EventType, HookError, type InvocationContext, type Pending } from 'hookbus';
 import { remove, untilAborted } from 'hookbus/internal/async';
-import type { Hook, HookCall, Verdict } from 'hookbus/internal/contract';
-import { Halt } from 'hookbus/internal/contract';
-import type { FieldsOf } from 'hookbus/internal/events';
-import { toErrorInfo } from 'hookbus/internal/events';
-import type { Fields } from 'hookbus/internal/values';
-import { isSame } from 'hookbus/internal/values';
+import { Halt, type Hook, type HookCall, type Verdict } from 'hookbus/internal/contract';
+import { type FieldsOf, toErrorInfo } from 'hookbus/internal/events';
+import { type Fields, isSame } from 'hookbus/internal/values';
 import { resumedContext } from '../approvals/caller.js';
 import { keepsPauses } from '../approvals/pending-access.js';
 import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
@@ -14,8 +10,8 @@ import { hop } from './hop.js';
 import { Observations } from './observations.js';
 import { OpenSources, type SourceOptions } from './open-sources.js';
 import type { Lineup } from './order.js';
-import { ABORT_GRACE_MS, afterEventOf, closesStep, serviceKey, servicesLeftOut } from './pairing.js';
-import { applyRecorded } from './recorded-verdicts.js';
+import { ABORT_GRACE_MS, closesStep, serviceKey, servicesLeftOut } from './pairing.js';
+import { NO_HOOKS } from './roster.js';
 
 /** Wraps the chain's work, to trace or count it. */
 export interface Instruments {
@@ -29,14 +25,15 @@ export interface ChainOptions extends SourceOptions {
   readonly invocationState?: unknown;
 }
 
-const NO_HOOKS: Lineup<Hook> = { callback: [], guard: [], observer: [] };
-
 /** Runs the hooks of one invocation. Each event passes its callbacks, then its guards, then its observers. */
 export class Chain {
   /** The first failure that ends the invocation. An observer's can arrive at any time. */
   failure: HookError | undefined;
 
-  readonly #observations: Observations;
+  readonly #observations = new Observations(
+    (hook, call) => this.#hop(hook, call),
+    (error) => (this.failure ??= error),
+  );
   readonly #shadows: Promise<void>[] = [];
   /** The hops that an abort cuts short. */
   readonly #abortable: { hook: Hook; step: Step; halt: Halt }[] = [];
@@ -56,12 +53,6 @@ export class Chain {
     options.signal.addEventListener('abort', this.#onAbort);
     this.#sources = sources;
     this.#invocationState = options.invocationState ?? {};
-    this.#observations = new Observations(
-      (hook, call) => this.#hop(hook, call),
-      (error) => {
-        this.failure ??= error;
-      },
-    );
   }
 
   /** In a resumed invocation it becomes the caller's during BeforeInvocation, as soon as the pause is restored. */
@@ -73,13 +64,13 @@ export class Chain {
   holdsStream(after: 'AfterModelCall' | 'AfterToolCall', { toolNames, notes }: Step): boolean {
     // A summary is written for the model, and is no part of the reply.
     if (notes.summarizing) return true;
-    const { callback, guard } = this.#sources.roster.on(after, toolNames) ?? NO_HOOKS;
+    const { callback, guard } = this.#sources.roster.on(after, toolNames);
     return [...callback, ...guard].some(({ spec }) => spec.holdStream && !spec.shadow);
   }
 
   /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
   async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
-    const hasHooks = this.#sources.roster.on(type.name, options?.step.toolNames) !== undefined;
+    const hasHooks = this.#sources.roster.on(type.name, options?.step.toolNames) !== NO_HOOKS;
     // A person's answer binds even when the hook that asked is gone, and a resume always takes its caller from the pause.
     if (!hasHooks && !options?.approvals && !options?.resuming && !options?.recorded) {
       this.#observations.pass();
@@ -119,7 +110,7 @@ export class Chain {
     const lineup = this.#lineupFor(firing);
     const recordedGuards = recorded && !firing.decided && recorded.guards;
     if (lineup.guard.length > 0) await this.#runGuards(firing, lineup.guard, abort);
-    if (recordedGuards) applyRecorded(firing, recordedGuards);
+    if (recordedGuards) firing.applyRecorded(recordedGuards);
     if (!abort?.aborted) firing.applyApprovals();
     // After a refusal or a failure every After hook runs, since it may answer in the step's place or report the failure.
     const cutShort = abort?.aborted || (firing.pausedByCallback && !firing.cancellation && !firing.failure);
@@ -130,13 +121,13 @@ export class Chain {
 
   /** It can only grow while an event is fired, as a call that is rerouted keeps its earlier names. */
   #lineupFor({ type, step }: Firing): Lineup<Hook> {
-    return this.#sources.roster.on(type.name, step.toolNames) ?? NO_HOOKS;
+    return this.#sources.roster.on(type.name, step.toolNames);
   }
 
   async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
     firing.begin(this.#invocationState);
     const { resuming, recorded } = firing.options;
-    if (recorded) applyRecorded(firing, recorded.earlierCallbacks);
+    if (recorded) firing.applyRecorded(recorded.earlierCallbacks);
     if (resuming) await this.#runRestoring(firing, abort);
     else {
       let callbacks = this.#lineupFor(firing).callback;
@@ -147,7 +138,7 @@ export class Chain {
         index = callbacks.indexOf(hook);
       }
     }
-    if (recorded) applyRecorded(firing, recorded.laterCallbacks);
+    if (recorded) firing.applyRecorded(recorded.laterCallbacks);
     firing.step.notes = firing.fields.notes as Fields;
     this.#invocationState = firing.fields.invocationState;
     this.failure ??= firing.failure;
@@ -203,14 +194,11 @@ export class Chain {
       if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
       else guards.push(hook);
     }
-    const binding = guards
-      .filter(({ spec }) => !spec.shadow)
-      .map((hook) => ({ hook, call: firing.callFor(hook.spec) }));
-    const judging = binding.map(async ({ hook, call }) => ({
-      hook,
-      call,
-      verdict: await this.#hop(hook, call, abort && firing.step),
-    }));
+    const binding = guards.filter(({ spec }) => !spec.shadow);
+    const judging = binding.map(async (hook) => {
+      const call = firing.callFor(hook.spec);
+      return { hook, call, verdict: await this.#hop(hook, call, abort && firing.step) };
+    });
     for (const hook of guards) if (hook.spec.shadow) this.#runShadow(firing, hook);
     for (const { hook, call, verdict } of await Promise.all(judging)) firing.record(hook.spec, call, verdict);
     this.failure ??= firing.failure;
@@ -239,7 +227,7 @@ export class Chain {
     for (const running of this.#abortable) {
       const { hook, step, halt } = running;
       const stop = () => this.#abortable.includes(running) && halt.halt(this.options.signal.reason);
-      const after = this.#sources.roster.on(afterEventOf(hook.spec.event), step.toolNames);
+      const after = this.#sources.roster.on(hook.spec.event.replace('Before', 'After'), step.toolNames);
       // A worker drops a cancelled call that has yet to start, and would then get the After event alone.
       if (hook.remote && closesStep(hook, after)) setTimeout(stop, ABORT_GRACE_MS).unref();
       else stop();

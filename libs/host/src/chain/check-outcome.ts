@@ -1,5 +1,4 @@
-import type { HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
-import { invalidChange } from 'hookbus/internal/contract';
+import { type HookCall, type HookSpec, invalidChange, type Outcome } from 'hookbus/internal/contract';
 import { EVENTS_BY_NAME, interruptRequestSchema, whyNotWritable } from 'hookbus/internal/events';
 import { assertFits, type Fields, InvalidValue, MAX_EVENT_BYTES, sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Decision, EventType, HookRef, Interrupt, InvocationContext, ToolUse } from 'hookbus';
 import { HookError } from 'hookbus';
 import type { Hook, HookCall, HookSpec, Verdict } from 'hookbus/internal/contract';
-import { decisionOf, isSet, passedOverNo, standingVeto } from 'hookbus/internal/contract';
+import { DEFAULT_SETTINGS, decide, decisionOf, isSet, passedOverNo, standingVeto } from 'hookbus/internal/contract';
 import { HISTORY_FIELDS } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
 import type { Approvals } from '../approvals/approvals.js';
@@ -14,17 +14,14 @@ export class Step {
   notes: Fields = {};
   /** Whether the step's tool call may have missed a redactor, as its After event shows the call again. */
   unredacted = false;
-  /** Every name that the step's tool calls have had. */
-  readonly toolNames: string[];
   /** The services that the Before event never reached, as it was cut short. They don't get the After event either. */
   leftOut: ReadonlySet<string> | undefined;
 
   constructor(
-    toolNames: readonly string[] = [],
+    /** Every name that the step's tool calls have had. */
+    readonly toolNames: string[] = [],
     readonly id: string = randomUUID(),
-  ) {
-    this.toolNames = [...toolNames];
-  }
+  ) {}
 }
 
 /** How an event ended. A failure beats a cancellation, which beats interrupts: at most one of them is there. */
@@ -34,8 +31,6 @@ export interface Fired<EventFields = Fields> {
   readonly cancellation?: Cancellation;
   /** A callback's question, or those of all guards. */
   readonly interrupts: readonly Interrupt[];
-  /** The first of them. */
-  readonly interrupt?: Interrupt;
   /** Whether a callback asked, so that the hooks after it have not had their turn. */
   readonly pausedByCallback?: boolean;
   /** What each callback and guard made of the event. It is missing if the event had no hooks. */
@@ -76,12 +71,12 @@ export class Firing {
   readonly shadows: Promise<void>[] = [];
   /** The hooks that did not get their turn. */
   readonly skipped: Hook[] = [];
+  readonly writers: Record<string, HookRef> = {};
   failure: HookError | undefined;
   pausedByCallback = false;
   /** True once a callback has failed or missed its turn: it may have been a redactor. */
   unredacted: boolean;
 
-  readonly #writers: Record<string, HookRef> = {};
   /** The call as the event began with it, if it is about one. */
   readonly #requested: ToolUse | undefined;
   /** The hooks that were handed their answers and ran to their end. */
@@ -103,16 +98,12 @@ export class Firing {
     return this.options.step;
   }
 
-  get writers(): Readonly<Record<string, HookRef>> {
-    return this.#writers;
-  }
-
   get cancellation(): Cancellation | undefined {
     if (this.#veto) return this.#veto;
     const { cancel } = this.fields;
     const list = this.type.cancelsWhenEmpty;
     const emptied = list !== undefined && (this.fields[list] as unknown[]).length === 0;
-    const by = isSet(cancel) ? this.#writers.cancel : emptied ? this.#writers[list] : undefined;
+    const by = isSet(cancel) ? this.writers.cancel : emptied ? this.writers[list] : undefined;
     return by && { reason: reasonOf(cancel), by, veto: false };
   }
 
@@ -177,6 +168,17 @@ export class Firing {
     }
   }
 
+  /** Applies verdicts as if their hooks had just given them. A callback's counts only if it would have had its turn. */
+  applyRecorded(verdicts: readonly RecordedVerdict[]): void {
+    const event = this.type.name as HookSpec['event'];
+    for (const { outcome, ...identity } of verdicts) {
+      if (identity.kind === 'callback' && this.callbacksStopped) return;
+      const spec: HookSpec = { ...DEFAULT_SETTINGS, ...identity, timeoutMs: 0, onFailure: 'abort', event };
+      const call = this.callFor(spec);
+      this.record(spec, call, { decision: decide(spec, call, outcome), ...outcome });
+    }
+  }
+
   /** Holds what the hooks have decided against what people have answered. */
   applyApprovals(): void {
     const { approvals } = this.options;
@@ -195,18 +197,10 @@ export class Firing {
   }
 
   end(): Fired {
-    const { fields, failure, cancellation, pausedByCallback, decisions } = this;
-    const writers = this.#writers;
+    const { fields, failure, cancellation, pausedByCallback, decisions, writers } = this;
     if (failure) return { fields, writers, decisions, failure, interrupts: [] };
     if (cancellation) return { fields, writers, decisions, cancellation, interrupts: [] };
-    return {
-      fields,
-      writers,
-      decisions,
-      interrupts: this.#interrupts,
-      interrupt: this.#interrupts[0],
-      pausedByCallback,
-    };
+    return { fields, writers, decisions, interrupts: this.#interrupts, pausedByCallback };
   }
 
   #apply(changes: Fields, by: HookRef): void {
@@ -215,7 +209,7 @@ export class Firing {
     for (const field of Object.keys(changes)) {
       if (locked?.includes(field)) continue;
       fields[field] = changes[field];
-      this.#writers[field] = by;
+      this.writers[field] = by;
     }
     this.fields = Object.assign(fields, this.type.derive?.(changes, fields));
     if ('selectedTool' in changes) step.toolNames.push((fields.toolUse as ToolUse).name);

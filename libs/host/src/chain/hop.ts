@@ -1,5 +1,4 @@
-import type { Halt, Hook, HookCall, Verdict } from 'hookbus/internal/contract';
-import { decide, withDeadline } from 'hookbus/internal/contract';
+import { decide, type Halt, type Hook, type HookCall, type Verdict, withDeadline } from 'hookbus/internal/contract';
 import { checkOutcome, oversize } from './check-outcome.js';
 
 /** The one way in which the chain runs a hook: within its deadline, and taking nothing on trust. */

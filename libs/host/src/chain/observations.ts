@@ -13,7 +13,8 @@ export class Observations {
   /** The last hand-over to each observer, which the next one waits for. */
   readonly #lanes = new Map<string, Promise<Failure | undefined>>();
   readonly #followUps: Promise<unknown>[] = [];
-  readonly #stopWaiting = new Set<() => void>();
+  /** Each lets an event go on without the decisions of its shadow hooks. */
+  readonly #stopWaiting: (() => void)[] = [];
   #sequence = 0;
 
   constructor(
@@ -30,7 +31,7 @@ export class Observations {
     const sequence = ++this.#sequence;
     if (observers.length === 0) return;
     const stamp = { timestamp: Date.now(), sequence };
-    const send = (ready: Promise<unknown> | undefined) => {
+    const send = (ready?: Promise<unknown>) => {
       for (const observer of observers) {
         const { content, withRefused } = observer.spec;
         const fields = Promise.resolve(ready).then(() => {
@@ -40,28 +41,19 @@ export class Observations {
         this.#handOver(observer, firing, fields);
       }
     };
-    if (firing.shadows.length === 0) return send(undefined);
+    if (firing.shadows.length === 0) return send();
 
     const shadows = Promise.all(firing.shadows);
-    const ready = new Promise<void>((resolve) => {
-      const stopWaiting = () => {
-        resolve();
-        this.#followUps.push(shadows.then(() => send(undefined)));
-      };
-      this.#stopWaiting.add(stopWaiting);
-      void shadows.then(() => {
-        this.#stopWaiting.delete(stopWaiting);
-        resolve();
-      });
-    });
+    const ready = Promise.race([shadows, new Promise<void>((resolve) => this.#stopWaiting.push(resolve))]);
     send(ready);
+    this.#followUps.push(ready.then((decided) => (decided ? undefined : shadows.then(() => send()))));
   }
 
   /** Resolves once every event so far is stored. One that a slow shadow hook holds up is sent again later. */
   async flush(): Promise<void> {
     if (this.#lanes.size === 0) return;
     const stored = Promise.all(this.#lanes.values());
-    if (this.#stopWaiting.size > 0) await Promise.race([stored, delay(SHADOW_GRACE_MS)]);
+    if (this.#stopWaiting.length > 0) await Promise.race([stored, delay(SHADOW_GRACE_MS)]);
     for (const stopWaiting of this.#stopWaiting) stopWaiting();
     await stored;
   }
@@ -82,10 +74,8 @@ export class Observations {
       const earlier = await previous;
       // Its time includes the wait in line, or an outage would cost one timeout for every event.
       const expired = earlier && performance.now() - queuedAt >= spec.timeoutMs;
-      const { failure } = await this.hop(
-        expired ? { ...observer, run: async () => ({ failure: earlier }) } : observer,
-        call,
-      );
+      const hook = expired ? { ...observer, run: async () => ({ failure: earlier }) } : observer;
+      const { failure } = await this.hop(hook, call);
       if (failure && spec.onFailure === 'abort' && !spec.shadow) {
         this.onFailure(new HookError({ service: spec.service, hook: spec.name, event: spec.event }, failure));
       }

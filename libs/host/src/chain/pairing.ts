@@ -11,10 +11,6 @@ export function serviceKey({ spec, remote }: Hook): string {
   return `${remote}/${spec.shadow}/${spec.service}`;
 }
 
-export function afterEventOf(before: string): string {
-  return before.replace('Before', 'After');
-}
-
 /** The services that have hooks on a Before event, none of which got its turn. */
 export function servicesLeftOut({ callback, guard }: Lineup<Hook>, skipped: readonly Hook[]): Set<string> {
   const leftOut = new Set(skipped.map(serviceKey));
@@ -23,6 +19,6 @@ export function servicesLeftOut({ callback, guard }: Lineup<Hook>, skipped: read
 }
 
 /** Whether this hook's service will be sent the step's After event. */
-export function closesStep(hook: Hook, after: Lineup<Hook> | undefined): boolean {
-  return [...(after?.callback ?? []), ...(after?.guard ?? [])].some((other) => serviceKey(other) === serviceKey(hook));
+export function closesStep(hook: Hook, { callback, guard }: Lineup<Hook>): boolean {
+  return [...callback, ...guard].some((other) => serviceKey(other) === serviceKey(hook));
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import {
   AfterInvocationEvent,
   BeforeInvocationEvent,
@@ -9,6 +10,7 @@ import {
   type StepOutcome,
 } from 'hookbus';
 import { Approvals } from '../approvals/approvals.js';
+import { callerIn } from '../approvals/caller.js';
 import { Chain } from '../chain/chain.js';
 import { Step } from '../chain/firing.js';
 import { type ModelCall, ModelStep } from './model-step.js';
@@ -50,6 +52,8 @@ export class Invocation {
     const { registry, bus, pendingWriters, limits } = settings;
     const sources = bus ? [registry, bus] : [registry];
     const { signal, instruments } = start;
+    // Every guard and tool that is at work listens to this signal, so a host passes one of its own.
+    setMaxListeners(0, signal);
     const context = start.answers ? contextOfResume(sender, settings, start) : sender;
     const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters, limits });
     return new Invocation(new InvocationState(chain, settings, start), sender);
@@ -145,19 +149,15 @@ export class Invocation {
 
     const { pending } = conversation;
     conversation.pending = undefined;
-    const { attributes, identity } = this.sender;
-    const approver = { attributes, ...(identity && { identity }) };
+    const approver = callerIn(this.sender);
     const approvals = new Approvals(this.context, pending && { pending, values: start.answers ?? {}, approver });
     const access = new ToolAccess(tools, pending ?? state.offer);
     const message = conversation.history.at(-1) as Message;
-    const batch = new ToolBatch(state, message, approvals, access, this.#heldInput);
+    const batch = new ToolBatch(state, message, approvals, access, this.#heldInput, finished);
     this.#batch = batch;
     this.#heldInput = [];
     this.#attempts = 0;
-
-    const waiting = batch.steps.filter((step) => !finished?.includes(step.requested.toolUseId));
-    for (const step of batch.steps) if (!waiting.includes(step)) step.endedEarlier();
-    if (!skip && !state.stopped) await batch.judge(waiting);
+    if (!skip && !state.stopped) await batch.judge();
     return batch;
   }
 

@@ -103,7 +103,7 @@ export class ModelStep {
       const input = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
       return readReply(await untilAborted(this.state.signal, generate(input)));
     };
-    return this.#settle(() => trace(work), true);
+    return this.#settle(async () => ({ reply: await trace(work) }), true);
   }
 
   /**
@@ -111,7 +111,7 @@ export class ModelStep {
    * hook answers that. With `append: false` the host adds the reply itself, and then reports it with `messageAdded`.
    */
   settle(outcome: ModelOutcome, { append = true } = {}): Promise<ModelVerdict> {
-    return this.#settle(() => ('reply' in outcome ? readReply(outcome.reply) : Promise.reject(outcome.error)), append);
+    return this.#settle(async () => ('reply' in outcome ? { reply: readReply(outcome.reply) } : outcome), append);
   }
 
   /** @internal Closes a step that the host has left. */
@@ -120,15 +120,10 @@ export class ModelStep {
     this.#stream.finish();
   }
 
-  async #settle(getReply: () => ModelReply | Promise<ModelReply>, append: boolean): Promise<ModelVerdict> {
+  async #settle(getReply: () => Promise<ModelOutcome>, append: boolean): Promise<ModelVerdict> {
     const { state } = this;
     this.#checkOpen();
-    let outcome: ModelOutcome;
-    try {
-      outcome = { reply: await getReply() };
-    } catch (error) {
-      outcome = { error };
-    }
+    const outcome = await getReply().catch((error: unknown) => ({ error }));
     // The host may have ended the invocation while the model was at work.
     this.#checkOpen();
     let verdict: ModelVerdict;

@@ -23,23 +23,20 @@ export interface SingleEventRun {
 
 /** Fires an event outside any invocation. It resolves once every hook has ended, shadow hooks and observers too. */
 export async function fireSingleEvent(hooks: readonly Hook[], event: SingleEvent): Promise<SingleEventRun> {
-  const { type, fields, context, stepId, toolNames, approvals, recorded } = event;
+  const { type, fields, context, stepId, toolNames = [], approvals, recorded } = event;
   const hops: SingleEventRun['hops'][number][] = [];
-  const started: Promise<Verdict>[] = [];
+  const started: Promise<unknown>[] = [];
   const instruments: Instruments = {
     hop(hook, run) {
-      const ended = run().then((verdict) => {
-        hops.push({ hook, verdict });
-        return verdict;
-      });
-      started.push(ended);
+      const ended = run();
+      started.push(ended.then((verdict) => hops.push({ hook, verdict })));
       return ended;
     },
   };
   const sources = [{ open: async () => ({ hooks, close: async () => {} }) }];
   const { signal } = new AbortController();
   const chain = await Chain.open({ sources, context, signal, instruments, invocationState: fields.invocationState });
-  const step = new Step(toolNames, stepId);
+  const step = new Step([...toolNames], stepId);
   step.notes = (fields.notes ?? {}) as Fields;
   const fired = await chain.fire(type, fields, { step, approvals, recorded });
   // Without this wait, closing would report a slow shadow hook as pending.

@@ -36,16 +36,18 @@ export class ToolBatch {
     private readonly approvals: Approvals,
     private readonly access: ToolAccess,
     private readonly heldInput: readonly Message[],
+    finished: readonly string[] = [],
   ) {
     const toolUses = toolUsesOf(message);
-    this.steps = toolUses.map((toolUse) => new ToolStep(state, approvals, access, toolUse));
+    this.steps = toolUses.map((use) => new ToolStep(state, approvals, access, use, finished.includes(use.toolUseId)));
     this.#step = new Step(toolUses.map(({ name }) => name));
   }
 
   /** @internal One call's callbacks run at a time, so that a failure spares the rest, while their guards overlap. */
-  async judge(steps: readonly ToolStep[]): Promise<void> {
+  async judge(): Promise<void> {
     const { state, approvals, message } = this;
     const { chain, conversation } = state;
+    const steps = this.steps.filter((step) => !step.endedEarlier);
     const fields = { message, history: conversation.history };
     const before = await chain.fire(BeforeToolsEvent, fields, { step: this.#step, approvals });
     const judging: Promise<void>[] = [];

@@ -60,7 +60,7 @@ export class ToolStep {
   #finished = false;
   #announced = false;
   #running = false;
-  #withheldText: string = NO_RESULT.notRun;
+  #withheldText: string;
   /** The latest event, which has to end before the step is closed. */
   #firing: Promise<unknown> | undefined;
 
@@ -70,7 +70,10 @@ export class ToolStep {
     private readonly approvals: Approvals,
     private readonly access: ToolAccess,
     readonly requested: ToolUse,
+    /** The call ended before one of the host's own pauses, and nothing more is known of it. */
+    readonly endedEarlier: boolean,
   ) {
+    this.#withheldText = endedEarlier ? NO_RESULT.unknown : NO_RESULT.notRun;
     this.#original = requested;
     this.result = this.standIn;
   }
@@ -92,19 +95,15 @@ export class ToolStep {
 
   /** Runs the tool as often as the hooks ask, which may be never. An abort ends it even if the tool ignores the signal. */
   async run(runTool: RunTool, trace: TraceTool = (_call, work) => work()): Promise<void> {
+    const attempt = async (call: AllowedCall) => {
+      const content = await trace(call, async () => {
+        if (call.parsed && 'error' in call.parsed) throw call.parsed.error;
+        return untilAborted(this.state.signal, runTool(call));
+      });
+      return { content };
+    };
     for (let call = await this.next(); call; call = await this.next()) {
-      const allowed = call;
-      let outcome: ToolOutcome;
-      try {
-        const content = await trace(allowed, async () => {
-          if (allowed.parsed && 'error' in allowed.parsed) throw allowed.parsed.error;
-          return untilAborted(this.state.signal, runTool(allowed));
-        });
-        outcome = { content };
-      } catch (error) {
-        outcome = { error };
-      }
-      await this.settle(outcome);
+      await this.settle(await attempt(call).catch((error: unknown) => ({ error })));
     }
   }
 
@@ -221,12 +220,6 @@ export class ToolStep {
   refuse({ reason, by }: Cancellation, withoutReason: string = NO_RESULT.cancelled): void {
     this.result = this.#error(reason || withoutReason);
     this.cancelledBy = by;
-  }
-
-  /** @internal For a call that ended before one of the host's own pauses, of which nothing more is known. */
-  endedEarlier(): void {
-    this.#withheldText = NO_RESULT.unknown;
-    this.result = this.standIn;
   }
 
   #answerWithoutTool({ before: { fields, cancellation } }: Attempt): ToolReport | undefined {

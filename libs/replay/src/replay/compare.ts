@@ -44,9 +44,9 @@ export function compare(live: LiveRun, run: CandidateRun, wasAnswered: (question
   return { kind: live.replaced.some(objects) === run.decisions.some(objects) ? 'same' : 'stillRefused' };
 }
 
-function endingOf({ cancellation, interrupt }: Fired): Ending {
+function endingOf({ cancellation, interrupts }: Fired): Ending {
   if (cancellation) return 'refused';
-  return interrupt ? 'asked' : 'passed';
+  return interrupts.length > 0 ? 'asked' : 'passed';
 }
 
 function compareFields(live: LiveRun, { fired, decisions }: CandidateRun): Finding {

@@ -26,7 +26,7 @@ export async function runAnswering(
   for (let pauses = 0; ; pauses++) {
     const run = await fireSingleEvent(hooksOn(providers, plan.type), { ...plan, approvals });
     if (run.hops.some(({ verdict }) => verdict.failure)) return run;
-    const { interrupt, interrupts } = run.fired;
+    const { interrupts } = run.fired;
     const answerable = interrupts.filter(({ name }) => Object.hasOwn(answers, name));
     if (approvals && answerable[0]) {
       if (pauses >= MAX_PAUSES) throw new Error(keepsAsking(answerable[0]));
@@ -37,7 +37,7 @@ export async function runAnswering(
     }
     const unused = Object.keys(answers).find((name) => !asked.has(name));
     if (unused === undefined) return run;
-    const advice = interrupt ? `"${interrupt.name}" was asked` : 'leave it out';
+    const advice = interrupts[0] ? `"${interrupts[0].name}" was asked` : 'leave it out';
     throw new SetupError(`No hook asked for the answer "${unused}": ${advice}.`);
   }
 }

@@ -57,14 +57,14 @@ export async function fire<T extends EventType>(
   if (failure && !expectFailure) throw failure;
   if (!failure && expectFailure) throw new Error(`A hook was expected to fail on ${type.name}, but none did.`);
 
-  const { fields, cancellation, interrupt, interrupts } = run.fired;
+  const { fields, cancellation, interrupts } = run.fired;
   return {
     outcome: outcomeOf(run),
     event: copy(fields) as FireResult<T>['event'],
     decisions: run.fired.decisions ?? [],
     interrupts: [...interrupts],
     ...(cancellation && { cancelledBy: cancellation.by }),
-    ...(interrupt && { interrupt }),
+    ...(interrupts[0] && { interrupt: interrupts[0] }),
     ...(failure && { failure }),
   };
 }
@@ -94,6 +94,6 @@ function firstFailure({ hops }: SingleEventRun): HookError | undefined {
 function outcomeOf({ fired, hops }: SingleEventRun): FireResult<EventType>['outcome'] {
   if (fired.failure) return 'failed';
   if (fired.cancellation) return 'cancelled';
-  if (fired.interrupt) return 'interrupted';
+  if (fired.interrupts.length > 0) return 'interrupted';
   return hops.length > 0 ? 'passed' : 'unmatched';
 }
