@@ -95,8 +95,7 @@ export class Follower {
   }
 
   async beforeTools(event: strands.BeforeToolsEvent): Promise<void> {
-    const { run } = this;
-    const { invocation, transcript, agent } = run;
+    const { invocation, transcript, agent } = this.run;
     const finished = finishedCalls(agent);
     // Only a cancel keeps Strands' pause as it was.
     if (finished && invocation.stopped) return agent.cancel();
@@ -110,7 +109,7 @@ export class Follower {
     const asked = transcript.pending?.interrupts ?? [];
     const tools = new StrandsTools(agent);
     const judged = await invocation.tools(tools, { skip: Boolean(event.cancel), finished });
-    this.batch = new StrandsBatch(run, tools, judged);
+    this.batch = new StrandsBatch(this.run, tools, judged);
     this.batch.tellStrands(event, asked);
   }
 

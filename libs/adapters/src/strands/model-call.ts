@@ -1,15 +1,14 @@
 import * as strands from '@strands-agents/sdk';
 import type { Message } from 'hookbus';
-import type { ModelOutcome, ModelReply } from 'hookbus/host';
+import type { ModelInput, ModelOutcome, ModelReply } from 'hookbus/host';
 import { readReply } from 'hookbus/internal/engine';
-import { isSame } from 'hookbus/internal/values';
+import { copy, isSame } from 'hookbus/internal/values';
 import { traceModelCall } from 'hookbus/telemetry';
 import { assistantMessage, fromStrandsMessage, toolUseBlocksOf, toStrandsMessage } from './content.js';
-import { readRequest, writeRequest } from './model-request.js';
 import { fromStrandsStopReason, fromStrandsUsage, identityOf, toStrandsStopReason } from './model-terms.js';
 import { type Reply, replayReply } from './replay-reply.js';
 import { type Run, unlessStopped } from './run.js';
-import { type Streamed, stepThrough } from './step-through.js';
+import { type Streamed, stepThrough } from './spans.js';
 
 export type CallModel = strands.MiddlewareNextOf<typeof strands.InvokeModelStage>;
 
@@ -23,7 +22,7 @@ export async function* callModel(
   const { invocation, transcript } = run;
   const identity = identityOf(call.model);
   const model = { modelId: identity.modelId, contextWindow: call.model.getConfig().contextWindowLimit };
-  const step = await unlessStopped(run, invocation.model({ ...readRequest(call, transcript), ...model, attempt }));
+  const step = await unlessStopped(run, invocation.model({ ...readRequest(call, run), ...model, attempt }));
   if (step?.type !== 'proceed') return { message: assistantMessage(''), stopReason: 'cancelled' };
 
   // Whether the caller has seen any of what the model streamed.
@@ -31,7 +30,7 @@ export async function* callModel(
   let given: Reply | undefined;
   let outcome: ModelOutcome | undefined;
   try {
-    const stage = replyOf(() => next(writeRequest(call, step.input, transcript)));
+    const stage = replyOf(() => next(writeRequest(call, step.input, run)));
     const trace = (work: () => Promise<Reply>) =>
       traceModelCall(identity, () => work().then(fromStrandsReply).then(readReply));
     given = yield* stepThrough(run, stage, trace, () => (flowed = step.streamsLive));
@@ -60,6 +59,46 @@ export async function* callModel(
   return reply;
 }
 
+/** What Strands is about to send, as hooks see it. */
+function readRequest(call: strands.InvokeModelContext, { transcript }: Run): ModelInput {
+  return {
+    messages: call.messages.map(transcript.view),
+    toolSpecs: call.toolSpecs.map(({ name, description, inputSchema = { type: 'object' } }) =>
+      copy({ name, description, inputSchema: { ...inputSchema } }),
+    ),
+    systemPrompt: textOfPrompt(call.systemPrompt),
+  };
+}
+
+/** The call as the hooks left it. What they did not change keeps Strands' own form, with its cache points. */
+function writeRequest(
+  call: strands.InvokeModelContext,
+  { messages, toolSpecs, systemPrompt }: ModelInput,
+  { transcript }: Run,
+): strands.InvokeModelContext {
+  const { toolChoice } = call;
+  const canChoose = toolSpecs.some(
+    ({ name }) => !(toolChoice && 'tool' in toolChoice) || toolChoice.tool.name === name,
+  );
+  return {
+    ...call,
+    messages: transcript.restore(messages, call.messages),
+    toolSpecs: toolSpecs.map((spec) => ({ ...call.toolSpecs.find(({ name }) => name === spec.name), ...copy(spec) })),
+    systemPrompt: systemPrompt === textOfPrompt(call.systemPrompt) ? call.systemPrompt : systemPrompt,
+    toolChoice: canChoose ? toolChoice : undefined,
+  };
+}
+
+function textOfPrompt(prompt: strands.SystemPrompt | undefined): string | undefined {
+  if (!Array.isArray(prompt)) return prompt;
+  return prompt
+    .flatMap((block) => {
+      if (block.type === 'textBlock') return block.text;
+      return block.type === 'guardContentBlock' ? (block.text?.text ?? []) : [];
+    })
+    .join('\n');
+}
+
 async function* replyOf(start: () => ReturnType<CallModel>): Streamed<Reply> {
   try {
     return (yield* start()).result;
@@ -67,11 +106,8 @@ async function* replyOf(start: () => ReturnType<CallModel>): Streamed<Reply> {
     // This error carries the text so far to the caller, so that text is judged as a reply.
     if (!(error instanceof strands.MaxTokensError)) throw error;
     const message = error.partialMessage;
-    return {
-      message,
-      stopReason: 'maxTokens',
-      metadata: { type: 'modelMetadataEvent', usage: message.metadata?.usage },
-    };
+    const metadata = { type: 'modelMetadataEvent', usage: message.metadata?.usage } as const;
+    return { message, stopReason: 'maxTokens', metadata };
   }
 }
 

@@ -7,8 +7,8 @@ import { Invocation, type Settings } from 'hookbus/internal/engine';
 import type { Caller } from 'hookbus/internal/events';
 import { traceInvocation } from 'hookbus/telemetry';
 import { identityOf } from './model-terms.js';
-import { type OpenSpan, openSpan } from './open-span.js';
 import { EMPTY_PAUSE, loadPending, newAnswers } from './pause.js';
+import { type OpenSpan, openSpan } from './spans.js';
 import { Transcript } from './transcript.js';
 
 export type PluginSettings = Settings & { readonly name: string; readonly sessionId?: string };

@@ -9,7 +9,7 @@ import { signRefusal } from './cancelled-by.js';
 import { errorResult, fromStrandsResult, fromStrandsToolUse, replaceContent, toStrandsResult } from './content.js';
 import { ask, withdraw } from './pause.js';
 import { type Run, unlessStopped } from './run.js';
-import { type Streamed, stepThrough } from './step-through.js';
+import { type Streamed, stepThrough } from './spans.js';
 import { type StrandsTools, withParsedInput } from './tool-schema.js';
 
 /** Strands' way into a tool, past all its other hooks and middleware. */
@@ -97,11 +97,8 @@ export class StrandsBatch {
   /** Ends the batch with Strands' message of results, and leaves in that message what the hooks made of them. */
   async end(given: strands.Message): Promise<void> {
     const { run, judged } = this;
-    if (judged.verdict === 'refused')
-      replaceContent(
-        given,
-        judged.steps.map((step) => resultOf(step)),
-      );
+    const refusals = judged.verdict === 'refused' && judged.steps.map((step) => resultOf(step));
+    if (refusals) replaceContent(given, refusals);
     await unlessStopped(run, judged.end(run.transcript.offer(given)));
     replaceContent(given, (run.transcript.ahead[1] ?? given).content);
   }

@@ -11,10 +11,6 @@ interface Schema {
   readonly def: { readonly type: string };
 }
 
-interface ZodToolFields {
-  readonly _callback: (input: unknown, context: strands.ToolContext) => strands.JSONValue;
-}
-
 export const STRUCTURED_OUTPUT_TOOL = 'strands_structured_output';
 
 /** The tools of one batch, as the engine asks for them. */
@@ -51,7 +47,7 @@ export function withParsedInput(tool: strands.Tool, parsed: ParsedInput): strand
   };
   if (!(tool instanceof strands.ZodTool)) return Object.assign(Object.create(tool), { _schema: { parse } });
   const { name, description } = tool;
-  const { _callback: run } = tool as unknown as ZodToolFields;
+  const run: (input: unknown, context: strands.ToolContext) => strands.JSONValue = Reflect.get(tool, '_callback');
   const inner = new strands.FunctionTool({ name, description, callback: (_input, context) => run(parse(), context) });
   return Object.assign(Object.create(tool), { _functionTool: inner });
 }

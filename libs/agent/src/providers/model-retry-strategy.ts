@@ -21,18 +21,16 @@ export class ModelRetryStrategy implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
+    registry.addCallback(AfterModelCallEvent, (event) => this.#backOff(event), { name: 'back-off' });
+  }
+
+  #backOff(event: AfterModelCallEvent): void {
     const { maxAttempts, initialDelayMs, maxDelayMs } = this.#options;
-    registry.addCallback(
-      AfterModelCallEvent,
-      (event) => {
-        const passing = event.error?.code === 'throttled' || event.error?.code === 'transient';
-        const handled = event.stopResponse || event.retry;
-        if (!passing || handled || event.attempt >= maxAttempts) return;
-        const ceiling = Math.min(initialDelayMs * 2 ** (event.attempt - 1), maxDelayMs);
-        // Jitter keeps agents that were throttled together from coming back together.
-        event.retry = { afterMs: ceiling * (0.5 + Math.random() / 2) };
-      },
-      { name: 'back-off' },
-    );
+    const passing = event.error?.code === 'throttled' || event.error?.code === 'transient';
+    const handled = event.stopResponse || event.retry;
+    if (!passing || handled || event.attempt >= maxAttempts) return;
+    const ceiling = Math.min(initialDelayMs * 2 ** (event.attempt - 1), maxDelayMs);
+    // Jitter keeps agents that were throttled together from coming back together.
+    event.retry = { afterMs: ceiling * (0.5 + Math.random() / 2) };
   }
 }

@@ -40,8 +40,6 @@ export interface ClaimedSession {
   release(): Promise<void>;
 }
 
-const FIRST = -Number.MAX_VALUE;
-const LAST = Number.MAX_VALUE;
 const RESTORED = 'sessionRestored';
 const MAX_REMEMBERED = 100_000;
 
@@ -73,21 +71,14 @@ export class SessionManager implements HookProvider {
   registerHooks(registry: HookRegistry): void {
     // An agent's forks share its hooks, so there may be any number. With `max`, room for all would be taken at once.
     const beginnings: Beginnings = new LRUCache({ maxSize: MAX_REMEMBERED, sizeCalculation: () => 1 });
-    registry.addCallback(BeforeInvocationEvent, (event) => this.#restore(event, beginnings), {
-      name: 'restore',
-      priority: FIRST,
-    });
-    registry.addCallback(BeforeInvocationEvent, (event) => this.#saveStart(event), {
-      name: 'save-start',
-      priority: LAST,
-    });
-    registry.addCallback(MessageAddedEvent, (event) => this.#save(event), { name: 'save', priority: LAST });
-    registry.addCallback(BeforeToolsEvent, (event) => this.#endPause(event), { name: 'end-pause', priority: FIRST });
+    const first = (name: string) => ({ name, priority: -Number.MAX_VALUE });
+    const last = (name: string) => ({ name, priority: Number.MAX_VALUE });
+    registry.addCallback(BeforeInvocationEvent, (event) => this.#restore(event, beginnings), first('restore'));
+    registry.addCallback(BeforeInvocationEvent, (event) => this.#saveStart(event), last('save-start'));
+    registry.addCallback(MessageAddedEvent, (event) => this.#save(event), last('save'));
+    registry.addCallback(BeforeToolsEvent, (event) => this.#endPause(event), first('end-pause'));
     // After events run backwards, so this one is last.
-    registry.addCallback(AfterInvocationEvent, (event) => this.#release(event, beginnings), {
-      name: 'release',
-      priority: FIRST,
-    });
+    registry.addCallback(AfterInvocationEvent, (event) => this.#release(event, beginnings), first('release'));
   }
 
   async #restore(event: BeforeInvocationEvent, beginnings: Beginnings): Promise<void> {

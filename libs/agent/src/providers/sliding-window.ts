@@ -33,26 +33,21 @@ export class SlidingWindowConversationManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    registry.addCallback(
-      MessageAddedEvent,
-      (event) => {
-        event.history = withinBytes(splitHistory(event.history, this.#windowSize).kept);
-      },
-      { name: 'trim' },
-    );
-
-    registry.addCallback(
-      AfterModelCallEvent,
-      (event) => {
-        if (event.error?.code !== 'context_overflow' || event.stopResponse) return;
-        const { kept } = splitHistory(event.history, Math.ceil(event.history.length / 2));
-        if (kept.length === event.history.length && !dropLargestResult(kept)) return;
-        event.history = kept;
-        event.retry = true;
-      },
-      { name: 'shorten' },
-    );
+    registry.addCallback(MessageAddedEvent, (event) => trim(event, this.#windowSize), { name: 'trim' });
+    registry.addCallback(AfterModelCallEvent, shorten, { name: 'shorten' });
   }
+}
+
+function shorten(event: AfterModelCallEvent): void {
+  if (event.error?.code !== 'context_overflow' || event.stopResponse) return;
+  const { kept } = splitHistory(event.history, Math.ceil(event.history.length / 2));
+  if (kept.length === event.history.length && !dropLargestResult(kept)) return;
+  event.history = kept;
+  event.retry = true;
+}
+
+function trim(event: MessageAddedEvent, windowSize: number): void {
+  event.history = withinBytes(splitHistory(event.history, windowSize).kept);
 }
 
 /** Without this, a few large documents would make every later model call too large for its hooks. */

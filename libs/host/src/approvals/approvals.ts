@@ -2,7 +2,6 @@ import type { HookRef, Interrupt, InvocationContext, Pending } from 'hookbus';
 import { hasExpired, isYes, NOT_APPROVED } from 'hookbus/internal/contract';
 import type { Answer, Caller, FilledInput, Refusal } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
-import type { Cancellation } from '../chain/cancellation.js';
 import { callerIn } from './caller.js';
 
 const EXPIRED = 'The tool was not run: the request for approval expired, so the call was declined.';
@@ -10,6 +9,14 @@ const UNKNOWN_CALLER = 'The tool was not run: this run no longer knows who start
 const HOST: HookRef = { service: 'hookbus', hook: 'approvals' };
 
 type Stored = Omit<Pending, 'offeredTools' | 'unreadableInputs'>;
+
+export interface Cancellation {
+  /** Missing when the hook said only `true`. */
+  readonly reason: string | undefined;
+  readonly by: HookRef;
+  /** Whether a guard or a person said so, which nothing may undo. */
+  readonly veto: boolean;
+}
 
 export interface Resumption {
   readonly pending: Stored;

@@ -17,7 +17,7 @@ export function callerIn({ attributes, identity }: InvocationContext): Caller {
  * that a store has proved to own the conversation, which stands in where the pause itself names no caller.
  */
 export function resumedContext(
-  { agent, sessionId, invocationId }: Pick<InvocationContext, 'agent' | 'sessionId' | 'invocationId'>,
+  { agent, sessionId, invocationId }: InvocationContext,
   pending: Pending | undefined,
   owner?: string,
 ): InvocationContext {

@@ -13,18 +13,15 @@ export function limitPendingAccess(hook: Hook, writers?: readonly string[]): Hoo
   const { spec, remote } = hook;
   const getsPending = spec.history && (spec.event === 'BeforeInvocation' || spec.event === 'AfterInvocation');
   if (!getsPending || keepsPauses(hook, writers)) return hook;
-  return {
-    spec,
-    remote,
-    async run(call, halt) {
-      const pending = call.fields.pending as Pending | undefined;
-      const seen = pending ? { ...call, fields: { ...call.fields, pending: { ...pending, answers: [] } } } : call;
-      const outcome = await hook.run(seen, halt);
-      if (spec.shadow || !('changes' in outcome && 'pending' in outcome.changes)) return outcome;
-      const problem =
-        "pending may be written only by a callback in the agent's process, or by a service that the agent trusts with its " +
-        `approvals. To trust this one, give the agent pendingWriters: ["${spec.service}"], or --pending-writer ${spec.service}`;
-      return { replica: outcome.replica, failure: invalidChange(spec.event, problem) };
-    },
+  const run: Hook['run'] = async (call, halt) => {
+    const pending = call.fields.pending as Pending | undefined;
+    const seen = pending ? { ...call, fields: { ...call.fields, pending: { ...pending, answers: [] } } } : call;
+    const outcome = await hook.run(seen, halt);
+    if (spec.shadow || !('changes' in outcome && 'pending' in outcome.changes)) return outcome;
+    const problem =
+      "pending may be written only by a callback in the agent's process, or by a service that the agent trusts with its " +
+      `approvals. To trust this one, give the agent pendingWriters: ["${spec.service}"], or --pending-writer ${spec.service}`;
+    return { replica: outcome.replica, failure: invalidChange(spec.event, problem) };
   };
+  return { spec, remote, run };
 }

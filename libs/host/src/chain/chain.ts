@@ -21,14 +21,16 @@ export interface Instruments {
 
 export interface ChainOptions extends SourceOptions {
   readonly instruments?: Instruments;
-  /** What the first hook finds in `invocationState`. The default is an empty object. */
-  readonly invocationState?: unknown;
 }
 
 /** Runs the hooks of one invocation. Each event passes its callbacks, then its guards, then its observers. */
 export class Chain {
   /** The first failure that ends the invocation. An observer's can arrive at any time. */
   failure: HookError | undefined;
+  /** The state that hooks share, as the latest callback left it. */
+  invocationState: unknown = {};
+  /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
+  callbacksDone: Promise<unknown> = Promise.resolve();
 
   readonly #observations = new Observations(
     (hook, call) => this.#hop(hook, call),
@@ -37,9 +39,6 @@ export class Chain {
   readonly #shadows: Promise<void>[] = [];
   /** The hops that an abort cuts short. */
   readonly #abortable: { hook: Hook; step: Step; halt: Halt }[] = [];
-  #sources: OpenSources;
-  #invocationState: unknown;
-  #callbacksDone: Promise<unknown> = Promise.resolve();
 
   /** Rejects if any source does, since then nobody knows which hooks apply. */
   static async open(options: ChainOptions): Promise<Chain> {
@@ -47,30 +46,28 @@ export class Chain {
   }
 
   private constructor(
-    sources: OpenSources,
+    private sources: OpenSources,
     private readonly options: ChainOptions,
   ) {
     options.signal.addEventListener('abort', this.#onAbort);
-    this.#sources = sources;
-    this.#invocationState = options.invocationState ?? {};
   }
 
   /** In a resumed invocation it becomes the caller's during BeforeInvocation, as soon as the pause is restored. */
   get context(): InvocationContext {
-    return this.#sources.context;
+    return this.sources.options.context;
   }
 
   /** Whether what a model or a tool streams must wait for this After event before the caller sees it. */
   holdsStream(after: 'AfterModelCall' | 'AfterToolCall', { toolNames, notes }: Step): boolean {
     // A summary is written for the model, and is no part of the reply.
     if (notes.summarizing) return true;
-    const { callback, guard } = this.#sources.roster.on(after, toolNames);
+    const { callback, guard } = this.sources.roster.on(after, toolNames);
     return [...callback, ...guard].some(({ spec }) => spec.holdStream && !spec.shadow);
   }
 
   /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
   async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
-    const hasHooks = this.#sources.roster.on(type.name, options?.step.toolNames) !== NO_HOOKS;
+    const hasHooks = this.sources.roster.on(type.name, options?.step.toolNames) !== NO_HOOKS;
     // A person's answer binds even when the hook that asked is gone, and a resume always takes its caller from the pause.
     if (!hasHooks && !options?.approvals && !options?.resuming && !options?.recorded) {
       this.#observations.pass();
@@ -82,27 +79,21 @@ export class Chain {
     return (await (hasHooks && instruments?.event ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
   }
 
-  /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
-  async callbacksDone(): Promise<void> {
-    await this.#callbacksDone;
-  }
-
   /** Waits until the observations are stored, and lets the sources go. Look at `failure` afterwards. */
   async close(): Promise<void> {
     this.options.signal.removeEventListener('abort', this.#onAbort);
     await this.#observations.flush();
-    if (this.#shadows.length === 0) return this.#sources.close();
+    if (this.#shadows.length === 0) return this.sources.close();
     void Promise.all(this.#shadows)
       .then(() => this.#observations.settled())
-      .then(() => this.#sources.close());
+      .then(() => this.sources.close());
   }
 
   async #run(firing: Firing): Promise<Fired> {
     const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
     // Callback chains take turns, so that each sees the invocationState that the last one left.
-    const callbacksDone = this.#callbacksDone.then(() => this.#runCallbacks(firing, abort));
-    this.#callbacksDone = callbacksDone;
-    await callbacksDone;
+    this.callbacksDone = this.callbacksDone.then(() => this.#runCallbacks(firing, abort));
+    await this.callbacksDone;
     const { beforeGuards, recorded } = firing.options;
     if (beforeGuards && !firing.decided && !abort?.aborted) {
       firing.fields = await untilAborted(this.options.signal, beforeGuards(firing.fields)).catch(() => firing.fields);
@@ -121,11 +112,13 @@ export class Chain {
 
   /** It can only grow while an event is fired, as a call that is rerouted keeps its earlier names. */
   #lineupFor({ type, step }: Firing): Lineup<Hook> {
-    return this.#sources.roster.on(type.name, step.toolNames);
+    return this.sources.roster.on(type.name, step.toolNames);
   }
 
   async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
-    firing.begin(this.#invocationState);
+    // The state that hooks share is added only now that it is this event's turn.
+    const { invocationState } = this;
+    firing.fields = Object.assign({}, firing.fields, { notes: firing.step.notes, invocationState });
     const { resuming, recorded } = firing.options;
     if (recorded) firing.applyRecorded(recorded.earlierCallbacks);
     if (resuming) await this.#runRestoring(firing, abort);
@@ -140,7 +133,7 @@ export class Chain {
     }
     if (recorded) firing.applyRecorded(recorded.laterCallbacks);
     firing.step.notes = firing.fields.notes as Fields;
-    this.#invocationState = firing.fields.invocationState;
+    this.invocationState = firing.fields.invocationState;
     this.failure ??= firing.failure;
   }
 
@@ -178,7 +171,7 @@ export class Chain {
     const context = resumedContext(this.context, pending, notes.sessionOwner === identity ? identity : undefined);
     if (isSame(this.context, context)) return;
     try {
-      this.#sources = await this.#sources.reopen(context, started);
+      this.sources = await this.sources.reopen(context, started);
       firing.context = context;
     } catch (cause) {
       if (this.options.signal.aborted) return;
@@ -218,7 +211,7 @@ export class Chain {
     const judging = instruments?.hop ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt);
     return judging.then((verdict) => {
       if (running) remove(this.#abortable, running);
-      if (hook.spec.kind !== 'observer') for (const tap of this.#sources.taps) tap(hook.spec, call, verdict);
+      if (hook.spec.kind !== 'observer') for (const tap of this.sources.taps) tap(hook.spec, call, verdict);
       return verdict;
     });
   }
@@ -227,7 +220,7 @@ export class Chain {
     for (const running of this.#abortable) {
       const { hook, step, halt } = running;
       const stop = () => this.#abortable.includes(running) && halt.halt(this.options.signal.reason);
-      const after = this.#sources.roster.on(hook.spec.event.replace('Before', 'After'), step.toolNames);
+      const after = this.sources.roster.on(hook.spec.event.replace('Before', 'After'), step.toolNames);
       // A worker drops a cancelled call that has yet to start, and would then get the After event alone.
       if (hook.remote && closesStep(hook, after)) setTimeout(stop, ABORT_GRACE_MS).unref();
       else stop();

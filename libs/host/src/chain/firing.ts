@@ -5,9 +5,8 @@ import type { Hook, HookCall, HookSpec, Verdict } from 'hookbus/internal/contrac
 import { DEFAULT_SETTINGS, decide, decisionOf, isSet, passedOverNo, standingVeto } from 'hookbus/internal/contract';
 import { HISTORY_FIELDS } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
-import type { Approvals } from '../approvals/approvals.js';
+import type { Approvals, Cancellation } from '../approvals/approvals.js';
 import { toInterrupt, withAnswers } from '../approvals/questions.js';
-import type { Cancellation } from './cancellation.js';
 
 /** What a Before event hands on to its After event. */
 export class Step {
@@ -66,6 +65,7 @@ export interface FiringOptions {
 /** One event on its way through the chain. */
 export class Firing {
   readonly id = randomUUID();
+  readonly step: Step;
   readonly decisions: Decision[] = [];
   /** Each resolves once its shadow hook's decision is in place. */
   readonly shadows: Promise<void>[] = [];
@@ -90,12 +90,9 @@ export class Firing {
     public context: InvocationContext,
     readonly options: FiringOptions,
   ) {
+    this.step = options.step;
     this.unredacted = options.step.unredacted;
     this.#requested = fields.toolUse as ToolUse | undefined;
-  }
-
-  get step(): Step {
-    return this.options.step;
   }
 
   get cancellation(): Cancellation | undefined {
@@ -117,11 +114,6 @@ export class Firing {
     return this.pausedByCallback || (this.failure !== undefined && this.type.phase !== 'after');
   }
 
-  /** Adds the state that hooks share, once it is this event's turn. */
-  begin(invocationState: unknown): void {
-    this.fields = Object.assign({}, this.fields, { notes: this.step.notes, invocationState });
-  }
-
   callFor(spec: HookSpec, fields = this.fields): HookCall {
     const { step, approvals } = this.options;
     const call = { id: this.id, stepId: step.id, context: this.context, fields: spec.history ? fields : hide(fields) };
@@ -129,9 +121,8 @@ export class Firing {
   }
 
   skip(hook: Hook): void {
-    const { spec } = hook;
     this.skipped.push(hook);
-    this.record(spec, undefined, { decision: decisionOf(spec, 'skipped') });
+    this.record(hook.spec, undefined, { decision: decisionOf(hook.spec, 'skipped') });
   }
 
   /** Keeps a shadow hook's place among the decisions until its verdict is in. */

@@ -34,7 +34,7 @@ export class OpenSources {
   }
 
   private constructor(
-    private readonly options: SourceOptions,
+    readonly options: SourceOptions,
     private readonly hooks: readonly Hook[],
     private readonly opened: readonly OpenHooks[],
     /** An earlier opening that some of the hooks still belong to. */
@@ -42,10 +42,6 @@ export class OpenSources {
   ) {
     this.roster = new Roster(hooks, options.context.agent);
     this.taps = opened.flatMap(({ tap }) => tap ?? []);
-  }
-
-  get context(): InvocationContext {
-    return this.options.context;
   }
 
   /**

@@ -1,11 +1,8 @@
 import type { EventName } from 'hookbus';
-import type { HookSpec } from 'hookbus/internal/contract';
+import type { Hook } from 'hookbus/internal/contract';
 import { EVENTS_BY_NAME } from 'hookbus/internal/events';
 
-interface Placed {
-  readonly spec: HookSpec;
-  readonly remote: boolean;
-}
+type Placed = Pick<Hook, 'spec' | 'remote'>;
 
 /** The hooks of one event, each kind in running order. */
 export interface Lineup<H> {

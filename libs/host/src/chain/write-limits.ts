@@ -14,17 +14,14 @@ export interface WriteLimits {
 export function limitWrites(hook: Hook, limits: WriteLimits | undefined): Hook {
   const { spec, remote } = hook;
   if (!limits || spec.kind !== 'callback') return hook;
-  return {
-    spec,
-    remote,
-    async run(call, halt) {
-      const outcome = await hook.run(call, halt);
-      const problem = 'changes' in outcome && whyNotHonoured(limits, spec.event, outcome.changes, call.fields);
-      if (!problem) return outcome;
-      const detail = `wrote what this agent can't honour on ${spec.event}: ${problem}. Change the hook, or keep it from this agent with its "agents" option.`;
-      return { replica: outcome.replica, failure: { code: 'invalid', detail } };
-    },
+  const run: Hook['run'] = async (call, halt) => {
+    const outcome = await hook.run(call, halt);
+    const problem = 'changes' in outcome && whyNotHonoured(limits, spec.event, outcome.changes, call.fields);
+    if (!problem) return outcome;
+    const detail = `wrote what this agent can't honour on ${spec.event}: ${problem}. Change the hook, or keep it from this agent with its "agents" option.`;
+    return { replica: outcome.replica, failure: { code: 'invalid', detail } };
   };
+  return { spec, remote, run };
 }
 
 function whyNotHonoured(limits: WriteLimits, event: string, changes: Fields, before: Fields): string | undefined {

@@ -37,7 +37,6 @@ export type EndReason = { readonly error: unknown } | { readonly message: Messag
  * asks before each model call and each batch of tool calls. Once a hook has failed, every step rejects with that failure.
  */
 export class Invocation {
-  readonly #state: InvocationState;
   #step: Step | undefined;
   #inputPassed = false;
   #heldInput: readonly Message[] = [];
@@ -60,43 +59,41 @@ export class Invocation {
   }
 
   private constructor(
-    state: InvocationState,
+    private readonly state: InvocationState,
     private readonly sender: InvocationContext,
-  ) {
-    this.#state = state;
-  }
+  ) {}
 
   /** What hooks and tools are told. After a pause it is that of the caller who started the run, never the approver's. */
   get context(): InvocationContext {
-    return this.#state.chain.context;
+    return this.state.chain.context;
   }
 
   /** Set once there is nothing left to do but `end`: at the last reply, a refusal, a pause or a hook's `endTurn`. */
   get result(): InvocationResult | undefined {
-    return this.#state.result;
+    return this.state.result;
   }
 
   /** Whether the conversation ends in calls, so that the next step is `tools`. */
   get wantsTools(): boolean {
-    return this.#state.conversation.history.at(-1)?.content.some((block) => block.toolUse) ?? false;
+    return this.state.conversation.history.at(-1)?.content.some((block) => block.toolUse) ?? false;
   }
 
   get refusal(): Refused | undefined {
-    return this.#state.refusal;
+    return this.state.refusal;
   }
 
   get failure(): HookError | undefined {
-    return this.#state.chain.failure;
+    return this.state.chain.failure;
   }
 
   /** Why nothing new may start, if there is a reason: a hook's failure, a refusal or an abort. */
   get stopped(): 'cancelled' | 'hook_failed' | undefined {
-    return this.#state.stopped;
+    return this.state.stopped;
   }
 
   /** Fires BeforeInvocation, and adds the input that passes to the conversation. A resume has no messages to give. */
   async input(given: readonly Message[] = []): Promise<{ type: 'proceed'; messages: Message[] } | Refused> {
-    const state = this.#state;
+    const { state } = this;
     const { conversation, settings } = state;
     const { answers } = state.start;
     if (this.#step || state.ending) throw outOfOrder('input()', 'it comes first, and only once');
@@ -128,7 +125,7 @@ export class Invocation {
 
   /** Fires BeforeModelCall. When the step's verdict is `retry`, call this again. */
   async model(call: ModelCall): Promise<ModelStep | Refused> {
-    const state = this.#state;
+    const { state } = this;
     state.throwIfFailedOrAborted();
     if (state.refusal) return state.refusal;
     this.#checkReady('model()');
@@ -140,7 +137,7 @@ export class Invocation {
 
   /** Judges all the calls in the last message, before any of them starts. */
   async tools(tools: HostTools, { skip, finished }: BatchOptions = {}): Promise<ToolBatch> {
-    const state = this.#state;
+    const { state } = this;
     const { conversation, start } = state;
     // A later failure or abort is thrown when the batch ends, so that each call gets a result first.
     if (!this.#inputPassed || state.result || !this.wantsTools) state.throwIfFailedOrAborted();
@@ -163,7 +160,7 @@ export class Invocation {
 
   /** Adds a message that no step has made, such as the tool calls that a host without a model is asked to run. */
   async message(given: Message): Promise<void> {
-    const state = this.#state;
+    const { state } = this;
     state.throwIfFailedOrAborted();
     this.#checkReady('message()');
     if (this.wantsTools) throw outOfOrder('message()', 'the last message has calls with no result. Call tools() first');
@@ -175,8 +172,7 @@ export class Invocation {
    * has failed before. Give `stopReason` if it is the model's reply.
    */
   async messageAdded(message: Message, stopReason?: string): Promise<void> {
-    const state = this.#state;
-    const { chain, conversation } = state;
+    const { chain, conversation } = this.state;
     const { history } = conversation;
     const added = chain.failure ? undefined : await chain.fire(MessageAddedEvent, { message, history });
     if (!added || added.failure) {
@@ -184,12 +180,12 @@ export class Invocation {
       throw chain.failure;
     }
     conversation.history = added.fields.history;
-    if (stopReason) await state.finishUnlessCalling(message, stopReason);
+    if (stopReason) await this.state.finishUnlessCalling(message, stopReason);
   }
 
   /** Pauses the conversation for a reason of the host's own, or for the questions of the open batch. */
   async pause(): Promise<void> {
-    const state = this.#state;
+    const { state } = this;
     if (this.#batch && !this.#batch.ended) return this.#batch.pause();
     const { offeredTools = [], unreadableInputs } = state.offer;
     state.conversation.pending ??= { ...new Approvals(this.context).stored([]), offeredTools, unreadableInputs };
@@ -206,7 +202,7 @@ export class Invocation {
   }
 
   async #end(given: EndReason | undefined): Promise<InvocationResult> {
-    const state = this.#state;
+    const { state } = this;
     const { chain, conversation, signal } = state;
     let failed = given && 'error' in given ? given : undefined;
     state.ending = true;
@@ -234,7 +230,7 @@ export class Invocation {
   }
 
   #checkReady(step: string): void {
-    if (this.#state.result || this.#state.ending) throw outOfOrder(step, 'the invocation is over. Call end()');
+    if (this.state.result || this.state.ending) throw outOfOrder(step, 'the invocation is over. Call end()');
     if (!this.#inputPassed) throw outOfOrder(step, 'input() has to pass first');
     if (this.#modelStep?.settled === false) throw outOfOrder(step, 'settle the model step first');
     if (this.#batch?.ended === false) throw outOfOrder(step, 'end the batch of tool calls first');

@@ -35,7 +35,8 @@ export async function fireSingleEvent(hooks: readonly Hook[], event: SingleEvent
   };
   const sources = [{ open: async () => ({ hooks, close: async () => {} }) }];
   const { signal } = new AbortController();
-  const chain = await Chain.open({ sources, context, signal, instruments, invocationState: fields.invocationState });
+  const chain = await Chain.open({ sources, context, signal, instruments });
+  chain.invocationState = fields.invocationState ?? {};
   const step = new Step([...toolNames], stepId);
   step.notes = (fields.notes ?? {}) as Fields;
   const fired = await chain.fire(type, fields, { step, approvals, recorded });

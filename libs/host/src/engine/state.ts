@@ -12,7 +12,7 @@ import {
   type Usage,
 } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
-import type { Cancellation } from '../chain/cancellation.js';
+import type { Cancellation } from '../approvals/approvals.js';
 import type { Chain } from '../chain/chain.js';
 import type { Fired } from '../chain/firing.js';
 import type { Conversation, Settings, Start } from './settings.js';

@@ -1,4 +1,4 @@
-import type { ToolUse } from 'hookbus';
+import type { BeforeToolCallEvent } from 'hookbus';
 import type { ParseInput } from '../approvals/tool-input.js';
 import type { Offer } from './state.js';
 import { type ToolReport, toolError } from './tool-outcome.js';
@@ -8,10 +8,7 @@ export interface HostTools {
   get(name: string, toolUseId: string): (object & { readonly parse?: ParseInput | undefined }) | undefined;
 }
 
-interface Call {
-  readonly toolUse: ToolUse;
-  readonly requestedTool: string;
-}
+type Call = Pick<BeforeToolCallEvent, 'toolUse' | 'requestedTool'>;
 
 /** Says which calls of a batch can reach a tool, whatever the hooks make of them. */
 export class ToolAccess {

@@ -55,7 +55,7 @@ export class ToolBatch {
       if (before.cancellation) step.refuse(before.cancellation);
       else if (!before.pausedByCallback && !state.stopped) {
         judging.push(step.judge());
-        await chain.callbacksDone();
+        await chain.callbacksDone;
       }
     }
     await Promise.all(judging);

@@ -17,24 +17,20 @@ export interface ToolReport {
 
 /** Whatever went wrong becomes an error result for the model. */
 export function reportOn(state: InvocationState, toolUseId: string, outcome: ToolOutcome): ToolReport {
-  if (!('content' in outcome)) return reportOnThrow(state, toolUseId, outcome.error);
-  const { content, error } = outcome;
   try {
+    if (!('content' in outcome)) throw outcome.error;
+    const { content, error } = outcome;
     const result = validatedCopy(toolResultSchema, { toolUseId, status: error ? 'error' : 'success', content });
     return error ? { outcome: 'error', result, error: state.describeError(error) } : { outcome: 'ok', result };
   } catch (thrown) {
-    return reportOnThrow(state, toolUseId, thrown);
+    if (thrown instanceof InvalidValue) {
+      const code = thrown instanceof TooManyValues ? 'too_large' : 'invalid_result';
+      return toolError(toolUseId, code, `The tool ran, but its result can't be used: ${thrown.message}.`);
+    }
+    const error = state.describeError(thrown);
+    const text = error.code === 'aborted' ? NO_RESULT.unknown : error.message || error.name;
+    return { outcome: 'error', result: errorResult(toolUseId, text), error };
   }
-}
-
-function reportOnThrow(state: InvocationState, toolUseId: string, thrown: unknown): ToolReport {
-  if (thrown instanceof InvalidValue) {
-    const code = thrown instanceof TooManyValues ? 'too_large' : 'invalid_result';
-    return toolError(toolUseId, code, `The tool ran, but its result can't be used: ${thrown.message}.`);
-  }
-  const error = state.describeError(thrown);
-  const text = error.code === 'aborted' ? NO_RESULT.unknown : error.message || error.name;
-  return { outcome: 'error', result: errorResult(toolUseId, text), error };
 }
 
 /** An error that the engine itself has found with a call. */
