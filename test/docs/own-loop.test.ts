@@ -28,5 +28,5 @@ test("the page's program is refused by a guard in a worker", async () => {
 });
 
 describe("the page's loop, under the page's conformance test", async () => {
-  await import(join(folder, 'own-loop-conformance.ts'));
+  await import(join(folder, 'own-loop.test.ts'));
 });

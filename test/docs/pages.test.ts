@@ -9,6 +9,7 @@ test('every TypeScript example compiles under strict settings', async () => {
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const compilerOptions = {
     strict: true,
+    exactOptionalPropertyTypes: true,
     module: 'nodenext',
     target: 'es2023',
     types: ['node'],

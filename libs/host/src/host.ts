@@ -1,18 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { ALL_EVENTS } from 'hookbus';
 import { checkSetup } from 'hookbus/internal/setup';
+import { copy } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Invocation } from './engine/invocation.js';
-import type { HostOptions, Settings, Start } from './engine/settings.js';
+import type { HostOptions, Progress, Settings, Start } from './engine/settings.js';
 import { commonOptions, idSchema, registryOf } from './host-options.js';
 import * as input from './input.js';
 
 /** Who sent the prompt. With `answers`, it is who answered, and only the hook that asked is told. */
 export interface Sender extends input.CallerOptions {
   /** Names the conversation. The default is a new UUID. */
-  readonly sessionId?: string;
+  readonly sessionId?: string | undefined;
   /** The default is a new UUID. */
-  readonly invocationId?: string;
+  readonly invocationId?: string | undefined;
 }
 
 /** The engine itself honours a cancel, and keeps the hooks' shared state. */
@@ -65,8 +66,22 @@ export class Host {
     conversation.history = input.readHistory(conversation.history);
     conversation.pending &&= input.readPending(conversation.pending);
 
-    const signal = AbortSignal.any(start.signal ? [start.signal] : []);
+    const broken = new AbortController();
+    const signal = AbortSignal.any([broken.signal, start.signal ?? broken.signal]);
+    const onProgress = (event: Progress) => {
+      try {
+        start.onProgress?.(copy(event));
+      } catch (error) {
+        broken.abort(error);
+      }
+    };
     const context = { agent: this.name, sessionId, invocationId, attributes, ...(identity && { identity }) };
-    return Invocation.begin(this.#settings, context, { ...start, conversation, answers, signal });
+    return Invocation.begin(this.#settings, context, {
+      ...start,
+      conversation,
+      answers,
+      signal,
+      onProgress: start.onProgress && onProgress,
+    });
   }
 }

@@ -1,5 +1,5 @@
 import type { ContentBlock, Message, Pending } from 'hookbus';
-import { checkOpenCalls, checkToolPairs, messageSchema, pendingSchema } from 'hookbus/internal/events';
+import { checkOpenCalls, checkToolPairs, messageSchema, pendingSchema, toolSpecSchema } from 'hookbus/internal/events';
 import {
   anyObject,
   assertFits,
@@ -24,9 +24,9 @@ export type Prompt = string | readonly ContentBlock[];
 
 export interface CallerOptions {
   /** JSON about the caller, such as a tenant or a role. Hooks and tools find it in `context`. */
-  readonly attributes?: Readonly<Fields>;
+  readonly attributes?: Readonly<Fields> | undefined;
   /** Who the caller has been proved to be. Hooks and tools find it in `context`. */
-  readonly identity?: string;
+  readonly identity?: string | undefined;
 }
 
 export interface InvokeOptions extends CallerOptions {
@@ -111,6 +111,20 @@ export function readPending(pending: Pending): Pending {
     assertFits(storedPauseSchema, own);
     return own;
   });
+}
+
+const modelCallSchema = z.strictObject({
+  modelId: z.string(),
+  contextWindow: z.int().optional(),
+  attempt: z.int().optional(),
+  messages: z.array(messageSchema).optional(),
+  toolSpecs: z.array(toolSpecSchema).optional(),
+  systemPrompt: z.string().optional(),
+});
+
+/** Strict, because guards would judge a call without the prompt or the tools that were given under another name. */
+export function readModelCall<Call>(call: Call): Call {
+  return explaining('model call', () => validatedCopy(modelCallSchema, call) as Call);
 }
 
 export function checkArgument(what: string, schema: z.ZodType, value: unknown): void {

@@ -5,7 +5,7 @@ import { HookbusError } from 'hookbus';
 export interface ModelRequest {
   readonly messages: readonly Message[];
   readonly toolSpecs: readonly ToolSpec[];
-  readonly systemPrompt?: string;
+  readonly systemPrompt?: string | undefined;
 }
 
 export interface ModelResponse {
@@ -31,7 +31,7 @@ export interface Model {
   /** The `gen_ai.provider.name` of its spans. */
   readonly provider: string;
   /** In tokens, if it is known. */
-  readonly contextWindow?: number;
+  readonly contextWindow?: number | undefined;
   /** Makes one attempt: retrying is a hook's job. Rejects with a `ModelError`, or with the signal's reason. */
   generate(request: ModelRequest, options: GenerateOptions): Promise<ModelResponse>;
 }

@@ -62,7 +62,7 @@ export type Message = z.infer<typeof messageSchema>;
 export type ToolSpec = z.infer<typeof toolSpecSchema>;
 
 /** The text blocks of a message or a tool result, joined. */
-export function textOf(holder: { readonly content: readonly { readonly text?: string }[] }): string {
+export function textOf(holder: { readonly content: readonly { readonly text?: string | undefined }[] }): string {
   return holder.content.map((block) => block.text ?? '').join('');
 }
 

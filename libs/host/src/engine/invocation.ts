@@ -9,6 +9,7 @@ import {
   MessageAddedEvent,
   type StepOutcome,
 } from 'hookbus';
+import { isPlainObject } from 'hookbus/internal/values';
 import { Approvals } from '../approvals/approvals.js';
 import { callerIn } from '../approvals/caller.js';
 import { Chain } from '../chain/chain.js';
@@ -92,7 +93,11 @@ export class Invocation {
   }
 
   /** Fires BeforeInvocation, and adds the input that passes to the conversation. A resume has no messages to give. */
-  async input(given: readonly Message[] = []): Promise<{ type: 'proceed'; messages: Message[] } | Refused> {
+  input(given: readonly Message[] = []): Promise<{ type: 'proceed'; messages: Message[] } | Refused> {
+    return this.state.takeStep('input()', () => this.#input(given));
+  }
+
+  async #input(given: readonly Message[]): ReturnType<Invocation['input']> {
     const { state } = this;
     const { conversation, settings } = state;
     const { answers } = state.start;
@@ -124,25 +129,30 @@ export class Invocation {
   }
 
   /** Fires BeforeModelCall. When the step's verdict is `retry`, call this again. */
-  async model(call: ModelCall): Promise<ModelStep | Refused> {
+  model(given: ModelCall): Promise<ModelStep | Refused> {
     const { state } = this;
-    state.throwIfFailedOrAborted();
-    if (state.refusal) return state.refusal;
-    this.#checkReady('model()');
-    if (this.wantsTools) throw outOfOrder('model()', 'the last message has calls with no result. Call tools() first');
-    const step = await ModelStep.begin(state, call, call.attempt ?? ++this.#attempts);
-    if (step.type === 'proceed') this.#modelStep = step;
-    return step;
+    return state.takeStep('model()', async () => {
+      state.throwIfFailedOrAborted();
+      if (state.refusal) return state.refusal;
+      this.#checkReady('model()', { wantsTools: false });
+      const call = state.settings.checks?.readModelCall(given) ?? given;
+      const step = await ModelStep.begin(state, call, call.attempt ?? ++this.#attempts);
+      if (step.type === 'proceed') this.#modelStep = step;
+      return step;
+    });
   }
 
   /** Judges all the calls in the last message, before any of them starts. */
-  async tools(tools: HostTools, { skip, finished }: BatchOptions = {}): Promise<ToolBatch> {
+  tools(tools: HostTools, options: BatchOptions = {}): Promise<ToolBatch> {
+    return this.state.takeStep('tools()', () => this.#tools(tools, options));
+  }
+
+  async #tools(tools: HostTools, { skip, finished }: BatchOptions): Promise<ToolBatch> {
     const { state } = this;
     const { conversation, start } = state;
     // A later failure or abort is thrown when the batch ends, so that each call gets a result first.
     if (!this.#inputPassed || state.result || !this.wantsTools) state.throwIfFailedOrAborted();
-    this.#checkReady('tools()');
-    if (!this.wantsTools) throw outOfOrder('tools()', 'the last message has no calls');
+    this.#checkReady('tools()', { wantsTools: true });
 
     const { pending } = conversation;
     conversation.pending = undefined;
@@ -159,12 +169,13 @@ export class Invocation {
   }
 
   /** Adds a message that no step has made, such as the tool calls that a host without a model is asked to run. */
-  async message(given: Message): Promise<void> {
+  message(given: Message): Promise<void> {
     const { state } = this;
-    state.throwIfFailedOrAborted();
-    this.#checkReady('message()');
-    if (this.wantsTools) throw outOfOrder('message()', 'the last message has calls with no result. Call tools() first');
-    await state.addMessage(state.settings.checks?.readMessage(given) ?? given);
+    return state.takeStep('message()', async () => {
+      state.throwIfFailedOrAborted();
+      this.#checkReady('message()', { wantsTools: false });
+      await state.addMessage(state.settings.checks?.readMessage(given) ?? given);
+    });
   }
 
   /**
@@ -204,9 +215,13 @@ export class Invocation {
   async #end(given: EndReason | undefined): Promise<InvocationResult> {
     const { state } = this;
     const { chain, conversation, signal } = state;
-    let failed = given && 'error' in given ? given : undefined;
+    const chosen = isPlainObject(given) && 'stopReason' in given ? given : undefined;
+    // A host that passes its error bare still means that error.
+    let failed =
+      given === undefined || chosen ? undefined : isPlainObject(given) && 'error' in given ? given : { error: given };
     state.ending = true;
     try {
+      if (state.stepUnderWay) await Promise.allSettled([state.stepUnderWay]);
       if (this.#modelStep && !this.#modelStep.settled) {
         await this.#modelStep.abandon(signal.reason ?? failed?.error ?? outOfOrder('end()', 'a model step was open'));
       }
@@ -214,9 +229,10 @@ export class Invocation {
       if (batch && !batch.ended) await (batch.verdict === 'paused' ? batch.pause() : batch.complete());
 
       if (chain.failure) failed ??= { error: chain.failure };
-      if (!state.result && given && 'message' in given) state.finish(given.message, given.stopReason);
+      if (!state.result && chosen) state.finish(chosen.message, chosen.stopReason);
       if (!state.result && signal.aborted) failed ??= { error: signal.reason };
-      if (!state.result && !failed) state.finish(conversation.history.at(-1) ?? assistantMessage(''), 'end_turn');
+      if (!state.result) failed ??= state.lastStepFailure;
+      if (!state.result && !failed) state.finish(assistantMessage(''), 'end_turn');
       const outcome = outcomeOf(state, failed);
       const report = failed ? { outcome, error: state.describeError(failed.error) } : { outcome, result: state.result };
       const fields = { ...report, history: conversation.history, pending: visibleToHooks(conversation.pending) };
@@ -229,11 +245,16 @@ export class Invocation {
     return state.result as InvocationResult;
   }
 
-  #checkReady(step: string): void {
+  #checkReady(step: string, { wantsTools }: { wantsTools: boolean }): void {
     if (this.state.result || this.state.ending) throw outOfOrder(step, 'the invocation is over. Call end()');
     if (!this.#inputPassed) throw outOfOrder(step, 'input() has to pass first');
     if (this.#modelStep?.settled === false) throw outOfOrder(step, 'settle the model step first');
     if (this.#batch?.ended === false) throw outOfOrder(step, 'end the batch of tool calls first');
+    if (wantsTools === this.wantsTools) return;
+    throw outOfOrder(
+      step,
+      `the last message has ${wantsTools ? 'no calls' : 'calls with no result. Call tools() first'}`,
+    );
   }
 }
 

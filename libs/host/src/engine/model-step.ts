@@ -55,6 +55,7 @@ export class ModelStep {
   settled = false;
 
   readonly #stream: ReplyStream;
+  #started = false;
 
   /** @internal */
   static async begin(state: InvocationState, call: ModelCall, attempt: number): Promise<ModelStep | Refused> {
@@ -80,12 +81,16 @@ export class ModelStep {
   private constructor(
     private readonly state: InvocationState,
     private readonly step: Step,
-    /** The request as the hooks left it. It shares values with the conversation, so don't edit it. */
-    readonly input: ModelInput,
+    private readonly request: ModelInput,
     readonly attempt: number,
   ) {
     this.streamsLive = !state.chain.holdsStream('AfterModelCall', step);
     this.#stream = new ReplyStream(state.start.onProgress, this.streamsLive);
+  }
+
+  /** The request as the hooks left it. Our own hosts never edit it, so only they are spared a copy. */
+  get input(): ModelInput {
+    return this.state.settings.checks ? copyOf(this.request) : this.request;
   }
 
   /** Takes the next piece of the model's text. It goes to `onProgress` as soon as the hooks allow. */
@@ -96,12 +101,10 @@ export class ModelStep {
     generate: (input: ModelInput) => Promise<ModelReply>,
     trace = (work: () => Promise<ModelReply>) => work(),
   ): Promise<ModelVerdict> {
-    const { messages, toolSpecs, systemPrompt } = this.input;
     const work = async () => {
       // The host may have taken its time since the step was allowed.
       this.state.throwIfFailedOrAborted();
-      const input = { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
-      return readReply(await untilAborted(this.state.signal, generate(input)));
+      return readReply(await untilAborted(this.state.signal, generate(copyOf(this.request))));
     };
     return this.#settle(async () => ({ reply: await trace(work) }), true);
   }
@@ -111,7 +114,8 @@ export class ModelStep {
    * hook answers that. With `append: false` the host adds the reply itself, and then reports it with `messageAdded`.
    */
   settle(outcome: ModelOutcome, { append = true } = {}): Promise<ModelVerdict> {
-    return this.#settle(async () => ('reply' in outcome ? { reply: readReply(outcome.reply) } : outcome), append);
+    const { reply, error } = outcome as { reply: ModelReply; error?: unknown };
+    return this.#settle(async () => (error === undefined || reply ? { reply: readReply(reply) } : { error }), append);
   }
 
   /** @internal Closes a step that the host has left. */
@@ -121,11 +125,16 @@ export class ModelStep {
   }
 
   async #settle(getReply: () => Promise<ModelOutcome>, append: boolean): Promise<ModelVerdict> {
-    const { state } = this;
-    this.#checkOpen();
+    if (this.#started || this.settled) throw endedAlready();
+    this.#started = true;
     const outcome = await getReply().catch((error: unknown) => ({ error }));
     // The host may have ended the invocation while the model was at work.
-    this.#checkOpen();
+    if (this.settled) throw endedAlready();
+    return this.state.takeStep('run() or settle()', () => this.#conclude(outcome, append));
+  }
+
+  async #conclude(outcome: ModelOutcome, append: boolean): Promise<ModelVerdict> {
+    const { state } = this;
     let verdict: ModelVerdict;
     let passedText: string | undefined;
     try {
@@ -138,10 +147,6 @@ export class ModelStep {
     }
     if (append) await state.finishUnlessCalling(verdict.message, verdict.stopReason);
     return verdict;
-  }
-
-  #checkOpen(): void {
-    if (this.settled) throw outOfOrder('run() or settle()', 'this model step has ended already');
   }
 
   async #judge(outcome: ModelOutcome): Promise<ModelVerdict> {
@@ -167,7 +172,7 @@ export class ModelStep {
     this.settled = true;
     const reply = given && 'reply' in given ? given.reply : undefined;
     if (reply?.usage) addUsage(state.usage, reply.usage);
-    const offeredTools = this.input.toolSpecs.map(({ name }) => name);
+    const offeredTools = this.request.toolSpecs.map(({ name }) => name);
     state.offer = { offeredTools, unreadableInputs: reply?.unreadableInputs ?? {} };
     const after = await state.chain.fire(
       AfterModelCallEvent,
@@ -184,6 +189,14 @@ export class ModelStep {
     state.conversation.history = after.fields.history;
     return after;
   }
+}
+
+function endedAlready(): Error {
+  return outOfOrder('run() or settle()', 'this model step has ended already');
+}
+
+function copyOf({ messages, toolSpecs, systemPrompt }: ModelInput): ModelInput {
+  return { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
 }
 
 const replySchema = z.object({

@@ -8,27 +8,31 @@ import type { WriteLimits } from '../chain/write-limits.js';
 
 export interface HostOptions {
   /** What a hook's `agents` option matches. The default is `agent`. */
-  readonly name?: string;
+  readonly name?: string | undefined;
   /** Providers that run in this process. */
-  readonly hooks?: readonly HookProvider[];
+  readonly hooks?: readonly HookProvider[] | undefined;
   /** Providers that run in other processes: what `connectBus` returns. */
-  readonly bus?: HookSource;
+  readonly bus?: HookSource | undefined;
   /** The most attempts that hooks may ask for at one model or tool call. The default is 10. */
-  readonly maxAttempts?: number;
+  readonly maxAttempts?: number | undefined;
   /** What a new prompt does during a pause: it declines the pending calls, which is the default, or is itself refused. */
-  readonly promptDuringPause?: 'decline' | 'refuse';
+  readonly promptDuringPause?: 'decline' | 'refuse' | undefined;
   /** The services on the bus that may write `pending`, to restore a pause. Such a service can approve any call. */
-  readonly pendingWriters?: readonly string[];
-  readonly limits?: WriteLimits;
+  readonly pendingWriters?: readonly string[] | undefined;
+  readonly limits?: WriteLimits | undefined;
   /** Gives the host's own errors the codes that hooks know, such as `throttled`. */
-  readonly describeError?: (error: unknown) => ErrorInfo;
+  readonly describeError?: ((error: unknown) => ErrorInfo) | undefined;
 }
 
 export interface Settings extends HostOptions {
   /** Holds the providers of this process. */
   readonly registry: HookRegistry;
-  /** These check and copy the messages that the host hands over. They are missing if it has done that already. */
-  readonly checks?: { readInput(messages: readonly Message[]): Message[]; readMessage(message: Message): Message };
+  /** These check and copy what a host of someone else's hands over. Our own hosts have done that already. */
+  readonly checks?: {
+    readInput(messages: readonly Message[]): Message[];
+    readMessage(message: Message): Message;
+    readModelCall<Call>(call: Call): Call;
+  };
 }
 
 /** What lasts from one invocation to the next. The engine assigns to both fields, and never edits their values. */
@@ -47,7 +51,7 @@ export interface Start {
   readonly owner?: string | undefined;
   /** Stops the invocation, whose steps then reject with the signal's reason. */
   readonly signal: AbortSignal;
-  /** Gets what the caller may see, as soon as the hooks allow it. It must not throw, or edit an event. */
+  /** Gets what the caller may see, as soon as the hooks allow it. If it throws, the invocation is aborted. */
   readonly onProgress?: ((event: Progress) => void) | undefined;
   /** What `traceInvocation` of `hookbus/telemetry` hands over, to record a span for each event and hook. */
   readonly instruments?: Instruments | undefined;

@@ -15,6 +15,7 @@ import { toErrorInfo } from 'hookbus/internal/events';
 import type { Cancellation } from '../approvals/approvals.js';
 import type { Chain } from '../chain/chain.js';
 import type { Fired } from '../chain/firing.js';
+import { AgentError } from '../errors.js';
 import type { Conversation, Settings, Start } from './settings.js';
 import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
 
@@ -42,6 +43,9 @@ export class InvocationState {
   refusal: Refused | undefined;
   /** Set once the host has called `end`, so that work which is still under way starts nothing new. */
   ending = false;
+  stepUnderWay: Promise<unknown> | undefined;
+  /** What the latest step that was taken threw, in case the host swallows it. */
+  lastStepFailure: { error: unknown } | undefined;
 
   constructor(
     readonly chain: Chain,
@@ -56,6 +60,23 @@ export class InvocationState {
   get stopped(): 'cancelled' | 'hook_failed' | undefined {
     if (this.chain.failure) return 'hook_failed';
     return this.signal.aborted || this.refusal || this.ending ? 'cancelled' : undefined;
+  }
+
+  /** Takes one step at a time, so that a host's missing `await` can't start another beside it or end before it. */
+  async takeStep<T>(name: string, work: () => Promise<T>): Promise<T> {
+    if (this.stepUnderWay) throw outOfOrder(name, 'the step before it is still at work. Await that first');
+    this.stepUnderWay = work();
+    try {
+      const result = (await this.stepUnderWay) as T;
+      this.lastStepFailure = undefined;
+      return result;
+    } catch (error) {
+      const wasRefused = error instanceof AgentError && ['out_of_order', 'invalid_input'].includes(error.code);
+      if (!wasRefused) this.lastStepFailure = { error };
+      throw error;
+    } finally {
+      this.stepUnderWay = undefined;
+    }
   }
 
   throwIfFailedOrAborted(): void {
@@ -126,5 +147,5 @@ export function assistantMessage(text: string): Message {
 
 /** The error for a host that takes its steps in an order which would pass some hooks by. */
 export function outOfOrder(step: string, problem: string): Error {
-  return new Error(`${step} was called out of order: ${problem}.`);
+  return new AgentError('out_of_order', `${step} was called out of order: ${problem}.`);
 }

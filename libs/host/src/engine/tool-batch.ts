@@ -78,7 +78,11 @@ export class ToolBatch {
    * Pauses the conversation if a hook asked a question. Otherwise it adds a result for each call, come what may, and only
    * then rejects if a hook has failed. A host that puts the message of results together itself passes that.
    */
-  async end(results?: Message): Promise<void> {
+  end(results?: Message): Promise<void> {
+    return this.state.takeStep('end()', () => this.#end(results));
+  }
+
+  async #end(results: Message | undefined): Promise<void> {
     const { state } = this;
     if (this.ended) throw outOfOrder('end()', 'this batch has ended already');
     await (this.verdict === 'paused' ? this.pause() : this.complete(results));
@@ -122,6 +126,7 @@ export class ToolBatch {
       await state.addMessage(results, resultsMessage(steps.map(({ standIn }) => standIn)));
     } catch {
       added = false;
+      if (state.chain.failure) for (const step of steps) step.result = step.standIn;
     }
     if (added && this.verdict !== 'skipped') {
       for (const { result, cancelledBy } of steps) {

@@ -18,7 +18,7 @@ export interface ToolReport {
 /** Whatever went wrong becomes an error result for the model. */
 export function reportOn(state: InvocationState, toolUseId: string, outcome: ToolOutcome): ToolReport {
   try {
-    if (!('content' in outcome)) throw outcome.error;
+    if (!('content' in outcome) || (outcome.content === undefined && outcome.error)) throw outcome.error;
     const { content, error } = outcome;
     const result = validatedCopy(toolResultSchema, { toolUseId, status: error ? 'error' : 'success', content });
     return error ? { outcome: 'error', result, error: state.describeError(error) } : { outcome: 'ok', result };

@@ -62,6 +62,8 @@ export class ToolStep {
   #withheldText: string;
   /** The latest event, which has to end before the step is closed. */
   #firing: Promise<unknown> | undefined;
+  /** Until this resolves, nobody knows whether a hook wants a retry. */
+  #settling: Promise<void> | undefined;
 
   /** @internal */
   constructor(
@@ -73,7 +75,8 @@ export class ToolStep {
     readonly endedEarlier: boolean,
   ) {
     this.#withheldText = endedEarlier ? NO_RESULT.unknown : NO_RESULT.notRun;
-    this.#original = requested;
+    // What is judged must be what runs, whatever a host does to the conversation meanwhile.
+    this.#original = state.settings.checks ? copy(requested) : requested;
     this.result = this.standIn;
   }
 
@@ -109,6 +112,7 @@ export class ToolStep {
   /** Resolves with a call for the host to run and then `settle`, or with nothing once `result` is final. */
   async next(): Promise<AllowedCall | undefined> {
     const { state } = this;
+    if (this.#settling) await this.#settling;
     if (this.#running && this.#attempt) throw outOfOrder('next()', 'settle the call that it gave before');
     if (this.allowed && !this.#announced) {
       this.#announced = true;
@@ -143,7 +147,9 @@ export class ToolStep {
     const badInput = (attempt.parsed && 'error' in attempt.parsed) || report.error?.name === 'ToolInputError';
     if (!badInput) this.#withheldText = report.error?.code === 'aborted' ? NO_RESULT.unknown : NO_RESULT.withheld;
     this.#running = false;
-    await this.#conclude(attempt, report);
+    this.#settling = this.#conclude(attempt, report);
+    await this.#settling;
+    this.#settling = undefined;
   }
 
   /**
