@@ -7,6 +7,7 @@ import {
   MessageAddedEvent,
   readOptions,
 } from 'hookbus';
+import { sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { splitHistory } from './split-history.js';
 
@@ -52,6 +53,8 @@ function trim(event: MessageAddedEvent, windowSize: number): void {
 
 /** Without this, a few large documents would make every later model call too large for its hooks. */
 function withinBytes(messages: Message[]): Message[] {
+  // Serialising copies every byte, and most conversations are far from the limit by any measure.
+  if (sizeOf(messages) < MAX_BYTES / 4) return messages;
   let kept = messages;
   for (let limit = messages.length - 1; limit > 0 && serialize(kept).length > MAX_BYTES; limit--) {
     kept = splitHistory(messages, limit).kept;

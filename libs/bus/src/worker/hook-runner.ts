@@ -1,9 +1,9 @@
 import { Halt, type Hook, type HookCall, type Outcome, outOfTime } from 'hookbus/internal/contract';
 import { type TraceCarrier, traceServedHook } from 'hookbus/telemetry';
-import PQueue from 'p-queue';
 import { Activity } from '../activity.js';
 import { HookTally } from './hook-tally.js';
 import { type Logger, logFailure } from './log.js';
+import { Slots } from './slots.js';
 
 /** An agent cancels its own calls on time, so one coarse timer does for all, in place of one for each. */
 const SWEEP_INTERVAL_MS = 25;
@@ -21,25 +21,25 @@ export class HookRunner {
   readonly activity = new Activity();
   readonly stats = new HookTally();
 
-  readonly #queue: PQueue;
+  readonly #slots: Slots;
   readonly #deadlines = new Map<Halt, number>();
   #sweeper: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly replica: string,
-    private readonly limits: { readonly concurrency: number; readonly maxQueue: number },
+    limits: { readonly concurrency: number; readonly maxQueue: number },
     private readonly logger: Logger,
   ) {
-    this.#queue = new PQueue({ concurrency: limits.concurrency });
+    this.#slots = new Slots(limits.concurrency, limits.maxQueue);
   }
 
   get load(): { running: number; queued: number } {
-    return { running: this.#queue.pending, queued: this.#queue.size };
+    return { running: this.#slots.running, queued: this.#slots.queued };
   }
 
   /** Whether no more hooks may run or wait. */
   get isFull(): boolean {
-    return this.#queue.pending >= this.limits.concurrency && this.#queue.size >= this.limits.maxQueue;
+    return this.#slots.full;
   }
 
   /** Resolves with nothing if the job expired or was halted, since then nobody waits for an answer. */
@@ -66,20 +66,19 @@ export class HookRunner {
     }
   }
 
-  #runInTurn({ hook, call, deadline }: Job, halt: Halt): Promise<Outcome | undefined> {
-    const run = async () => {
-      // So that a cancel that came in the same read is seen first.
-      await Promise.resolve();
+  async #runInTurn({ hook, call, deadline }: Job, halt: Halt): Promise<Outcome | undefined> {
+    // Awaited even when a slot is free, so that a cancel that came in the same read is seen first.
+    if (!(await this.#slots.acquire(halt))) return undefined;
+    try {
       if (halt.halted || performance.now() > deadline) return undefined;
-      // A hook that never returns gives its turn back all the same.
-      return new Promise<Outcome | undefined>((resolve) => {
+      // A hook that never returns gives its slot back all the same.
+      return await new Promise((resolve) => {
         halt.onHalt(() => resolve(undefined));
         hook.run(call, halt).then(resolve, () => resolve(undefined));
       });
-    };
-    if (this.#queue.pending < this.limits.concurrency) return this.#queue.add(run);
-    // A signal takes a halted job out of the queue at once. It is costly, so only a job that has to wait gets one.
-    return this.#queue.add(run, { signal: halt.signal }).catch(() => undefined);
+    } finally {
+      this.#slots.release();
+    }
   }
 
   #sweep(): void {
