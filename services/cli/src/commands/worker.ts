@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { type HealthFlags, serveUntilStopped, startHealthServer } from 'hookbus/internal/lifecycle';
 import { examples } from 'hookbus/internal/terminal';
+import { freeUnusedMemory } from '../free-memory.js';
 import { withHealthOptions } from '../options/health.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
 import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../options/release.js';
@@ -61,6 +62,7 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, .
     prometheus: flags.healthPort !== undefined,
   });
   const health = await startHealthServer(flags, { telemetry, logger });
+  await freeUnusedMemory();
 
   const workers = await serveBuilds(builds, { ...options, concurrency, maxQueue, drainMs, shadow });
   health.started(
