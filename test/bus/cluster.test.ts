@@ -16,6 +16,12 @@ const test = base.extend('cluster', async ({}, { onCleanup }) => {
   return cluster;
 });
 
+/** A follower that is still behind can't win a vote, and each vote that fails takes up to 9 s. */
+async function killLeaderOf(cluster, stream) {
+  await cluster.whole();
+  await (await cluster.leaderOf(stream)).kill();
+}
+
 const storedAgent = (bus) =>
   chatAgent({ bus, sessionId: 'talk', hooks: [new SessionManager({ store: bus.sessions })] });
 
@@ -23,7 +29,7 @@ describe.skipIf(OLD_NATS).concurrent('when a cluster loses the leader', () => {
   test('of the conversations, the next invocation waits for another', async ({ cluster, rig, expect }) => {
     const bus = await rig.bus({ servers: cluster.urls });
     await storedAgent(bus).invoke('first');
-    await (await cluster.leaderOf(`hookbus+${rig.namespace}+sessions`)).kill();
+    await killLeaderOf(cluster, `hookbus+${rig.namespace}+sessions`);
 
     // A read that depends on where the cluster places it would meet the dead node within a few tries.
     for (let tries = 0; tries < 10; tries++) {
@@ -36,7 +42,7 @@ describe.skipIf(OLD_NATS).concurrent('when a cluster loses the leader', () => {
   test('of the claims, an invocation still gives its claim back', async ({ cluster, rig, expect }) => {
     const bus = await rig.bus({ servers: cluster.urls });
     const agent = storedAgent(bus);
-    const killLeader = async () => (await cluster.leaderOf(`hookbus+${rig.namespace}+claims`)).kill();
+    const killLeader = () => killLeaderOf(cluster, `hookbus+${rig.namespace}+claims`);
     agent.hooks.addCallback(BeforeModelCallEvent, killLeader, { timeoutMs: 30_000 });
     await agent.invoke('first');
 
@@ -49,7 +55,7 @@ describe.skipIf(OLD_NATS).concurrent('when a cluster loses the leader', () => {
     const audit = provider('audit', (registry) => registry.addObserver(AfterInvocationEvent, note, { name: 'log' }));
     await rig.serve({ ...audit, timeoutMs: 500 }, { servers: cluster.urls });
     const agent = chatAgent({ bus: await rig.bus({ servers: cluster.urls }) });
-    const killLeader = async () => (await cluster.leaderOf(`hookbus+${rig.namespace}+queue`)).kill();
+    const killLeader = () => killLeaderOf(cluster, `hookbus+${rig.namespace}+queue`);
     agent.hooks.addCallback(BeforeModelCallEvent, killLeader, { timeoutMs: 30_000 });
 
     await agent.invoke('hi');

@@ -3,8 +3,8 @@ import { errors } from '@nats-io/transport-node';
 import type { Connection } from '../connection.js';
 import { Codes, hasApiCode } from './refusals.js';
 
-/** A cluster notices a dead leader after up to 9 s, and a request that was sent just before then has yet to time out. */
-const ELECTION_MS = 15_000;
+/** A vote comes after up to 9 s, and may have to be held again. A request sent just before then has yet to time out. */
+const ELECTION_MS = 20_000;
 /** A single server that syncs every write to a busy disk can be silent for a while too. */
 const SLOW_SERVER_MS = 8000;
 const RETRY_DELAY_MS = 100;
