@@ -143,6 +143,17 @@ it.each(['destroy', 'resetAndDestroy'])('asks again when a connection that was i
   expect(used.size).toBe(3);
 });
 
+it.each([
+  ['100 Continue', (response) => response.writeContinue()],
+  ['102 Processing', (response) => response.writeProcessing()],
+  ['103 Early Hints', (response) => response.writeEarlyHints({ link: '</a.css>; rel=preload' })],
+  ['a byte-order mark', (response) => response.write('\ufeff')],
+])('reads the reply that follows %s, and posts only once', async (_name, sendFirst) => {
+  const { url, requests } = await endpoint((_event, response) => (sendFirst(response), { cancel: 'No' }));
+  expect((await fire(bridged(url), BeforeToolCallEvent)).event.cancel).toBe('No');
+  expect(requests).toHaveLength(1);
+});
+
 it('follows no redirect', async () => {
   const elsewhere = await endpoint(() => ({}));
   const { url } = await endpoint((_event, response) => void response.writeHead(307, { location: elsewhere.url }).end());

@@ -1,66 +1,82 @@
-import { validateHeaderValue } from 'node:http';
+import http, { type IncomingMessage, validateHeaderValue } from 'node:http';
+import https from 'node:https';
 import { SetupError } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
 import { MAX_EVENT_BYTES } from 'hookbus/internal/values';
 import { currentTrace } from 'hookbus/telemetry';
-import { Agent, type Dispatcher, errors, request } from 'undici';
 
 /** An event at its limit, with room for base64. */
 const MAX_REPLY_BYTES = MAX_EVENT_BYTES * 1.5;
 const CLOSED_BY_PEER = new Set(['ECONNRESET', 'EPIPE']);
-/** The hook's time-out is the only one. */
-const LIMITS = { maxResponseSize: MAX_REPLY_BYTES, headersTimeout: 0, bodyTimeout: 0 };
 const NO_CONTENT = 204;
 
-/** The one URL that a bridge calls. Errors quote neither its query nor a reply, as agents' callers may see them. */
+/**
+ * The one URL that a bridge calls. Errors quote neither its query nor a reply, as agents' callers may see them.
+ * It uses Node's own client, because undici and `fetch` hang up on a "100 Continue" that they did not ask for.
+ */
 export class Endpoint {
   readonly #url: URL;
-  /** Its own, because the shared one can be told to heed the proxy variables. */
-  readonly #dispatcher = new Agent(LIMITS);
-  readonly #singleUse = new Agent({ ...LIMITS, pipelining: 0 });
+  readonly #client: typeof http | typeof https;
+  /** Its own, because the shared agent can be told to heed the proxy variables. */
+  readonly #keptAlive: http.Agent;
+  readonly #singleUse: http.Agent;
   readonly #headers: Record<string, string> = { 'content-type': 'application/json', accept: 'application/json' };
 
   constructor(url: string, authorization: string | undefined) {
     this.#url = readUrl(url);
+    this.#client = this.#url.protocol === 'https:' ? https : http;
+    this.#keptAlive = new this.#client.Agent({ keepAlive: true });
+    this.#singleUse = new this.#client.Agent();
     if (authorization !== undefined) this.#headers.authorization = readAuthorization(authorization);
   }
 
   /** Resolves with the reply's text, or with nothing for a 204. */
   async post(json: string, signal: AbortSignal): Promise<string | undefined> {
-    const { statusCode, body } = await this.#send(json, signal);
+    const response = await this.#send(Buffer.from(json), signal);
+    const { statusCode = 0 } = response;
     if (statusCode < 200 || statusCode > 299) {
-      discard(body);
+      response.destroy();
       const redirect = statusCode >= 300 && statusCode < 400 ? ', and redirects are not followed' : '';
       throw new Error(`the endpoint answered with status ${statusCode}${redirect}`);
     }
-    if (statusCode === NO_CONTENT) {
-      discard(body);
-      return undefined;
-    }
-    return body.text().catch((cause: unknown) => {
-      const isTooLarge = cause instanceof errors.ResponseExceededMaxSizeError;
-      const problem = isTooLarge ? `is more than ${MAX_REPLY_BYTES / 2 ** 20} MiB` : 'was cut short';
-      throw new Error(`the endpoint's reply ${problem}`, { cause });
-    });
+    const text = await readBody(response);
+    return statusCode === NO_CONTENT ? undefined : text;
   }
 
-  async #send(body: string, signal: AbortSignal, dispatcher = this.#dispatcher): Promise<Dispatcher.ResponseData> {
+  async #send(body: Buffer, signal: AbortSignal, agent = this.#keptAlive): Promise<IncomingMessage> {
     const headers = { ...currentTrace(), ...this.#headers };
     try {
-      return await request(this.#url, { method: 'POST', dispatcher, headers, body, signal });
+      return await new Promise((resolve, reject) => {
+        this.#client
+          .request(this.#url, { method: 'POST', agent, headers, signal }, resolve)
+          .on('error', reject)
+          .end(body);
+      });
     } catch (cause) {
       const { code, name } = toErrorInfo(cause);
-      const reason = cause instanceof errors.SocketError ? 'ECONNRESET' : (code ?? name);
+      const reason = code ?? name;
       // A server may close an idle connection just as it is used again. The next try takes a new one.
-      if (CLOSED_BY_PEER.has(reason) && dispatcher === this.#dispatcher)
-        return this.#send(body, signal, this.#singleUse);
+      if (CLOSED_BY_PEER.has(reason) && agent === this.#keptAlive) return this.#send(body, signal, this.#singleUse);
       throw new Error(`the endpoint at ${this.#url.host} can't be reached (${reason})`, { cause });
     }
   }
 }
 
-function discard(body: Dispatcher.ResponseData['body']): void {
-  body.dump().catch(() => {});
+async function readBody(response: IncomingMessage): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of response as AsyncIterable<Buffer>) {
+      size += chunk.length;
+      if (size > MAX_REPLY_BYTES) break;
+      chunks.push(chunk);
+    }
+  } catch (cause) {
+    throw new Error("the endpoint's reply was cut short", { cause });
+  }
+  if (size > MAX_REPLY_BYTES) throw new Error(`the endpoint's reply is more than ${MAX_REPLY_BYTES / 2 ** 20} MiB`);
+  // Unlike toString(), this drops a byte-order mark.
+  return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
 function readUrl(text: string): URL {
