@@ -29,6 +29,7 @@ export {
   BeforeToolsEvent,
   type EventName,
   MessageAddedEvent,
+  ModelTextEvent,
 } from './events/table.js';
 export type { CallbackEvent, DeepReadonly, GuardEvent, InvocationContext, ObservedEvent } from './events/views.js';
 export { readOptions } from './read-options.js';

@@ -17,7 +17,7 @@ export interface Sender extends input.CallerOptions {
 }
 
 /** The engine itself honours a cancel, and keeps the hooks' shared state. */
-const ALWAYS_HONOURED = ['cancel', 'notes', 'invocationState'];
+const ALWAYS_HONOURED = ['cancel', 'notes', 'invocationState', 'conversationState'];
 const LIMITABLE_FIELDS = ALL_EVENTS.flatMap(({ name, writes }) =>
   Object.keys(writes).flatMap((field) => (ALWAYS_HONOURED.includes(field) ? [] : `${name}.${field}`)),
 );
@@ -35,7 +35,9 @@ const optionsSchema = commonOptions
   .refine(({ bus, hooks }) => bus ?? hooks, 'it has nothing to run. Pass bus, hooks or both');
 const senderSchema = z.looseObject({ sessionId: idSchema, invocationId: idSchema });
 const startSchema = z.strictObject({
-  conversation: z.object({ history: z.array(z.unknown()) }).optional(),
+  conversation: z
+    .object({ history: z.array(z.unknown()), state: z.record(z.string(), z.unknown()).optional() })
+    .optional(),
   answers: z.unknown().optional(),
   owner: z.unknown().optional(),
   signal: z.unknown().optional(),

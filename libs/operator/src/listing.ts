@@ -1,5 +1,6 @@
-import { ALL_EVENTS, type EventName } from 'hookbus';
+import type { EventName } from 'hookbus';
 import { lineUp } from 'hookbus/internal/chain';
+import { HOOK_EVENTS } from 'hookbus/internal/events';
 import type { ChangeRecord } from './change-log.js';
 import type { HookStatus, ServiceStatus } from './service-status.js';
 
@@ -33,7 +34,7 @@ export function toListing(services: readonly ServiceStatus[]): Listing {
       return hooks.map((hook) => ({ spec: { ...hook, candidate, replicas: live }, remote: true }));
     }),
   );
-  const events = ALL_EVENTS.flatMap(({ name: event }) => {
+  const events = HOOK_EVENTS.flatMap(({ name: event }) => {
     const { callback = [], guard = [], observer = [] } = lineups.get(event) ?? {};
     const hooks = [...callback, ...guard, ...observer].map(({ spec }) => spec);
     return hooks.length > 0 ? [{ event, hooks }] : [];

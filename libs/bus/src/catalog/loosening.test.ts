@@ -48,3 +48,15 @@ it('follows unnamed hooks through the renaming that a new one causes, and counts
   expect(loosenings(unnamed('a', 'b'), unnamed('new', 'a', 'b'))).toEqual([]);
   expect(loosenings(unnamed('a', 'a'), unnamed('a'))).toEqual(['drops the hook BeforeToolCall-2']);
 });
+
+it('lets a callback stop holding the reply only when its service begins to rewrite the stream as strictly', () => {
+  const holding = hook({ kind: 'callback', event: 'AfterModelCall' });
+  const streaming = { ...holding, holdStream: false };
+  const onStream = hook({ name: 'stream', kind: 'callback', event: 'ModelText' });
+  const loosened = ['lets text stream past judge'];
+
+  expect(loosenings([holding], [streaming, onStream])).toEqual([]);
+  expect(loosenings([holding], [streaming, { ...onStream, onFailure: 'continue' }])).toEqual(loosened);
+  expect(loosenings([holding, onStream], [streaming, onStream])).toEqual(loosened);
+  expect(loosenings([{ ...holding, kind: 'guard' }], [{ ...streaming, kind: 'guard' }, onStream])).toEqual(loosened);
+});

@@ -11,7 +11,7 @@ const MAX_ALTERNATIVES = 256;
 /** Each way in which `next` enforces less than `current`, as a phrase such as "drops the hook no-drop". */
 export function loosenings(current: readonly HookSpec[], next: readonly HookSpec[]): string[] {
   const unclaimed = new Set(next.filter(isPositional));
-  const found = current.flatMap((spec) => {
+  const found = asIfMovedToStream(current, next).flatMap((spec) => {
     if (spec.shadow) return [];
     const namesakes = next.filter(({ name }) => name === spec.name);
     const successor = namesakes.find(({ event }) => event === spec.event);
@@ -24,6 +24,17 @@ export function loosenings(current: readonly HookSpec[], next: readonly HookSpec
     return weakening(spec, successor) ?? (isPositional(spec) ? dropping(spec) : []);
   });
   return [...new Set(found)];
+}
+
+/** A callback that held the reply in order to rewrite it may let it stream, if its service now rewrites the stream. */
+function asIfMovedToStream(current: readonly HookSpec[], next: readonly HookSpec[]): readonly HookSpec[] {
+  const rewritesStream = ({ event, kind }: HookSpec) => event === 'ModelText' && kind === 'callback';
+  if (current.some(rewritesStream)) return current;
+  return current.map((spec) => {
+    const streaming = { ...spec, holdStream: false };
+    const isReplaced = next.some((other) => rewritesStream(other) && !weakening(streaming, other));
+    return spec.event === 'AfterModelCall' && isReplaced ? streaming : spec;
+  });
 }
 
 function dropping({ name }: HookSpec): string {

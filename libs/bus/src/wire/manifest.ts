@@ -74,7 +74,17 @@ function digestOf(bytes: Uint8Array): string {
 }
 
 function toDescriptor(spec: HookSpec): HookDescriptor {
-  const { tools = [], agents = [], onFailure, holdStream, ordered, content, withRefused = false, ...alike } = spec;
+  const {
+    tools = [],
+    agents = [],
+    onFailure,
+    holdStream,
+    ordered,
+    content,
+    withRefused = false,
+    split,
+    ...alike
+  } = spec;
   return {
     ...alike,
     tools: [...tools],
@@ -84,11 +94,22 @@ function toDescriptor(spec: HookSpec): HookDescriptor {
     unordered: !ordered,
     withoutContent: !content,
     withRefused,
+    splitAnywhere: split === 'any',
   };
 }
 
 function fromDescriptor(hook: HookDescriptor) {
-  const { tools, agents, continueOnFailure, releaseStream, unordered, withoutContent, withRefused, ...alike } = hook;
+  const {
+    tools,
+    agents,
+    continueOnFailure,
+    releaseStream,
+    unordered,
+    withoutContent,
+    withRefused,
+    splitAnywhere,
+    ...alike
+  } = hook;
   return {
     ...alike,
     tools: tools.length > 0 ? tools : undefined,
@@ -98,5 +119,6 @@ function fromDescriptor(hook: HookDescriptor) {
     ordered: !unordered,
     content: !withoutContent,
     withRefused: withRefused || undefined,
+    split: splitAnywhere ? 'any' : undefined,
   };
 }

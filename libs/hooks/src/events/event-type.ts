@@ -8,10 +8,12 @@ type Infer<S extends Shape> = z.infer<z.ZodObject<S, z.core.$strict>>;
 /** A row of the event table. */
 export interface EventType<Name extends string = string, Reads extends Shape = Shape, Writes extends Shape = Shape> {
   readonly name: Name;
-  /** `after` runs its callbacks backwards, and on past a failure. Only `before` stops at an abort. */
-  readonly phase: 'before' | 'after' | 'notice';
+  /** `after` and `stream` run their hooks backwards, and `after` goes on past a failure. Only `before` stops at an abort. */
+  readonly phase: 'before' | 'after' | 'notice' | 'stream';
   readonly reads: Reads;
   readonly writes: Writes;
+  /** What a guard may write besides `cancel`. */
+  readonly guardsWrite?: readonly string[];
   /** Whether a hook's `tools` option applies. */
   readonly aboutTools?: true;
   /** The field whose value a person approves. Only events that name one can be interrupted. */
@@ -32,7 +34,7 @@ interface Row<Name extends string, Reads extends Shape, Writes extends Shape>
   derive?(changes: Partial<Infer<Writes>>, after: Infer<Reads & Writes>): Fields | undefined;
 }
 
-const BLACKBOARDS = { notes: anyObject, invocationState: anyObject };
+const BLACKBOARDS = { notes: anyObject, invocationState: anyObject, conversationState: anyObject };
 
 export function defineEvent<const Name extends string, Reads extends Shape, Writes extends Shape>(
   row: Row<Name, Reads, Writes>,
@@ -41,7 +43,7 @@ export function defineEvent<const Name extends string, Reads extends Shape, Writ
 }
 
 /** The fields that only hooks with the `history` option get. */
-export const HISTORY_FIELDS: readonly string[] = ['history', 'pending'];
+export const HISTORY_FIELDS: readonly string[] = ['history', 'pending', 'conversationState'];
 
 /** What the host passes when it fires an event, and gets back. */
 export type FieldsOf<T extends EventType> = Infer<T['reads'] & T['writes']>;

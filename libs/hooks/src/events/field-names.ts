@@ -14,6 +14,12 @@ const ALIASES = new Map([
   ['toolinput', 'toolUse.input'],
   ['tools', 'toolSpecs'],
   ['toolresult', 'result'],
+  ['delta', 'text'],
+  ['chunk', 'text'],
+  ['content', 'text'],
+  ['isfinal', 'final'],
+  ['done', 'final'],
+  ['last', 'final'],
   ['stopdata', 'stopResponse'],
   ['exception', 'error'],
   ['agent', 'context.agent'],
@@ -47,7 +53,8 @@ export function hasField(type: EventType, field: string): boolean {
 }
 
 function mayWrite(type: EventType, { kind, history }: Writer, field: string): boolean {
-  if (kind !== 'callback') return kind === 'guard' && field === 'cancel';
+  if (kind === 'observer') return false;
+  if (kind === 'guard') return field === 'cancel' || (type.guardsWrite?.includes(field) ?? false);
   return Object.hasOwn(type.writes, field) && (history || !HISTORY_FIELDS.includes(field));
 }
 
@@ -63,7 +70,8 @@ export function whyNotWritable(type: EventType, writer: Writer, field: string): 
   }
   if (writer.kind === 'observer') return `an observer can't write ${field}, or anything else. Use addCallback`;
   if (!Object.hasOwn(type.writes, field)) return `${field} is read-only on ${type.name}`;
-  if (writer.kind === 'guard') return `a guard can only set cancel. To change ${field}, use addCallback`;
+  if (writer.kind === 'guard')
+    return `a guard can only set ${writable.join(' and ')}. To change ${field}, use addCallback`;
   return needsHistory(field);
 }
 

@@ -19,6 +19,7 @@ import type { CallbackEvent } from './views.js';
 /** The event table. Each row gives an event's types, its writable fields and the checks on them. */
 
 const MAX_RETRY_DELAY_MS = 600_000;
+const MAX_HOLD = 1_000_000;
 
 const messages = z.array(messageSchema);
 const history = messages;
@@ -71,6 +72,19 @@ export const BeforeModelCallEvent = defineEvent({
     }
   },
   derive: (_changes, after) => ({ projectedInputTokens: estimateTokens(after) }),
+});
+
+export type ModelTextEvent = CallbackEvent<typeof ModelTextEvent>;
+export const ModelTextEvent = defineEvent({
+  name: 'ModelText',
+  phase: 'stream',
+  reads: { final: z.boolean(), preceding: z.string(), history },
+  writes: {
+    text: z.string(),
+    hold: z.int(`expected a whole number from 0 to ${MAX_HOLD}`).min(0).max(MAX_HOLD),
+    cancel,
+  },
+  guardsWrite: ['hold'],
 });
 
 export type AfterModelCallEvent = CallbackEvent<typeof AfterModelCallEvent>;
@@ -156,7 +170,7 @@ export const AfterInvocationEvent = defineEvent({
   writes: {},
 });
 
-/** Every event, in the order in which an invocation first fires them. */
+/** The events that an observer can get, in the order in which an invocation first fires them. */
 export const ALL_EVENTS = [
   BeforeInvocationEvent,
   MessageAddedEvent,
@@ -169,11 +183,14 @@ export const ALL_EVENTS = [
   AfterInvocationEvent,
 ] as const;
 
-export type EventName = (typeof ALL_EVENTS)[number]['name'];
+/** Those, and the one that fires for each piece of a reply. */
+export const HOOK_EVENTS = [...ALL_EVENTS.slice(0, 3), ModelTextEvent, ...ALL_EVENTS.slice(3)];
 
-export const EVENTS_BY_NAME = Object.fromEntries(ALL_EVENTS.map((type) => [type.name, type])) as Record<
+export type EventName = (typeof HOOK_EVENTS)[number]['name'];
+
+export const EVENTS_BY_NAME = Object.fromEntries(HOOK_EVENTS.map((type) => [type.name, type])) as Record<
   EventName,
-  (typeof ALL_EVENTS)[number]
+  (typeof HOOK_EVENTS)[number]
 > as Record<EventName, EventType<EventName>>;
 
 function checkHistoryEdit(changes: { history?: Message[] }, before: { history: Message[] }): void {

@@ -43,6 +43,15 @@ interface Blackboards {
   invocationState: Fields;
 }
 
+interface ConversationState {
+  /** JSON that lasts as long as the conversation, and that no model sees. Only hooks with `history` get it. */
+  conversationState: Fields;
+}
+
+type GuardWrites<T extends EventType> = { cancel?: boolean | string } & (T['name'] extends 'ModelText'
+  ? { hold: number }
+  : unknown);
+
 type Approvals<T extends EventType> = T['name'] extends 'BeforeTools' | 'BeforeToolCall'
   ? {
       /** Pauses the run for a person. Once it is resumed, the hook runs again and this returns their answer. */
@@ -54,11 +63,14 @@ type Approvals<T extends EventType> = T['name'] extends 'BeforeTools' | 'BeforeT
 
 /** Each view is a union for a union of events, so that one function can be added in a loop over several. */
 export type CallbackEvent<T extends EventType> = T extends EventType
-  ? Identity<T> & Approvals<T> & Blackboards & DeepReadonly<ReadsOf<T>> & WritesOf<T>
+  ? Identity<T> & Approvals<T> & Blackboards & ConversationState & DeepReadonly<ReadsOf<T>> & WritesOf<T>
   : never;
 
 export type GuardEvent<T extends EventType> = T extends EventType
-  ? Identity<T> & Approvals<T> & DeepReadonly<Blackboards & Omit<FieldsOf<T>, 'cancel'>> & { cancel?: boolean | string }
+  ? Identity<T> &
+      Approvals<T> &
+      DeepReadonly<Blackboards & ConversationState & Omit<FieldsOf<T>, 'cancel' | 'hold'>> &
+      GuardWrites<T>
   : never;
 
 /** The fields are optional because content can be withheld from an observer, or not wanted by it. */

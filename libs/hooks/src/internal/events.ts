@@ -17,4 +17,4 @@ export {
   toErrorInfo,
   usageSchema,
 } from '../events/results.js';
-export { EVENTS_BY_NAME } from '../events/table.js';
+export { EVENTS_BY_NAME, HOOK_EVENTS } from '../events/table.js';

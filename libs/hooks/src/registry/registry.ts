@@ -158,8 +158,9 @@ export class HookRegistry implements HookSource {
   #specFor(identity: Pick<HookSpec, 'kind' | 'event' | 'name'>, options: HookOptions): HookSpec {
     const { name: service, version } = this.#service;
     const spec: Record<string, unknown> = { ...DEFAULT_SETTINGS, ...identity, service, ...(version && { version }) };
+    const { aboutTools, phase } = EVENTS_BY_NAME[identity.event];
     for (const setting of SETTING_NAMES) {
-      const inherits = setting !== 'tools' || EVENTS_BY_NAME[identity.event].aboutTools;
+      const inherits = setting === 'tools' ? aboutTools : setting !== 'split' || phase === 'stream';
       const value = options[setting] ?? (inherits ? this.#service[setting] : undefined);
       if (value !== undefined) spec[setting] = value;
     }

@@ -22,7 +22,9 @@ interface Ended {
 /** What is wrong with the value that a hook returned, or nothing if it can't have been meant as a verdict. */
 export function returnedVerdict(spec: HookSpec, ended: Ended): string | undefined {
   if (!isVerdict(spec, ended)) return undefined;
-  const advice = EVENTS_BY_NAME[spec.event].writes.cancel ? 'To refuse, set event.cancel' : 'Write to the event';
+  const { writes } = EVENTS_BY_NAME[spec.event];
+  const toRewrite = writes.text && spec.kind === 'callback' ? 'To rewrite, set event.text. ' : '';
+  const advice = writes.cancel ? `${toRewrite}To refuse, set event.cancel` : 'Write to the event';
   return `it returned ${describe(ended.returned)}, but what a hook returns is not read. ${advice}, and return nothing`;
 }
 
@@ -34,10 +36,12 @@ function isVerdict({ kind, event }: HookSpec, { returned, form, changes, isOfEve
   // Callbacks often end in a call whose result means nothing, such as `push`, so only some values count.
   if (returned instanceof Error || (typeof returned === 'string' && VERDICT_WORD.test(returned))) return true;
   if (isPlainObject(returned) && Object.keys(returned).some((key) => VERDICT_KEY.test(key))) return true;
-  if (EVENTS_BY_NAME[event].phase !== 'before') return false;
+  const { phase } = EVENTS_BY_NAME[event];
+  if (phase !== 'before' && phase !== 'stream') return false;
   if (returned === false) return true;
   if (isPlainObject(returned) && Object.keys(returned).some((key) => PASS_KEY.test(key) && returned[key] === false))
     return true;
+  if (phase === 'stream' && typeof returned === 'string') return !('text' in changes);
   return Object.keys(changes).length === 0 && (returned === true || typeof returned === 'string');
 }
 

@@ -28,13 +28,15 @@ const settingsSchema = z.strictObject({
   onFailure: z.enum(['abort', 'continue']),
   /** Runs off the critical path, is recorded, and changes nothing. */
   shadow: z.boolean(),
-  /** Also gets `event.history`, the conversation so far. */
+  /** Also gets `event.history`, the conversation so far, and `event.conversationState`. */
   history: z.boolean(),
   /**
    * On AfterModelCall: keeps model text from the caller until this hook has passed it. On AfterToolCall in Strands:
    * drops what a tool streams before its result. The default is true.
    */
   holdStream: z.boolean(),
+  /** On ModelText: whether a piece is whole sentences or lines, which is the default, or whatever has come. */
+  split: z.enum(['sentence', 'any']).optional(),
   /** For observers: one event at a time and in order, which is the default, or many at once. */
   ordered: z.boolean(),
   /** For observers: whether they get an event's content, which is the default, or only what happened to it. */
@@ -66,10 +68,14 @@ export const specSchema = settingsSchema
     kind: z.enum(['callback', 'guard', 'observer']),
     event: z.enum(Object.keys(EVENTS_BY_NAME) as EventName[]),
   })
-  .superRefine(({ kind, event, tools }, context) => {
-    const { writes, aboutTools } = EVENTS_BY_NAME[event];
+  .superRefine(({ kind, event, tools, split }, context) => {
+    const { writes, aboutTools, phase } = EVENTS_BY_NAME[event];
     if (kind === 'guard' && !writes.cancel) context.addIssue(`${event} has nothing to veto. Use addCallback`);
     if (tools && !aboutTools) context.addIssue(`"tools" applies only to tool events, and ${event} is not one`);
+    if (split && phase !== 'stream') context.addIssue(`"split" applies only to ModelText, and not to ${event}`);
+    if (kind === 'observer' && phase === 'stream') {
+      context.addIssue(`observers don't get ${event}. AfterModelCall has the whole reply, as the hooks left it`);
+    }
   });
 
 export type HookSettings = Partial<z.infer<typeof settingsSchema>>;

@@ -21,14 +21,21 @@ export interface Instruments {
 
 export interface ChainOptions extends SourceOptions {
   readonly instruments?: Instruments;
+  /** The chain keeps `state` up to date, as hooks write `conversationState`. */
+  readonly conversation: { state?: Fields | undefined };
 }
+
+/** What hooks write for each other, on any event. */
+export type SharedState = Record<'notes' | 'invocationState' | 'conversationState', Fields>;
+
+const NO_STATE: Fields = Object.freeze({});
 
 /** Runs the hooks of one invocation. Each event passes its callbacks, then its guards, then its observers. */
 export class Chain {
   /** The first failure that ends the invocation. An observer's can arrive at any time. */
   failure: HookError | undefined;
   /** The state that hooks share, as the latest callback left it. */
-  invocationState: unknown = {};
+  invocationState: Fields = {};
   /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
   callbacksDone: Promise<unknown> = Promise.resolve();
 
@@ -63,6 +70,17 @@ export class Chain {
     if (notes.summarizing) return true;
     const { callback, guard } = this.sources.roster.on(after, toolNames);
     return [...callback, ...guard].some(({ spec }) => spec.holdStream && !spec.shadow);
+  }
+
+  sharedState({ notes }: Step): SharedState {
+    const { invocationState, options } = this;
+    return { notes, invocationState, conversationState: options.conversation.state ?? NO_STATE };
+  }
+
+  keepSharedState(step: Step, { notes, invocationState, conversationState }: SharedState): void {
+    step.notes = notes;
+    this.invocationState = invocationState;
+    if (conversationState !== NO_STATE) this.options.conversation.state = conversationState;
   }
 
   /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
@@ -117,8 +135,7 @@ export class Chain {
 
   async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
     // The state that hooks share is added only now that it is this event's turn.
-    const { invocationState } = this;
-    firing.fields = Object.assign({}, firing.fields, { notes: firing.step.notes, invocationState });
+    firing.fields = Object.assign({}, firing.fields, this.sharedState(firing.step));
     const { resuming, recorded } = firing.options;
     if (recorded) firing.applyRecorded(recorded.earlierCallbacks);
     if (resuming) await this.#runRestoring(firing, abort);
@@ -132,8 +149,7 @@ export class Chain {
       }
     }
     if (recorded) firing.applyRecorded(recorded.laterCallbacks);
-    firing.step.notes = firing.fields.notes as Fields;
-    this.invocationState = firing.fields.invocationState;
+    this.keepSharedState(firing.step, firing.fields as SharedState);
     this.failure ??= firing.failure;
   }
 

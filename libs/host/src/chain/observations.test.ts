@@ -19,7 +19,12 @@ test('events that wait behind a store that never answers fail with it, and are n
   };
   const source = { open: async () => ({ hooks: [{ spec, remote: true, run }], close: async () => {} }) };
   const context = { agent: 'a', sessionId: 's', invocationId: 'i', attributes: {} };
-  const chain = await Chain.open({ sources: [source], context, signal: new AbortController().signal });
+  const chain = await Chain.open({
+    sources: [source],
+    context,
+    conversation: {},
+    signal: new AbortController().signal,
+  });
 
   const message = { role: 'user', content: [] };
   for (let count = 0; count < 50; count++) await chain.fire(MessageAddedEvent, { message, history: [] });

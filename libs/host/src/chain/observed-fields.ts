@@ -25,6 +25,8 @@ export function observedFields(firing: Firing, withRefused = false): Fields {
   const observed: Fields = Object.fromEntries(
     Object.entries(fields).filter(([field]) => (unredacted ? METADATA.includes(field) : field !== refused)),
   );
+  // It may hold keys, and the very values that a hook hides.
+  delete observed.conversationState;
   // No hook can edit an error. A tool's is also the text of its result, and a hook's may quote what it was to redact.
   const error = fields.error as ErrorInfo | undefined;
   if (error && (withheld || writers.result || error.code === 'threw')) observed.error = { ...error, message: WITHHELD };

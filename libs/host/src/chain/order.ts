@@ -13,7 +13,7 @@ export interface Lineup<H> {
 
 /**
  * Lower priority first, then local before remote, then by service name, then as registered.
- * After events run exactly backwards. Nothing depends on which process started first.
+ * After events and a reply's text run exactly backwards. Nothing depends on which process started first.
  */
 export function lineUp<H extends Placed>(hooks: readonly H[]): Map<EventName, Lineup<H>> {
   const lineups = new Map<EventName, Lineup<H>>();
@@ -24,7 +24,8 @@ export function lineUp<H extends Placed>(hooks: readonly H[]): Map<EventName, Li
     lineup[kind].push(hook);
   }
   for (const [event, { callback, guard }] of lineups) {
-    if (EVENTS_BY_NAME[event].phase !== 'after') continue;
+    const { phase } = EVENTS_BY_NAME[event];
+    if (phase !== 'after' && phase !== 'stream') continue;
     callback.reverse();
     guard.reverse();
   }

@@ -51,11 +51,11 @@ export class Invocation {
   static async begin(settings: Settings, sender: InvocationContext, start: Start): Promise<Invocation> {
     const { registry, bus, pendingWriters, limits } = settings;
     const sources = bus ? [registry, bus] : [registry];
-    const { signal, instruments } = start;
+    const { signal, instruments, conversation } = start;
     // Every guard and tool that is at work listens to this signal, so a host passes one of its own.
     setMaxListeners(0, signal);
     const context = start.answers ? contextOfResume(sender, settings, start) : sender;
-    const chain = await Chain.open({ sources, context, signal, instruments, pendingWriters, limits });
+    const chain = await Chain.open({ sources, context, signal, instruments, conversation, pendingWriters, limits });
     return new Invocation(new InvocationState(chain, settings, start), sender);
   }
 

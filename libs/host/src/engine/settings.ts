@@ -35,10 +35,12 @@ export interface Settings extends HostOptions {
   };
 }
 
-/** What lasts from one invocation to the next. The engine assigns to both fields, and never edits their values. */
+/** What lasts from one invocation to the next. The engine assigns to these fields, and never edits their values. */
 export interface Conversation {
   history: Message[];
   pending?: Pending | undefined;
+  /** What hooks keep in `conversationState`. It may hold keys and personal data, so store it as you do the history. */
+  state?: Fields | undefined;
 }
 
 /** The state that an invocation starts from. */

@@ -7,7 +7,7 @@ import { type Fired, type FiringOptions, Step } from '../chain/firing.js';
 /** One event, with all the state that the rest of its invocation would have left for it. */
 export interface SingleEvent extends Pick<FiringOptions, 'approvals' | 'recorded'> {
   readonly type: EventType;
-  /** The event's fields. `notes` and `invocationState` among them are what the first hook finds. */
+  /** The event's fields. The state that hooks share, such as `notes`, is what the first hook finds. */
   readonly fields: Readonly<Fields>;
   readonly context: InvocationContext;
   readonly stepId: string;
@@ -35,8 +35,9 @@ export async function fireSingleEvent(hooks: readonly Hook[], event: SingleEvent
   };
   const sources = [{ open: async () => ({ hooks, close: async () => {} }) }];
   const { signal } = new AbortController();
-  const chain = await Chain.open({ sources, context, signal, instruments });
-  chain.invocationState = fields.invocationState ?? {};
+  const conversation = { state: fields.conversationState as Fields | undefined };
+  const chain = await Chain.open({ sources, context, signal, instruments, conversation });
+  chain.invocationState = (fields.invocationState ?? {}) as Fields;
   const step = new Step([...toolNames], stepId);
   step.notes = (fields.notes ?? {}) as Fields;
   const fired = await chain.fire(type, fields, { step, approvals, recorded });

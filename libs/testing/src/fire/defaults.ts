@@ -23,6 +23,7 @@ const COMPLETIONS: Record<EventName, (given: Fields) => Fields> = {
     return { modelId: 'test-model', projectedInputTokens, history: request.messages, ...request };
   },
 
+  ModelText: (given) => ({ text: '', hold: 0, final: true, preceding: '', history: [], ...given }),
   AfterModelCall(given) {
     const common = { outcome: outcomeOf(given), attempt: 1, history: [PROMPT] };
     if (common.outcome !== 'ok') return { ...common, ...given };

@@ -62,6 +62,8 @@ export interface HookDescriptor {
   withoutContent: boolean;
   /** For an observer: it also gets a prompt, reply or tool result that a hook refused. */
   withRefused: boolean;
+  /** On ModelText: it gets whatever text has come, and not whole sentences. */
+  splitAnywhere: boolean;
 }
 
 /** From an agent to a worker. */
@@ -452,6 +454,7 @@ function createBaseHookDescriptor(): HookDescriptor {
     unordered: false,
     withoutContent: false,
     withRefused: false,
+    splitAnywhere: false,
   };
 }
 
@@ -498,6 +501,9 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
     }
     if (message.withRefused !== false) {
       writer.uint32(112).bool(message.withRefused);
+    }
+    if (message.splitAnywhere !== false) {
+      writer.uint32(120).bool(message.splitAnywhere);
     }
     return writer;
   },
@@ -625,6 +631,14 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
             }
 
             message.withRefused = reader.bool();
+            continue;
+          }
+          case 15: {
+            if (tag !== 120) {
+              break;
+            }
+
+            message.splitAnywhere = reader.bool();
             continue;
           }
         }
