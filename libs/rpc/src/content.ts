@@ -1,6 +1,6 @@
 import type { ContentBlock, Message, ToolResultBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
-import { decodeJson, encodeJson, InvalidValue, MAX_STORED_VALUES } from 'hookbus/internal/values';
+import { fromPlainJson, InvalidValue, MAX_STORED_VALUES, toPlainJson } from 'hookbus/internal/values';
 import type * as wire from 'hookbus/proto/agent';
 
 /** A block has a field of its own only if that holds all of it. Any other travels as JSON. */
@@ -14,7 +14,7 @@ export function toWireBlock(block: ContentBlock | ToolResultBlock): wire.Content
     const { name, format, source } = document;
     return { kind: { $case: 'document', value: { name, format, data: source.bytes as Uint8Array } } };
   }
-  return { kind: { $case: 'json', value: encodeJson(block) } };
+  return { kind: { $case: 'json', value: toPlainJson(block) } };
 }
 
 /** The agent checks the block's shape. */
@@ -43,7 +43,7 @@ export function fromWireMessage({ role, content }: wire.Message): Message {
 /** It reads stored transcripts too. A request's values have been counted by then. */
 export function readJson(what: string, json: string): unknown {
   try {
-    return decodeJson(json, undefined, MAX_STORED_VALUES);
+    return fromPlainJson(json, MAX_STORED_VALUES);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
     throw new AgentError('invalid_input', `${what} can't be used: ${error.message}.`);

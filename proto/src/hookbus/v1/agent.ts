@@ -24,8 +24,8 @@ export const protobufFileName = "hookbus/v1/agent.proto";
 
 /**
  * An agent as a gRPC service.
- * Fields named json hold JSON text in which bytes are {"$bytes": "<base64>"}, and any other
- * key that starts with "$" has a second one.
+ * Fields named json hold JSON text in which bytes are {"$bytes": "<base64>"}, and a key of the data's own
+ * that is "$bytes", "$$bytes" and so on has one more "$".
  */
 
 export interface InvokeRequest {

@@ -1,7 +1,7 @@
 import { type Interrupt, type InvocationResult, type Message, type ToolUse, toolUsesOf } from 'hookbus';
 import type { StreamEvent } from 'hookbus/agent';
 import { toWireBlock, toWireMessage } from 'hookbus/internal/rpc/content';
-import { encodeJson } from 'hookbus/internal/values';
+import { toPlainJson } from 'hookbus/internal/values';
 import type * as wire from 'hookbus/proto/agent';
 
 const OPEN_PAIR = /[\uD800-\uDBFF]$/;
@@ -26,7 +26,7 @@ export function toWireInterrupt(interrupt: Interrupt, paused: Message | undefine
   return {
     id,
     name,
-    reasonJson: reason === undefined ? '' : encodeJson(reason),
+    reasonJson: reason === undefined ? '' : toPlainJson(reason),
     askedBy: { service, hook },
     toolUses: toolUses.map(toWireToolUse),
     expiresAt: expiresAt === undefined ? undefined : new Date(expiresAt).toISOString(),
@@ -51,7 +51,7 @@ function toWireEvent(event: Exclude<StreamEvent, { type: 'text' }>): wire.Invoke
 }
 
 function toWireToolUse({ toolUseId, name, input }: ToolUse): wire.ToolUse {
-  return { toolUseId, name, inputJson: encodeJson(input) };
+  return { toolUseId, name, inputJson: toPlainJson(input) };
 }
 
 function toWireResult({ text, message, stopReason, cancelledBy, interrupts, usage }: InvocationResult): wire.Result {

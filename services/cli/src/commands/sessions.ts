@@ -65,7 +65,7 @@ function printRow(updated: string, messages: string, paused: string, id: string)
 }
 
 async function show(sessionId: string, { json, ...flags }: SessionsFlags): Promise<void> {
-  const [client, { fromWireMessage }, { encodeJson }, { formatMessage }] = await Promise.all([
+  const [client, { fromWireMessage }, { toPlainJson }, { formatMessage }] = await Promise.all([
     clientAt(flags),
     import('hookbus/internal/rpc/content'),
     import('hookbus/internal/values'),
@@ -83,7 +83,7 @@ async function show(sessionId: string, { json, ...flags }: SessionsFlags): Promi
   }
 
   if (json) {
-    const tagged: unknown = JSON.parse(encodeJson(transcript));
+    const tagged: unknown = JSON.parse(toPlainJson(transcript));
     printJson(JSON.stringify({ ...session, interrupts: interrupts.map(interruptAsJson), transcript: tagged }));
   } else if (interrupts.length > 0) {
     for (const interrupt of interrupts) showQuestion(interrupt);

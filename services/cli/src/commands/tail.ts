@@ -39,7 +39,7 @@ function addOutcomes(list: string, earlier: readonly string[] = []): string[] {
 }
 
 async function tail({ agent, service, event, outcome, content, json, ...flags }: TailFlags): Promise<void> {
-  const [{ encodeJson }, { matches }, { eventsNamed }, { withOperator }, { formatDecision }] = await Promise.all([
+  const [{ toPlainJson }, { matches }, { eventsNamed }, { withOperator }, { formatDecision }] = await Promise.all([
     import('hookbus/internal/values'),
     import('hookbus/internal/contract'),
     import('hookbus/internal/events'),
@@ -58,7 +58,7 @@ async function tail({ agent, service, event, outcome, content, json, ...flags }:
       matches(service, [decision.service]) &&
       matches(events, [decision.event]) &&
       matches(outcome, [decision.outcome]);
-    if (isWanted) console.log(json ? safeLine(encodeJson(decision)) : formatDecision(decision));
+    if (isWanted) console.log(json ? safeLine(toPlainJson(decision)) : formatDecision(decision));
   }
 
   await withOperator(flags, 'listen to decisions', async (operator) => {

@@ -1,6 +1,6 @@
 import type { LiveDecision } from 'hookbus/bus';
 import { paint, type Style, safeLine } from 'hookbus/internal/terminal';
-import { encodeJson } from 'hookbus/internal/values';
+import { toPlainJson } from 'hookbus/internal/values';
 
 const STYLES = new Map<string, Style>([
   ['ok', 'green'],
@@ -22,7 +22,7 @@ export function formatDecision(decision: LiveDecision): string {
   const details = [
     `${durationMs.toFixed(1)} ms`,
     reason !== undefined && JSON.stringify(reason),
-    content && encodeJson(content),
+    content && toPlainJson(content),
   ];
   return [
     safeLine(subject.join('  ')),
