@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import type { HookRegistry, Interrupt, InvocationResult, Message } from 'hookbus';
-import { AgentError, type Conversation, type Progress } from 'hookbus/host';
+import { AgentError, type Progress } from 'hookbus/host';
 import { type HookSource, openQuestions } from 'hookbus/internal/contract';
 import {
   Invocation,
@@ -9,7 +9,6 @@ import {
   type Prompt,
   type ResumeOptions,
   readAnswers,
-  readHistory,
   readPrompt,
   readRunOptions,
   registryOf,
@@ -18,6 +17,7 @@ import { copy, type Fields } from 'hookbus/internal/values';
 import { traceInvocation } from 'hookbus/telemetry';
 import { runLoop, type Setup } from './loop.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
+import { OwnConversation, readState } from './own-conversation.js';
 
 /** What `agent.stream()` yields. The result is always the last. */
 export type StreamEvent = Progress | { type: 'result'; result: InvocationResult };
@@ -35,14 +35,15 @@ export class Agent {
 
   readonly #options: AgentOptions;
   readonly #setup: Setup;
-  readonly #conversation: Conversation;
+  readonly #conversation = new OwnConversation();
   #hooks: HookRegistry;
   #busy = false;
 
   constructor(options: AgentOptions) {
     this.#setup = toSetup(options);
     this.#options = options;
-    this.#conversation = { history: [...(options.messages ?? [])], pending: undefined };
+    if (options.messages) this.messages = [...options.messages];
+    if (options.conversationState) this.conversationState = readState(options.conversationState);
     this.name = options.name ?? 'agent';
     this.sessionId = options.sessionId ?? randomUUID();
     this.bus = options.bus;
@@ -56,11 +57,20 @@ export class Agent {
 
   /** The working history. Edit it only between invocations; during one, use a hook with `history`. */
   get messages(): Message[] {
-    return this.#conversation.history;
+    return this.#conversation.messages;
   }
 
   set messages(messages: Message[]) {
-    this.#conversation.history = messages;
+    this.#conversation.messages = messages;
+  }
+
+  /** What hooks keep for as long as the conversation lasts. It may hold keys and personal data. Edit it only between invocations. */
+  get conversationState(): Fields {
+    return this.#conversation.state;
+  }
+
+  set conversationState(state: Fields) {
+    this.#conversation.state = state;
   }
 
   /** The questions that the conversation is paused on, and that have not expired. */
@@ -90,7 +100,7 @@ export class Agent {
     return yield* this.#stream({ answers: readAnswers(answers) }, options);
   }
 
-  /** Another conversation, with this agent's model, tools, hooks and starting messages. */
+  /** Another conversation, with this agent's model, tools and hooks, and the messages and state that it started from. */
   fork({ sessionId, bus = this.bus, model = this.#options.model, ...approvals }: ForkOptions = {}): Agent {
     const { promptDuringPause = this.#options.promptDuringPause, pendingWriters = this.#options.pendingWriters } =
       approvals;
@@ -127,8 +137,7 @@ export class Agent {
     outer?.throwIfAborted();
     if (this.#busy)
       throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
-    const conversation = this.#conversation;
-    conversation.history = readHistory(conversation.history);
+    const conversation = this.#conversation.forEngine();
     const { name: agent, sessionId } = this;
     const sender = { agent, sessionId, invocationId: randomUUID(), attributes, ...(identity && { identity }) };
     const { maxAttempts, promptDuringPause, pendingWriters } = this.#options;

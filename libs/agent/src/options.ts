@@ -2,7 +2,7 @@ import { type HookProvider, type Message, SetupError } from 'hookbus';
 import type { HostOptions } from 'hookbus/host';
 import { commonOptions, idSchema } from 'hookbus/internal/engine';
 import { checkSetup } from 'hookbus/internal/setup';
-import { copy } from 'hookbus/internal/values';
+import { anyObject, copy, type Fields } from 'hookbus/internal/values';
 import type { Model } from 'hookbus/models';
 import { z } from 'zod';
 import type { Setup } from './loop.js';
@@ -18,6 +18,8 @@ export interface AgentOptions extends Omit<HostOptions, 'limits' | 'describeErro
   readonly sessionId?: string;
   /** The conversation to start from. */
   readonly messages?: readonly Message[];
+  /** The `conversationState` to start from, as `agent.conversationState` gave it. */
+  readonly conversationState?: Readonly<Fields>;
   /** The most model turns in one invocation. The default is 100. */
   readonly maxTurns?: number;
   /** Replaces the default `SlidingWindowConversationManager`. `false` leaves it out. */
@@ -35,6 +37,7 @@ const optionsSchema = commonOptions.extend({
   tools: z.array(z.object({ spec: z.object({ name: z.string() }, 'expected what tool() returns') })).optional(),
   sessionId: idSchema,
   messages: z.array(z.unknown()).optional(),
+  conversationState: anyObject.optional(),
   maxTurns: z.int().positive().optional(),
   conversationManager: z.unknown().optional(),
   retryStrategy: z.unknown().optional(),

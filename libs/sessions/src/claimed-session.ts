@@ -3,12 +3,13 @@ import type { Message, Pending } from 'hookbus';
 import type { Connection } from 'hookbus/internal/bus/connection';
 import { isConflict } from 'hookbus/internal/bus/store';
 import { toRuns } from 'hookbus/internal/bus/wire';
+import { type Fields, isSame } from 'hookbus/internal/values';
 import type { Claim } from './claim.js';
 import { matchUp } from './match-up.js';
 import { checkOwner } from './ownership.js';
 import { claimLost, explained } from './session-error.js';
 import type { Entry, SessionLog } from './session-log.js';
-import { readContents, type StoredMessage } from './working-history.js';
+import { readContents, type StoredMessage, type StoredState } from './working-history.js';
 
 interface Parts {
   readonly connection: Connection;
@@ -21,6 +22,7 @@ interface Parts {
 interface Change {
   readonly history: readonly Message[];
   readonly pending?: Pending | undefined;
+  readonly state?: Fields | undefined;
   /** The message that the conversation has just gained, before any hook edited the history. */
   readonly added?: Message;
 }
@@ -30,6 +32,7 @@ export class ClaimedSession {
   pending: Pending | undefined;
 
   #history: StoredMessage[] = [];
+  #state: StoredState | undefined;
   #last: Entry | undefined;
   #nextNumber = 0;
 
@@ -38,6 +41,10 @@ export class ClaimedSession {
   /** Missing for a conversation that is new. */
   get history(): Message[] | undefined {
     return this.#last && this.#history.map(({ message }) => message);
+  }
+
+  get state(): Fields | undefined {
+    return this.#state?.value;
   }
 
   get owner(): string | undefined {
@@ -53,17 +60,19 @@ export class ClaimedSession {
     this.#history = contents.history;
     this.#nextNumber = contents.nextNumber;
     this.pending = contents.pending;
+    this.#state = contents.state;
     // Moving the end of the log shuts out an earlier holder whose write is still on its way.
-    await this.#append(this.#history, [], this.pending, signal);
+    await this.#append(this.#history, [], this, signal);
   }
 
-  save({ history, pending, added }: Change, signal: AbortSignal): Promise<void> {
+  save({ history, pending, state, added }: Change, signal: AbortSignal): Promise<void> {
     return explained(this.parts.connection, async () => {
       const { matched, gained } = matchUp(this.#history, { history, added }, this.#nextNumber);
       const transcript = this.#last ? gained : matched;
       const same = matched.length === this.#history.length && matched.every(({ sequence }) => sequence > 0);
-      if (same && transcript.length === 0 && isDeepStrictEqual(pending, this.pending)) return;
-      await this.#append(matched, transcript, pending, signal);
+      if (same && transcript.length === 0 && isDeepStrictEqual(pending, this.pending) && isSame(this.state, state))
+        return;
+      await this.#append(matched, transcript, { pending, state }, signal);
     });
   }
 
@@ -74,7 +83,7 @@ export class ClaimedSession {
   async #append(
     history: StoredMessage[],
     transcript: StoredMessage[],
-    pending: Pending | undefined,
+    { pending, state }: Pick<Change, 'pending' | 'state'>,
     signal: AbortSignal,
   ): Promise<void> {
     const { log, claim, sessionId, owner } = this.parts;
@@ -85,6 +94,7 @@ export class ClaimedSession {
       (least, { sequence }) => (sequence > 0 && sequence < least ? sequence : least),
       Infinity,
     );
+    const keptState = isSame(this.state, state) ? this.#state : undefined;
     const fields = {
       sessionIdJson: JSON.stringify(sessionId),
       ownerJson: owner === undefined ? '' : JSON.stringify(owner),
@@ -94,15 +104,17 @@ export class ClaimedSession {
       transcriptLength: (previous?.transcriptLength ?? 0) + transcript.length,
       history: toRuns(history.map(({ number }) => number)),
       historySince: oldest === Infinity ? 0 : oldest,
+      stateAt: keptState?.sequence ?? 0,
       paused: pending !== undefined,
     };
-    const content = { messages: fresh.map(({ message }) => message), pending };
+    const content = { messages: fresh.map(({ message }) => message), pending, state: keptState ? undefined : state };
     this.#last = await log.append(fields, content, signal).catch((error: unknown) => {
       throw isConflict(error) ? claimLost() : error;
     });
     for (const stored of fresh) stored.sequence = this.#last.sequence;
     this.#nextNumber += fresh.length;
     this.#history = history;
+    this.#state = keptState ?? (state && { value: state, sequence: this.#last.sequence });
     this.pending = pending;
   }
 }

@@ -8,7 +8,7 @@ import { tryDecode } from 'hookbus/internal/bus/wire';
 import { openQuestions } from 'hookbus/internal/contract';
 import { messageSchema, pendingSchema } from 'hookbus/internal/events';
 import { checkName, checkSetup } from 'hookbus/internal/setup';
-import { assertFits, InvalidValue } from 'hookbus/internal/values';
+import { anyObject, assertFits, type Fields, InvalidValue } from 'hookbus/internal/values';
 import { SessionRecord } from 'hookbus/proto/bus';
 import { z } from 'zod';
 import { SessionError } from './session-error.js';
@@ -18,6 +18,8 @@ const FORMAT = 1;
 const OWNED_FORMAT = 2;
 /** Format 1 or 2 with a pause that records its caller and refusals, which an earlier reader would take for damage. */
 const PAUSE_FORMAT = 3;
+/** Any of those with a state. An earlier reader would go on without it, and so lose it. */
+const STATE_FORMAT = 4;
 const READ_BATCH = 256;
 const READ_TIMEOUT_MS = 5000;
 
@@ -26,11 +28,16 @@ export interface SessionKey {
   readonly sessionId: string;
 }
 
-const contentSchema = z.object({ messages: z.array(messageSchema), pending: pendingSchema.optional() });
+const contentSchema = z.object({
+  messages: z.array(messageSchema),
+  pending: pendingSchema.optional(),
+  state: anyObject.optional(),
+});
 
 export interface Content {
   readonly messages: Message[];
   readonly pending?: Pending | undefined;
+  readonly state?: Fields | undefined;
 }
 
 export interface Entry {
@@ -99,6 +106,14 @@ export class SessionLog {
     yield await this.#open(last);
   }
 
+  /** The state that the record at this sequence holds. Throws `InvalidValue` if there is none. */
+  async stateAt(sequence: number): Promise<Fields> {
+    const message = await this.logs.next(this.#subject, sequence);
+    const entry = message?.seq === sequence && (await this.#open({ sequence, record: readRecord(message.data) }));
+    if (!entry || !entry.state) throw new InvalidValue('its state is missing');
+    return entry.state;
+  }
+
   /** Whether the conversation, as this entry leaves it, has a question that can still be answered. */
   async isPaused(entry: Entry): Promise<boolean> {
     return entry.record.paused && openQuestions((await this.#open(entry)).pending).length > 0;
@@ -161,7 +176,11 @@ export class SessionLog {
 }
 
 /** The oldest format that can hold the record, so that earlier releases read all that they understand. */
-function formatFor({ ownerJson }: Pick<SessionRecord, 'ownerJson'>, { pending }: Content): number {
+function formatFor(
+  { ownerJson, stateAt }: Pick<SessionRecord, 'ownerJson' | 'stateAt'>,
+  { pending, state }: Content,
+): number {
+  if (state || stateAt > 0) return STATE_FORMAT;
   if (pending && ('caller' in pending || 'refusals' in pending)) return PAUSE_FORMAT;
   return ownerJson === '' ? FORMAT : OWNED_FORMAT;
 }
@@ -169,13 +188,13 @@ function formatFor({ ownerJson }: Pick<SessionRecord, 'ownerJson'>, { pending }:
 function readRecord(bytes: Uint8Array): SessionRecord {
   const record = tryDecode(SessionRecord, bytes);
   if (!record?.format) throw new InvalidValue('one of its records is not a record');
-  if (record.format !== PAUSE_FORMAT && record.format > (record.ownerJson === '' ? FORMAT : OWNED_FORMAT)) {
+  if (record.format > STATE_FORMAT || (record.format === OWNED_FORMAT && record.ownerJson === '')) {
     throw new SessionError(
       'newer_format',
       `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,
     );
   }
-  if (!Number.isSafeInteger(record.historySince) || record.historySince < 0)
+  if (![record.historySince, record.stateAt].every((sequence) => Number.isSafeInteger(sequence) && sequence >= 0))
     throw new InvalidValue('one of its records is damaged');
   return record;
 }

@@ -1,7 +1,7 @@
 import type { Message, Pending } from 'hookbus';
 import { fromRuns } from 'hookbus/internal/bus/wire';
 import { checkToolPairs } from 'hookbus/internal/events';
-import { InvalidValue } from 'hookbus/internal/values';
+import { type Fields, InvalidValue } from 'hookbus/internal/values';
 import type { Entry, SessionLog } from './session-log.js';
 
 export interface StoredMessage {
@@ -11,11 +11,18 @@ export interface StoredMessage {
   sequence: number;
 }
 
+export interface StoredState {
+  readonly value: Fields;
+  /** Of the record that holds it. */
+  readonly sequence: number;
+}
+
 export interface Contents {
   readonly history: StoredMessage[];
   /** What the records that were read added to the transcript. */
   transcript(): Message[];
   readonly pending: Pending | undefined;
+  readonly state: StoredState | undefined;
   readonly nextNumber: number;
 }
 
@@ -24,6 +31,7 @@ export async function readContents(log: SessionLog, from: number, last: Entry): 
   const stored = new Map<number, StoredMessage>();
   const transcript: number[] = [];
   let pending: Pending | undefined;
+  let state: StoredState | undefined;
   let nextNumber = 0;
   for await (const entry of log.entries(from, last)) {
     nextNumber = entry.record.firstNumber;
@@ -31,6 +39,11 @@ export async function readContents(log: SessionLog, from: number, last: Entry): 
       stored.set(nextNumber, { number: nextNumber++, message, sequence: entry.sequence });
     for (const number of entry.record.transcript) transcript.push(number);
     pending = entry.pending;
+    if (entry.state) state = { value: entry.state, sequence: entry.sequence };
+  }
+  const { stateAt } = last.record;
+  if (state?.sequence !== (stateAt || last.sequence)) {
+    state = stateAt ? { value: await log.stateAt(stateAt), sequence: stateAt } : undefined;
   }
 
   const find = (number: number) => {
@@ -43,6 +56,7 @@ export async function readContents(log: SessionLog, from: number, last: Entry): 
   return {
     history,
     pending,
+    state,
     nextNumber,
     transcript() {
       if (transcript.length !== last.record.transcriptLength) throw new InvalidValue('some of its records are missing');

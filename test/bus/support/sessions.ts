@@ -1,4 +1,5 @@
 import { SessionManager } from 'hookbus/agent';
+import { SessionRecord } from 'hookbus/proto/bus';
 import { chatAgent } from './agents.js';
 
 /** Options for an agent that keeps its conversation in the bus's store. */
@@ -19,4 +20,17 @@ export function read(bus, sessionId: string) {
 
 export function logStream(rig) {
   return `hookbus+${rig.namespace}+sessions`;
+}
+
+/** Every record in the store, with its content unless that lies in pieces. */
+export async function records(rig) {
+  const { streams } = await rig.client();
+  const { first_seq, last_seq } = (await streams.info(logStream(rig))).state;
+  const found = [];
+  for (let seq = first_seq; seq <= last_seq; seq++) {
+    const message = await streams.getMessage(logStream(rig), { seq });
+    const record = message?.subject.endsWith('.log') && SessionRecord.decode(message.data);
+    if (record) found.push({ ...record, content: JSON.parse(Buffer.from(record.body.json).toString() || '{}') });
+  }
+  return found;
 }

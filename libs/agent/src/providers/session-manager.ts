@@ -10,7 +10,7 @@ import {
   type Pending,
   SetupError,
 } from 'hookbus';
-import { toPlainJson } from 'hookbus/internal/values';
+import { type Fields, isSame, toPlainJson } from 'hookbus/internal/values';
 import { LRUCache } from 'lru-cache';
 
 /** Where conversations are kept. `bus.sessions` keeps them in JetStream. */
@@ -25,6 +25,8 @@ export interface SessionStore {
 export interface SessionChange {
   readonly history: readonly Message[];
   readonly pending?: Pending | undefined;
+  /** The hooks' `conversationState`, unless it is empty. Save it together with the history, or not at all. */
+  readonly state?: Fields | undefined;
   /** The message that the conversation has just gained, before any hook edited the history. */
   readonly added?: Message;
 }
@@ -35,6 +37,8 @@ export interface ClaimedSession {
   /** As last saved. Missing for a conversation that is new. */
   readonly history: Message[] | undefined;
   readonly pending: Pending | undefined;
+  /** As last saved. */
+  readonly state?: Fields | undefined;
   /** Resolves once the change is safe. Rejects if the claim was lost. */
   save(change: SessionChange, signal: AbortSignal): Promise<void>;
   release(): Promise<void>;
@@ -43,7 +47,7 @@ export interface ClaimedSession {
 const RESTORED = 'sessionRestored';
 const MAX_REMEMBERED = 100_000;
 
-/** By session id, a digest of the messages that an agent had before it first met its conversation in the store. */
+/** By session id, a digest of what an agent had before it first met its conversation in the store. */
 type Beginnings = LRUCache<string, string>;
 
 interface Held {
@@ -89,10 +93,13 @@ export class SessionManager implements HookProvider {
       await session.release();
       throw new Error("The store does not show this caller as the conversation's owner. Its claim() must keep owners.");
     }
-    const beginning = beginnings.get(sessionId) ?? digest(event.history);
+    const beginning = beginnings.get(sessionId) ?? digest(event);
     this.#sessions.set(invocationId, { session, beginning });
     // Anything else that the agent holds is left over from a conversation that has been deleted.
-    event.history = session.history ?? (digest(event.history) === beginning ? event.history : []);
+    if (session.history || digest(event) !== beginning) {
+      event.history = session.history ?? [];
+      event.conversationState = session.state ?? {};
+    }
     if (owner) event.notes.sessionOwner = owner;
     event.pending = session.pending;
     // A hook's writes stand or fall together, so this note proves that the history was really restored.
@@ -102,17 +109,17 @@ export class SessionManager implements HookProvider {
   /** Starting messages are stored before a conversation manager can trim them. */
   async #saveStart(event: BeforeInvocationEvent): Promise<void> {
     const session = this.#claimed(event.context.invocationId);
-    if (!session.history && event.history.length > 0) await session.save({ history: event.history }, event.signal);
+    if (!session.history && event.history.length > 0) await save(session, event);
   }
 
-  async #save({ context, history, message, signal }: MessageAddedEvent): Promise<void> {
-    await this.#claimed(context.invocationId).save({ history, added: message as Message }, signal);
+  async #save(event: MessageAddedEvent): Promise<void> {
+    await save(this.#claimed(event.context.invocationId), event, { added: event.message as Message });
   }
 
   /** An approval is used up before its tool starts, so that after a crash it can't run the tool again. */
   async #endPause(event: BeforeToolsEvent): Promise<void> {
     const session = this.#claimed(event.context.invocationId);
-    if (session.pending) await session.save({ history: event.history as Message[] }, event.signal);
+    if (session.pending) await save(session, event);
   }
 
   async #release(event: AfterInvocationEvent, beginnings: Beginnings): Promise<void> {
@@ -125,7 +132,7 @@ export class SessionManager implements HookProvider {
     try {
       // A new conversation is first stored with its first message, which a refused prompt never becomes.
       if (session.history && event.notes[RESTORED] && event.error?.code !== 'agent_lost') {
-        await session.save({ history: event.history, pending: event.pending } as SessionChange, event.signal);
+        await save(session, event, { pending: event.pending as Pending | undefined });
       }
     } finally {
       await session.release();
@@ -139,6 +146,21 @@ export class SessionManager implements HookProvider {
   }
 }
 
-function digest(messages: readonly Message[]): string {
-  return createHash('sha256').update(toPlainJson(messages)).digest('base64');
+type SavedEvent = BeforeInvocationEvent | MessageAddedEvent | BeforeToolsEvent | AfterInvocationEvent;
+
+async function save(session: ClaimedSession, event: SavedEvent, more?: Partial<SessionChange>): Promise<void> {
+  const { history, conversationState: state, signal } = event;
+  const hasState = Object.keys(state).length > 0;
+  await session.save({ history: history as Message[], ...(hasState && { state }), ...more }, signal);
+  if (!isSame(state, session.state ?? {})) {
+    throw new Error(
+      "The store did not keep the conversation's state. Its save() must store `state`, and a claimed session must show it as last saved.",
+    );
+  }
+}
+
+function digest({ history, conversationState }: BeforeInvocationEvent): string {
+  return createHash('sha256')
+    .update(toPlainJson([history, conversationState]))
+    .digest('base64');
 }

@@ -362,12 +362,14 @@ export interface SessionRecord {
   /** The stream sequence of the oldest record that the working history needs, or 0 for this one. */
   historySince: number;
   paused: boolean;
-  /** {"messages", "pending"} */
+  /** {"messages", "pending", "state"}. The state is there only in the record that changes it. */
   body:
     | Body
     | undefined;
   /** The identity that made the conversation. Empty if it was made without one. */
   ownerJson: string;
+  /** The stream sequence of the record that holds the conversation's state, or 0 if this one does or there is none. */
+  stateAt: number;
 }
 
 function createBaseManifest(): Manifest {
@@ -2992,6 +2994,7 @@ function createBaseSessionRecord(): SessionRecord {
     paused: false,
     body: undefined,
     ownerJson: "",
+    stateAt: 0,
   };
 }
 
@@ -3037,6 +3040,9 @@ export const SessionRecord: MessageFns<SessionRecord> = {
     }
     if (message.ownerJson !== "") {
       writer.uint32(90).string(message.ownerJson);
+    }
+    if (message.stateAt !== 0) {
+      writer.uint32(97).double(message.stateAt);
     }
     return writer;
   },
@@ -3160,6 +3166,14 @@ export const SessionRecord: MessageFns<SessionRecord> = {
             }
 
             message.ownerJson = reader.string();
+            continue;
+          }
+          case 12: {
+            if (tag !== 97) {
+              break;
+            }
+
+            message.stateAt = reader.double();
             continue;
           }
         }
