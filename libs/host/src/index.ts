@@ -3,7 +3,8 @@
 export { type ParsedInput, type ParseInput, ToolInputError } from './approvals/tool-input.js';
 export type { WriteLimits } from './chain/write-limits.js';
 export type { EndReason, Invocation } from './engine/invocation.js';
-export type { ModelCall, ModelInput, ModelOutcome, ModelReply, ModelStep, ModelVerdict } from './engine/model-step.js';
+export type { ModelReply } from './engine/model-reply.js';
+export type { ModelCall, ModelInput, ModelOutcome, ModelStep, ModelVerdict } from './engine/model-step.js';
 export type { Conversation, HostOptions, Progress, Start } from './engine/settings.js';
 export type { Refused } from './engine/state.js';
 export type { HostTools } from './engine/tool-access.js';

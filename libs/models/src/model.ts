@@ -24,6 +24,8 @@ export interface GenerateOptions {
   readonly signal: AbortSignal;
   /** Called with each piece of the reply's text as it arrives. */
   readonly onText: (text: string) => void;
+  /** Called when a block of text has ended. Only a model whose replies can have several needs to call it. */
+  readonly onTextEnd?: (() => void) | undefined;
 }
 
 export interface Model {

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { untilAborted } from 'hookbus/internal/async';
 import { estimateTokens } from 'hookbus/internal/values';
 import { type GenerateOptions, type Model, ModelError, type ModelRequest, type ModelResponse } from './model.js';
@@ -15,6 +16,8 @@ export interface ScriptedReply {
   readonly text?: string;
   /** The text, in exactly these pieces. It takes the place of `text`. */
   readonly chunks?: readonly string[];
+  /** The pause after each piece of text. Without it they all come at once, and a hook gets them as one. */
+  readonly delayMs?: number;
   readonly toolUses?: readonly ScriptedToolUse[];
   readonly stopReason?: string;
 }
@@ -61,6 +64,7 @@ export class ScriptedModel implements Model {
     const chunks = reply.chunks ?? reply.text?.match(/\s*\S+\s*|\s+/g) ?? [];
     for (const chunk of chunks) {
       onText(chunk);
+      if (reply.delayMs !== undefined) await untilAborted(signal, delay(reply.delayMs));
       signal.throwIfAborted();
     }
     const text = chunks.join('');

@@ -41,10 +41,13 @@ export function traceServedHook(
 ): Promise<Outcome | undefined> {
   // The agent doesn't trace, so the span would belong to nothing.
   if (Object.keys(trace).length === 0) return run();
+  const parent = propagation.extract(ROOT_CONTEXT, trace);
+  // All the pieces of a reply share the agent's one span for this hook, or a trace would be little else.
+  if (spec.event === 'ModelText') return context.with(parent, run);
   return inSpan(
     {
       ...hopPlan(spec, spec.kind === 'observer' ? SpanKind.CONSUMER : SpanKind.SERVER),
-      parent: propagation.extract(ROOT_CONTEXT, trace),
+      parent,
       describe(span, outcome) {
         if (span.isRecording()) describeDecision(span, { ...decide(spec, call, outcome), replica });
       },

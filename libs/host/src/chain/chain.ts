@@ -64,6 +64,15 @@ export class Chain {
     return this.sources.options.context;
   }
 
+  get signal(): AbortSignal {
+    return this.options.signal;
+  }
+
+  /** The hooks on an event that is not about tools, or `NO_HOOKS`. */
+  hooksOn(event: string): Lineup<Hook> {
+    return this.sources.roster.on(event);
+  }
+
   /** Whether what a model or a tool streams must wait for this After event before the caller sees it. */
   holdsStream(after: 'AfterModelCall' | 'AfterToolCall', { toolNames, notes }: Step): boolean {
     // A summary is written for the model, and is no part of the reply.
@@ -87,14 +96,26 @@ export class Chain {
   async fire<T extends EventType>(type: T, fields: FieldsOf<T>, options?: FiringOptions): Promise<Fired<FieldsOf<T>>> {
     const hasHooks = this.sources.roster.on(type.name, options?.step.toolNames) !== NO_HOOKS;
     // A person's answer binds even when the hook that asked is gone, and a resume always takes its caller from the pause.
-    if (!hasHooks && !options?.approvals && !options?.resuming && !options?.recorded) {
+    if (!hasHooks && !options?.approvals && !options?.resuming && !options?.recorded && !options?.text) {
       this.#observations.pass();
       return { fields, writers: {}, interrupts: [] };
     }
     const firing = new Firing(type, fields, this.context, options ?? { step: new Step() });
     const run = () => this.#run(firing);
-    const { instruments } = this.options;
-    return (await (hasHooks && instruments?.event ? instruments.event(type.name, run) : run())) as Fired<FieldsOf<T>>;
+    return (await (hasHooks ? this.traceEvent(type.name, run) : run())) as Fired<FieldsOf<T>>;
+  }
+
+  traceEvent(name: string, run: () => Promise<Fired>): Promise<Fired> {
+    return this.options.instruments?.event?.(name, run) ?? run();
+  }
+
+  traceHop(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict> {
+    return this.options.instruments?.hop?.(hook, run) ?? run();
+  }
+
+  /** Tells whoever listens to the sources of a callback's or a guard's verdict. */
+  tap({ spec }: Hook, call: HookCall, verdict: Verdict): void {
+    if (spec.kind !== 'observer') for (const tap of this.sources.taps) tap(spec, call, verdict);
   }
 
   /** Waits until the observations are stored, and lets the sources go. Look at `failure` afterwards. */
@@ -109,10 +130,14 @@ export class Chain {
 
   async #run(firing: Firing): Promise<Fired> {
     const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
+    const { beforeGuards, recorded, text } = firing.options;
+    if (text?.verdicts) firing.applyTextVerdicts(text.verdicts);
     // Callback chains take turns, so that each sees the invocationState that the last one left.
     this.callbacksDone = this.callbacksDone.then(() => this.#runCallbacks(firing, abort));
     await this.callbacksDone;
-    const { beforeGuards, recorded } = firing.options;
+    const rewritten = text && !firing.decided && (await text.judgeRewritten(firing.fields));
+    if (rewritten) firing.applyTextVerdicts(rewritten);
+    this.failure ??= firing.failure;
     if (beforeGuards && !firing.decided && !abort?.aborted) {
       firing.fields = await untilAborted(this.options.signal, beforeGuards(firing.fields)).catch(() => firing.fields);
     }
@@ -124,6 +149,7 @@ export class Chain {
     // After a refusal or a failure every After hook runs, since it may answer in the step's place or report the failure.
     const cutShort = abort?.aborted || (firing.pausedByCallback && !firing.cancellation && !firing.failure);
     if (cutShort) firing.step.leftOut = servicesLeftOut(lineup, firing.skipped);
+    this.#shadows.push(...firing.shadows);
     this.#observations.add(firing, lineup.observer);
     return firing.end();
   }
@@ -214,20 +240,20 @@ export class Chain {
   }
 
   #runShadow(firing: Firing, hook: Hook): void {
-    this.#shadows.push(firing.expect(hook, this.#hop(hook, firing.callFor(hook.spec))));
+    firing.expect(hook, this.#hop(hook, firing.callFor(hook.spec)));
   }
 
   /** `opening` is the step that this hop opens, if it is on a Before event. Only such a hop is cut short by an abort. */
   #hop(hook: Hook, call: HookCall, opening?: Step): Promise<Verdict> {
-    const { instruments, signal } = this.options;
+    const { signal } = this.options;
     const halt = new Halt();
     const running = opening && { hook, step: opening, halt };
     if (running && signal.aborted) halt.halt(signal.reason);
     else if (running) this.#abortable.push(running);
-    const judging = instruments?.hop ? instruments.hop(hook, () => hop(hook, call, halt)) : hop(hook, call, halt);
+    const judging = this.traceHop(hook, () => hop(hook, call, halt));
     return judging.then((verdict) => {
       if (running) remove(this.#abortable, running);
-      if (hook.spec.kind !== 'observer') for (const tap of this.sources.taps) tap(hook.spec, call, verdict);
+      this.tap(hook, call, verdict);
       return verdict;
     });
   }

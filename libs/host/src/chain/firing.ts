@@ -49,6 +49,11 @@ export interface RecordedVerdict {
 /** Recorded verdicts, by their place beside the chain's own callbacks. */
 export type RecordedVerdicts = Readonly<Record<'earlierCallbacks' | 'laterCallbacks' | 'guards', RecordedVerdict[]>>;
 
+/** What the hooks on ModelText have made of a reply. A shadow hook may still be at work. */
+export interface TextVerdicts extends Pick<Fired, 'failure' | 'cancellation'> {
+  readonly verdicts: readonly { readonly hook: Hook; readonly verdict: Verdict | Promise<Verdict> }[];
+}
+
 export interface FiringOptions {
   readonly step: Step;
   /** Fields whose value is settled. Writes to them are dropped. */
@@ -60,6 +65,11 @@ export interface FiringOptions {
   /** On BeforeInvocation: the invocation goes on from a pause, and takes its caller from there. */
   readonly resuming?: boolean;
   readonly recorded?: RecordedVerdicts;
+  /** On AfterModelCall: the verdicts on the reply's text, and a way to get them for text that a callback writes. */
+  readonly text?: {
+    readonly verdicts: TextVerdicts | undefined;
+    judgeRewritten(fields: Readonly<Fields>): Promise<TextVerdicts | undefined>;
+  };
 }
 
 /** One event on its way through the chain. */
@@ -83,6 +93,8 @@ export class Firing {
   readonly #heard: HookRef[] = [];
   #interrupts: Interrupt[] = [];
   #veto: Cancellation | undefined;
+  /** Where each stream hook's decision stands. */
+  #textDecisions: Map<Hook, number> | undefined;
 
   constructor(
     readonly type: EventType,
@@ -116,7 +128,7 @@ export class Firing {
 
   callFor(spec: HookSpec, fields = this.fields): HookCall {
     const { step, approvals } = this.options;
-    const call = { id: this.id, stepId: step.id, context: this.context, fields: spec.history ? fields : hide(fields) };
+    const call = { id: this.id, stepId: step.id, context: this.context, fields: fieldsFor(spec, fields) };
     return approvals && spec.kind !== 'observer' ? withAnswers(spec, call, approvals.answers) : call;
   }
 
@@ -126,13 +138,12 @@ export class Firing {
   }
 
   /** Keeps a shadow hook's place among the decisions until its verdict is in. */
-  expect({ spec }: Hook, verdict: Promise<Verdict>): Promise<void> {
+  expect({ spec }: Hook, verdict: Promise<Verdict>): void {
     const place = this.decisions.push(decisionOf(spec, 'pending')) - 1;
     const inPlace = verdict.then(({ decision }) => {
       this.decisions[place] = decision;
     });
     this.shadows.push(inPlace);
-    return inPlace;
   }
 
   /** Applies a verdict. Among equals the first one speaks, so record them in chain order. */
@@ -168,6 +179,23 @@ export class Firing {
       const call = this.callFor(spec);
       this.record(spec, call, { decision: decide(spec, call, outcome), ...outcome });
     }
+  }
+
+  /** Makes the verdicts on a reply's text this event's own. A guard that has judged twice keeps its later decision. */
+  applyTextVerdicts({ verdicts, failure, cancellation }: TextVerdicts): void {
+    for (const { hook, verdict } of verdicts) {
+      if (verdict instanceof Promise) this.expect(hook, verdict);
+      else {
+        this.#textDecisions ??= new Map();
+        const place = this.#textDecisions.get(hook) ?? this.decisions.length;
+        this.#textDecisions.set(hook, place);
+        this.decisions[place] = verdict.decision;
+        if (verdict.failure && hook.spec.kind === 'callback') this.unredacted = true;
+      }
+    }
+    this.failure ??= failure;
+    this.#veto ??= cancellation;
+    if (cancellation) this.fields = { ...this.fields, cancel: cancellation.reason ?? true };
   }
 
   /** Holds what the hooks have decided against what people have answered. */
@@ -207,11 +235,13 @@ export class Firing {
   }
 }
 
-function reasonOf(cancel: unknown): string | undefined {
+export function reasonOf(cancel: unknown): string | undefined {
   return typeof cancel === 'string' ? cancel : undefined;
 }
 
-function hide(fields: Readonly<Fields>): Fields {
+/** The fields that a hook with these options gets. */
+export function fieldsFor({ history }: HookSpec, fields: Readonly<Fields>): Readonly<Fields> {
+  if (history) return fields;
   const visible: Fields = {};
   for (const field in fields) if (!HISTORY_FIELDS.includes(field)) visible[field] = fields[field];
   return visible;

@@ -2,19 +2,21 @@ import {
   AfterModelCallEvent,
   BeforeModelCallEvent,
   type Message,
+  ModelTextEvent,
   type StepOutcome,
   type ToolSpec,
   textOf,
-  toolUsesOf,
   type Usage,
 } from 'hookbus';
 import { untilAborted } from 'hookbus/internal/async';
 import { isSet } from 'hookbus/internal/contract';
-import { checkReply, copyMessage, messageSchema, usageSchema } from 'hookbus/internal/events';
-import { copy, estimateTokens, InvalidValue, validatedCopy } from 'hookbus/internal/values';
-import { z } from 'zod';
-import { Step } from '../chain/firing.js';
+import { copyMessage } from 'hookbus/internal/events';
+import { copy, estimateTokens } from 'hookbus/internal/values';
+import { Step, type TextVerdicts } from '../chain/firing.js';
+import { NO_HOOKS } from '../chain/roster.js';
+import { type ModelReply, readReply } from './model-reply.js';
 import { ReplyStream } from './reply-stream.js';
+import { ReplyText } from './reply-text.js';
 import { type InvocationState, outOfOrder, type Refused } from './state.js';
 
 /** What a model is sent. */
@@ -32,14 +34,6 @@ export interface ModelCall extends Partial<ModelInput> {
   readonly attempt?: number;
 }
 
-export interface ModelReply {
-  readonly message: Message;
-  readonly stopReason: string;
-  readonly usage?: Usage | undefined;
-  /** By `toolUseId`, why the model's input for that call could not be read. Such a call never runs. */
-  readonly unreadableInputs?: Readonly<Record<string, string>>;
-}
-
 export type ModelOutcome = { readonly reply: ModelReply } | { readonly error: unknown };
 
 export type ModelVerdict =
@@ -47,14 +41,27 @@ export type ModelVerdict =
   | { readonly type: 'retry' }
   | Refused;
 
+/** What AfterModelCall says about an attempt. */
+interface Report {
+  readonly outcome: StepOutcome;
+  readonly reply?: ModelReply;
+  readonly error?: unknown;
+  readonly usage?: Usage | undefined;
+  readonly verdicts?: TextVerdicts | undefined;
+}
+
 /** One attempt at a model call, which BeforeModelCall has allowed. Call either `run` or `settle`, once. */
 export class ModelStep {
   readonly type = 'proceed';
-  /** Whether the caller may see what the model streams, before the reply has been judged. */
+  /** Whether no hook judges the text first, so that the caller may see it just as the model streams it. */
   readonly streamsLive: boolean;
+  /** Give this to the model. It aborts with the invocation, and when a hook stops the reply. */
+  readonly signal: AbortSignal;
   settled = false;
 
   readonly #stream: ReplyStream;
+  readonly #hooked: ReplyText | undefined;
+  #streamed = '';
   #started = false;
 
   /** @internal */
@@ -72,7 +79,7 @@ export class ModelStep {
     const outcome = state.stopped ?? (cancellation && 'cancelled');
     if (!outcome) return modelStep;
 
-    await modelStep.#fireAfter(outcome);
+    await modelStep.#fireAfter({ outcome });
     state.throwIfFailedOrAborted();
     if (!cancellation) throw outOfOrder('end()', 'model() was still at work');
     return state.refuse(cancellation);
@@ -84,8 +91,14 @@ export class ModelStep {
     private readonly request: ModelInput,
     readonly attempt: number,
   ) {
-    this.streamsLive = !state.chain.holdsStream('AfterModelCall', step);
-    this.#stream = new ReplyStream(state.start.onProgress, this.streamsLive);
+    const { onProgress } = state.start;
+    const held = state.chain.holdsStream('AfterModelCall', step);
+    this.#stream = new ReplyStream(onProgress, !held);
+    if (state.chain.hooksOn(ModelTextEvent.name) !== NO_HOOKS) {
+      this.#hooked = new ReplyText(state, step, onProgress && !held ? (text) => this.#stream.write(text) : undefined);
+    }
+    this.streamsLive = !held && !this.#hooked;
+    this.signal = this.#hooked?.signal ?? state.signal;
   }
 
   /** The request as the hooks left it. Our own hosts never edit it, so only they are spared a copy. */
@@ -94,7 +107,13 @@ export class ModelStep {
   }
 
   /** Takes the next piece of the model's text. It goes to `onProgress` as soon as the hooks allow. */
-  readonly text = (piece: string): void => this.#stream.write(piece);
+  readonly text = (piece: string): void => {
+    this.#streamed += piece;
+    (this.#hooked ?? this.#stream).write(piece);
+  };
+
+  /** Says that a block of text has ended, so that hooks can let its last words go. A reply's end says so too. */
+  readonly endText = (): void => this.#hooked?.endBlock();
 
   /** Calls the model with a copy of the request, and settles. An abort ends it even if the model ignores the signal. */
   run(
@@ -104,7 +123,7 @@ export class ModelStep {
     const work = async () => {
       // The host may have taken its time since the step was allowed.
       this.state.throwIfFailedOrAborted();
-      return readReply(await untilAborted(this.state.signal, generate(copyOf(this.request))));
+      return readReply(await untilAborted(this.signal, generate(copyOf(this.request))));
     };
     return this.#settle(async () => ({ reply: await trace(work) }), true);
   }
@@ -120,7 +139,8 @@ export class ModelStep {
 
   /** @internal Closes a step that the host has left. */
   async abandon(error: unknown): Promise<void> {
-    await this.#fireAfter('error', { error });
+    this.settled = true;
+    await this.#fireAfter(await this.#report({ error }));
     this.#stream.finish();
   }
 
@@ -151,9 +171,10 @@ export class ModelStep {
 
   async #judge(outcome: ModelOutcome): Promise<ModelVerdict> {
     const { state } = this;
-    const after = await this.#fireAfter('reply' in outcome ? 'ok' : 'error', outcome);
+    const report = await this.#report(outcome);
+    const after = await this.#fireAfter(report);
     // A hook that fails while it looks at the model's error must not hide that error.
-    if ('error' in outcome && after.failure) throw outcome.error;
+    if (report.outcome === 'error' && after.failure) throw report.error;
     state.throwIfFailedOrAborted();
     if (after.cancellation) return state.refuse(after.cancellation);
     if (isSet(after.fields.retry)) {
@@ -163,15 +184,32 @@ export class ModelStep {
       return { type: 'retry' };
     }
     if (after.fields.stopResponse) return { type: 'use', ...after.fields.stopResponse };
-    throw (outcome as { error: unknown }).error;
+    throw report.error;
   }
 
-  /** `given` is missing if the model was never called. No hook can then answer in its place. */
-  async #fireAfter(outcome: StepOutcome, given?: ModelOutcome) {
+  /** What came of the call, once the stream hooks have ended. A reply that they didn't pass whole goes no further. */
+  async #report(outcome: ModelOutcome): Promise<Report> {
+    const given = 'reply' in outcome ? outcome.reply : undefined;
+    const { verdicts, message } = this.#hooked
+      ? await this.#hooked.finish(given?.message)
+      : { message: given?.message };
+    const known = { verdicts, usage: given ? given.usage : this.#estimatedUsage() };
+    if (verdicts?.failure) return { ...known, outcome: 'hook_failed' };
+    if (verdicts?.cancellation) return { ...known, outcome: 'cancelled' };
+    if (given && message) return { ...known, outcome: 'ok', reply: { ...given, message } };
+    return { ...known, outcome: 'error', error: 'error' in outcome ? outcome.error : this.signal.reason };
+  }
+
+  /** A model that is stopped in mid-reply reports no usage, but what it has written by then is not free. */
+  #estimatedUsage(): Usage | undefined {
+    if (!this.signal.aborted || this.#streamed === '') return undefined;
+    return { inputTokens: estimateTokens(this.request), outputTokens: estimateTokens({ messages: this.#streamed }) };
+  }
+
+  async #fireAfter({ outcome, reply, error, usage, verdicts }: Report) {
     const { state, step, attempt } = this;
     this.settled = true;
-    const reply = given && 'reply' in given ? given.reply : undefined;
-    if (reply?.usage) addUsage(state.usage, reply.usage);
+    if (usage) addUsage(state.usage, usage);
     const offeredTools = this.request.toolSpecs.map(({ name }) => name);
     state.offer = { offeredTools, unreadableInputs: reply?.unreadableInputs ?? {} };
     const after = await state.chain.fire(
@@ -179,12 +217,17 @@ export class ModelStep {
       {
         outcome,
         attempt,
-        error: given && 'error' in given ? state.describeError(given.error) : undefined,
-        usage: reply?.usage,
+        error: outcome === 'error' ? state.describeError(error) : undefined,
+        usage,
         stopResponse: reply && { message: reply.message, stopReason: reply.stopReason },
         history: state.conversation.history,
       },
-      { step, locked: given ? undefined : ['stopResponse', 'retry'] },
+      {
+        step,
+        // No hook can answer in the place of a model that was never called, or whose reply was refused.
+        locked: outcome === 'ok' || outcome === 'error' ? undefined : ['stopResponse', 'retry'],
+        text: this.#hooked && { verdicts, judgeRewritten: this.#hooked.judgeRewritten },
+      },
     );
     state.conversation.history = after.fields.history;
     return after;
@@ -197,26 +240,6 @@ function endedAlready(): Error {
 
 function copyOf({ messages, toolSpecs, systemPrompt }: ModelInput): ModelInput {
   return { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
-}
-
-const replySchema = z.object({
-  message: messageSchema,
-  stopReason: z.string(),
-  usage: usageSchema.optional(),
-  unreadableInputs: z.record(z.string(), z.string()).optional(),
-});
-
-/** A checked copy of a model's reply. Throws a `TypeError`. */
-export function readReply(given: ModelReply): ModelReply {
-  try {
-    const reply = validatedCopy(replySchema, given);
-    checkReply(reply.message);
-    // Some models say end_turn beside tool calls.
-    const wantsTools = reply.stopReason === 'end_turn' && toolUsesOf(reply.message).length > 0;
-    return wantsTools ? { ...reply, stopReason: 'tool_use' } : reply;
-  } catch (error) {
-    throw error instanceof InvalidValue ? new TypeError(`The model's reply can't be used: ${error.message}.`) : error;
-  }
 }
 
 function addUsage(total: Usage, usage: Usage): void {

@@ -3,4 +3,10 @@
 export type { Instruments } from '../chain/chain.js';
 export type { Fired, RecordedVerdict, RecordedVerdicts } from '../chain/firing.js';
 export { lineUp } from '../chain/order.js';
-export { fireSingleEvent, type SingleEvent, type SingleEventRun } from '../engine/single-event.js';
+export {
+  fireSingleEvent,
+  runTextStream,
+  type SingleEvent,
+  type SingleEventRun,
+  type TextStreamRun,
+} from '../engine/single-event.js';

@@ -1,7 +1,7 @@
 /** `hookbus/internal/engine`: the engine without the checks of `Host`, for our own hosts, which check their input. */
 
 export { Invocation } from '../engine/invocation.js';
-export { readReply } from '../engine/model-step.js';
+export { readReply } from '../engine/model-reply.js';
 export type { Settings } from '../engine/settings.js';
 export { NO_RESULT } from '../engine/tool-results.js';
 export * from '../host-options.js';

@@ -39,7 +39,7 @@ export class BedrockModel implements Model {
     this.#options = options;
   }
 
-  async generate(request: ModelRequest, { signal, onText }: GenerateOptions): Promise<ModelResponse> {
+  async generate(request: ModelRequest, { signal, ...listeners }: GenerateOptions): Promise<ModelResponse> {
     const { maxTokens, temperature, params, idleTimeoutMs } = this.#options;
     const subject = `Bedrock model ${this.modelId}`;
     const inferenceConfig = { maxTokens, temperature, ...params?.inferenceConfig };
@@ -49,7 +49,7 @@ export class BedrockModel implements Model {
     return readConverseReply(
       watchStream((callSignal) => converse(input, callSignal), watch),
       subject,
-      onText,
+      listeners,
     );
   }
 

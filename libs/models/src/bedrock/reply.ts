@@ -1,7 +1,7 @@
 import type { ContentBlockDelta, ConverseStreamOutput, TokenUsage } from '@aws-sdk/client-bedrock-runtime';
 import type { Usage } from 'hookbus';
 import { CUT_STREAM, toModelError } from '../diagnosis.js';
-import type { ModelResponse } from '../model.js';
+import type { GenerateOptions, ModelResponse } from '../model.js';
 import { type RawToolCall, type ReplyPart, toResponse } from '../response.js';
 
 /** What has arrived under one block index. */
@@ -16,7 +16,7 @@ interface OpenBlock {
 export async function readConverseReply(
   events: AsyncIterable<ConverseStreamOutput>,
   subject: string,
-  onText: (text: string) => void,
+  { onText, onTextEnd }: Pick<GenerateOptions, 'onText' | 'onTextEnd'>,
 ): Promise<ModelResponse> {
   const blocks = new Map<number, OpenBlock>();
   let stopReason: string | undefined;
@@ -28,7 +28,7 @@ export async function readConverseReply(
     return block;
   }
 
-  for await (const { contentBlockStart, contentBlockDelta, messageStop, metadata } of events) {
+  for await (const { contentBlockStart, contentBlockDelta, contentBlockStop, messageStop, metadata } of events) {
     const start = contentBlockStart?.start;
     const delta = contentBlockDelta?.delta;
     if (start?.image || start?.toolResult) {
@@ -42,6 +42,7 @@ export async function readConverseReply(
     }
     if (delta) append(blockAt(contentBlockDelta?.contentBlockIndex), delta);
     if (delta?.text) onText(delta.text);
+    if (contentBlockStop) onTextEnd?.();
     if (messageStop) stopReason = messageStop.stopReason ?? 'end_turn';
     if (metadata?.usage) usage = toUsage(metadata.usage);
     if (stopReason && usage) break;
