@@ -6,7 +6,8 @@ import { readCaller } from './caller.js';
 import { errorResult } from './content.js';
 import { Follower } from './follower.js';
 import { endExpiredPause } from './pause.js';
-import { openRun, type PluginSettings } from './run.js';
+import { openRun, type PluginSettings, throwIfFailed } from './run.js';
+import { withdrawMessage } from './transcript.js';
 
 const NO_BACKGROUND = 'The tool was not run: this agent runs no tools in the background.';
 
@@ -79,8 +80,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
     // A direct tool call adds messages outside any invocation.
     if (!agent.isInvoking) return;
     if (!takingInput) return follower?.messageAdded(event.message);
-    const place = agent.messages.lastIndexOf(event.message);
-    if (place >= 0) agent.messages.splice(place, 1);
+    withdrawMessage(agent, event.message);
     // Strands' own notice of an abort can come this early.
     if (agent.cancelSignal.aborted && (follower || event.message.role === 'assistant')) return;
     if (!follower) return (await openForCaller(event)).input(event.message);
@@ -92,7 +92,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
   on(strands.BeforeModelCallEvent, FIRST, async (event) => {
     takingInput = false;
     if (!follower) await (await openForCaller(event)).input();
-    follower?.beforeModelCall();
+    else throwIfFailed(follower.run);
   });
   on(strands.BeforeModelCallEvent, LAST, moveInnermost);
   on(strands.AfterModelCallEvent, LAST, (event) => follower?.afterModelCall(event));

@@ -1,14 +1,15 @@
 import * as strands from '@strands-agents/sdk';
 import { HookError } from 'hookbus';
-import type { EndReason } from 'hookbus/host';
+import type { EndReason, ToolStep } from 'hookbus/host';
 import { signRefusal } from './cancelled-by.js';
-import { assistantMessage, replaceContent, toolUseBlocksOf, toStrandsMessage } from './content.js';
+import { assistantMessage, replaceContent, toStrandsMessage } from './content.js';
 import { type CallModel, callModel } from './model-call.js';
 import { fromStrandsStopReason } from './model-terms.js';
 import { finishedCalls, forgetAnswers, storePending } from './pause.js';
 import { type Run, throwIfFailed, unlessStopped } from './run.js';
 import { StrandsBatch } from './tool-batch.js';
 import { STRUCTURED_OUTPUT_TOOL, StrandsTools } from './tool-schema.js';
+import { withdrawMessage } from './transcript.js';
 
 const STOPPED = {
   name: 'Error',
@@ -24,9 +25,8 @@ export class Follower {
 
   /** Strands' AfterInvocation has neither the result nor the error, so these are noted on the way. */
   #ending: EndReason | undefined;
-  /** Set while the next message of the assistant would be the invocation's last. */
-  #stopReason: string | undefined;
-  #attempt = 0;
+  /** Strands' latest After event. Its other hooks may write to it after the plugin has had its turn. */
+  #lastStep: strands.AfterModelCallEvent | strands.AfterToolsEvent | undefined;
 
   constructor(readonly run: Run) {}
 
@@ -42,37 +42,39 @@ export class Follower {
 
   /** Strands has appended a message that is not the prompt. */
   async messageAdded(message: strands.Message): Promise<void> {
-    const { invocation, transcript } = this.run;
+    const { agent, invocation, transcript, signal } = this.run;
     if (this.batch?.judged.ended) {
       // Strands appends the calls and then the results. What the hooks left takes the place of both.
-      transcript.withdraw(message);
+      withdrawMessage(agent, message);
       if (message.role === 'assistant') return;
       transcript.catchUp();
       this.batch = undefined;
       return;
     }
-    if (invocation.stopped || invocation.result) {
+    const stopReason = this.#stopReasonAt(message);
+    // Once Strands has its last message, it ignores an abort, and its caller gets that message.
+    const aborted = signal.aborted && [undefined, 'cancelled', 'tool_use'].includes(stopReason);
+    if (aborted || invocation.failure || invocation.result) {
       // Strands closes every turn with a message, even one that the engine has ended already.
-      transcript.withdraw(message);
+      withdrawMessage(agent, message);
       const { refusal } = invocation;
       if (refusal) replaceContent(signRefusal(message, refusal.by), [new strands.TextBlock(refusal.reason)]);
-    } else {
-      const stopReason = message.role === 'assistant' ? this.#stopReason : undefined;
-      await unlessStopped(this.run, invocation.messageAdded(transcript.view(message), stopReason));
-    }
+    } else await unlessStopped(this.run, invocation.messageAdded(transcript.view(message), stopReason));
     throwIfFailed(this.run);
   }
 
-  beforeModelCall(): void {
-    this.#stopReason = undefined;
-    throwIfFailed(this.run);
+  /** Why Strands ends its turn with this message, if it does. */
+  #stopReasonAt(message: strands.Message): string | undefined {
+    const step = this.#lastStep;
+    if (step instanceof strands.AfterToolsEvent) return step.endTurn ? 'end_turn' : undefined;
+    return step?.stopData?.message === message ? fromStrandsStopReason(step.stopData.stopReason) : undefined;
   }
 
   async *callModel(call: strands.InvokeModelContext, next: CallModel): ReturnType<CallModel> {
     const { run } = this;
     // After a throw or an abandoned stream in a batch, Strands drops the results and goes on with nobody listening.
     if (this.batch) run.abandon();
-    const reply = yield* callModel(run, call, next, ++this.#attempt);
+    const reply = yield* callModel(run, call, next);
     throwIfFailed(run);
     const { refusal } = run.invocation;
     return {
@@ -86,10 +88,8 @@ export class Follower {
     if (invocation.stopped) event.retry = false;
     else if (this.run.wantsRetry) event.retry = true;
     this.run.wantsRetry = false;
-    const { error, retry, stopData } = event;
-    if (!retry) this.#attempt = 0;
-    this.#ending = error && !retry ? { error } : undefined;
-    this.#stopReason = stopData && !retry ? fromStrandsStopReason(stopData.stopReason) : undefined;
+    this.#lastStep = event;
+    this.#ending = event.error && !event.retry ? { error: event.error } : undefined;
     // Otherwise Strands would go on to insist on its structured output.
     if (invocation.refusal) agent.cancel();
   }
@@ -105,7 +105,6 @@ export class Follower {
     }
     replaceContent(event.message, (transcript.ahead[0] ?? event.message).content);
     transcript.ahead = [event.message];
-    this.#stopReason = undefined;
     const asked = transcript.pending?.interrupts ?? [];
     const tools = new StrandsTools(agent);
     const judged = await invocation.tools(tools, { skip: Boolean(event.cancel), finished });
@@ -118,13 +117,12 @@ export class Follower {
     if (!batch?.complete || batch.judged.ended) return;
     const [calling] = run.transcript.ahead;
     await batch.end(event.message);
+    this.#lastStep = event;
 
-    const { endTurn } = batch.judged;
-    if (typeof endTurn === 'string') event.endTurn = [new strands.TextBlock(endTurn)];
-    else if (endTurn) event.endTurn = true;
-    if (event.endTurn) this.#stopReason = 'end_turn';
-    // Strands also ends here when the batch held its structured output.
-    else if (calling && toolUseBlocksOf(calling).some(({ name }) => name === STRUCTURED_OUTPUT_TOOL)) {
+    // The engine has no result if an abort or a failure came before the hook's endTurn.
+    const endTurn = run.invocation.result && batch.judged.endTurn;
+    if (endTurn) event.endTurn = endTurn;
+    if (calling && batch.judged.steps.some(isStructuredOutput)) {
       this.#ending = { message: run.transcript.view(calling), stopReason: 'tool_use' };
     }
   }
@@ -159,4 +157,9 @@ export class Follower {
     } else transcript.catchUp();
     storePending(agent, transcript.pending);
   }
+}
+
+/** Strands ends its turn after a batch in which the model has given its structured output. */
+function isStructuredOutput({ requested, result }: ToolStep): boolean {
+  return requested.name === STRUCTURED_OUTPUT_TOOL && result.status === 'success';
 }

@@ -13,16 +13,11 @@ import { type Streamed, stepThrough } from './spans.js';
 export type CallModel = strands.MiddlewareNextOf<typeof strands.InvokeModelStage>;
 
 /** One attempt at a model call. A reply that is never to be used has the stop reason `retry` or `cancelled`. */
-export async function* callModel(
-  run: Run,
-  call: strands.InvokeModelContext,
-  next: CallModel,
-  attempt: number,
-): Streamed<Reply> {
+export async function* callModel(run: Run, call: strands.InvokeModelContext, next: CallModel): Streamed<Reply> {
   const { invocation, transcript } = run;
   const identity = identityOf(call.model);
   const model = { modelId: identity.modelId, contextWindow: call.model.getConfig().contextWindowLimit };
-  const step = await unlessStopped(run, invocation.model({ ...readRequest(call, run), ...model, attempt }));
+  const step = await unlessStopped(run, invocation.model({ ...readRequest(call, run), ...model }));
   if (step?.type !== 'proceed') return { message: assistantMessage(''), stopReason: 'cancelled' };
 
   // Whether the caller has seen any of what the model streamed.

@@ -1,8 +1,10 @@
 import type * as strands from '@strands-agents/sdk';
 import { type Message, type Pending, toolUsesOf } from 'hookbus';
 import type { Conversation } from 'hookbus/host';
-import { copy, reconcile } from 'hookbus/internal/values';
+import { copy, decodeJson, encodeJson, type Fields, MAX_STORED_VALUES, reconcile } from 'hookbus/internal/values';
 import { fromStrandsMessage, toolUseBlocksOf, toStrandsMessage } from './content.js';
+
+const STATE_KEY = 'hookbus:state';
 
 /** The conversation as hooks see it. It is read afresh for each event, as Strands' own hooks may edit it. */
 export class Transcript implements Conversation {
@@ -15,8 +17,22 @@ export class Transcript implements Conversation {
   /** The message that the engine is about to add, which should keep Strands' own form. */
   #offered: strands.Message[] = [];
   #lastRead: Message[] | undefined;
+  #state: Fields | undefined;
 
-  constructor(private readonly agent: strands.Agent) {}
+  constructor(private readonly agent: strands.Agent) {
+    const stored = agent.appState.get(STATE_KEY) as string | undefined;
+    if (stored !== undefined) this.#state = decodeJson(stored, undefined, MAX_STORED_VALUES) as Fields;
+  }
+
+  get state(): Fields | undefined {
+    return this.#state;
+  }
+
+  /** Each change goes to `appState` at once, as Strands may save its session at any message. */
+  set state(state: Fields | undefined) {
+    if (state !== this.#state) this.agent.appState.set(STATE_KEY, encodeJson(state));
+    this.#state = state;
+  }
 
   readonly view = (message: strands.Message): Message => {
     const known = this.#views.get(message.trackingId);
@@ -58,14 +74,14 @@ export class Transcript implements Conversation {
     messages.splice(0, messages.length, ...restored);
   }
 
-  withdraw(message: strands.Message): void {
-    const place = this.agent.messages.lastIndexOf(message);
-    if (place >= 0) this.agent.messages.splice(place, 1);
-  }
-
   catchUp(): void {
     this.agent.messages.push(...this.ahead.splice(0));
   }
+}
+
+export function withdrawMessage({ messages }: strands.Agent, message: strands.Message): void {
+  const place = messages.lastIndexOf(message);
+  if (place >= 0) messages.splice(place, 1);
 }
 
 function makesCallsOf(view: Message): (message: strands.Message) => boolean {
