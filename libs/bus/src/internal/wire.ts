@@ -1,5 +1,6 @@
 /** `hookbus/internal/bus/wire`: the subjects and messages of the protocol. */
 
+export { digestOf, primeDigest } from '../wire/digests.js';
 export { decodeReply, encodeRequest, tryDecode } from '../wire/envelopes.js';
 export { Inbox } from '../wire/inbox.js';
 export { candidateOf, isPositional, readManifest, type ServiceManifest, serviceAt } from '../wire/manifest.js';

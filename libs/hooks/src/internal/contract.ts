@@ -1,6 +1,12 @@
 /** `hookbus/internal/contract`: how a hook is described and called and what it answers, wherever it runs. */
 
 export { hasExpired, isYes, NOT_APPROVED, openQuestions, passedOverNo } from '../answers.js';
+export {
+  type ConversationIdentity,
+  conversationOf,
+  identifyConversation,
+  identityHeldBy,
+} from '../conversation-identity.js';
 export { withDeadline } from '../deadline.js';
 export { decide, decisionOf, isSet, standingVeto } from '../decide.js';
 export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';
