@@ -1,49 +1,52 @@
 import { Command, Option } from 'commander';
-import { hardware, render, type Section } from './report.js';
-import { Rig } from './rig.js';
-import { fiveGuards, replicas, tracing, unmatchedHooks } from './scenarios/features.js';
-import { idleWorker, longRun, tenTimes } from './scenarios/growth.js';
-import { hundredMessages, manyAtOnce, redaction, thousandMessages, toolCall, wholeRun } from './scenarios/rivals.js';
+import { hardware, render, type Section, verdict } from './report.js';
+import type { ProfileKind } from './rig/instruments.js';
+import { Rig } from './rig/rig.js';
+import { conversations, replicas } from './scenarios/scale.js';
+import { manyAtOnce, toolCall } from './scenarios/small-events.js';
+import { coldReplica, fiftyTurns, storedTurn, turn40, turn200, turn800, twoAgents } from './scenarios/turns.js';
 
-// The figures are for services that have been up a while. Node needs thousands of events to warm up, and the
-// first two scenarios give every way those.
+/** Neighbours share their processes, which spares a warm-up. */
 const SCENARIOS = {
-  longRun,
-  manyAtOnce,
+  turn40,
+  turn200,
+  turn800,
+  coldReplica,
+  twoAgents,
+  fiftyTurns,
   toolCall,
-  unmatchedHooks,
-  tracing,
-  thousandMessages,
-  redaction,
-  wholeRun,
-  hundredMessages,
-  fiveGuards,
+  manyAtOnce,
+  storedTurn,
   replicas,
-  tenTimes,
-  idleWorker,
+  conversations,
 };
 
-const { json, only } = new Command('npm run bench --')
-  .option('--json', 'print the results as JSON')
+const { json, only, ...settings } = new Command('npm run bench --')
   .addOption(new Option('--only <scenarios...>', 'run only these').choices(Object.keys(SCENARIOS)))
+  .option('--scale <factor>', 'multiply the rounds and warm-ups, as by 0.25 for a quick look', Number, 1)
+  .addOption(new Option('--profile <kind>', 'profile each process while it is measured').choices(['cpu', 'heap']))
+  .option('--profile-dir <dir>', 'where the profiles go', '.cache/profiles')
+  .option('--json', 'print the results as JSON')
   .parse()
-  .opts<{ json?: boolean; only?: string[] }>();
+  .opts<{ json?: boolean; only?: string[]; scale: number; profile?: ProfileKind; profileDir: string }>();
 
 // Whatever the shell exports, only the tracing scenario traces.
 for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
 
-const rig = await Rig.start();
-const sections: Section[] = [];
-try {
-  if (!json) console.log(`${hardware()}\n`);
-  for (const [name, scenario] of Object.entries(SCENARIOS)) {
-    if (only && !only.includes(name)) continue;
-    const section = await scenario(rig);
-    await rig.reset();
-    sections.push(section);
-    if (!json) console.log(render(section));
-  }
-} finally {
-  await rig.stop();
+const rig = await Rig.start(settings);
+const sections: (Section & { name: string })[] = [];
+if (!json) console.log(`${hardware()}\n`);
+for (const [name, scenario] of Object.entries(SCENARIOS)) {
+  if (only && !only.includes(name)) continue;
+  const section = await rig.run(name, scenario);
+  sections.push({ name, ...section });
+  if (!json) console.log(`[${name}] ${render(section)}`);
 }
+await rig.stop();
+
 if (json) console.log(JSON.stringify({ hardware: hardware(), sections }, undefined, 2));
+else if (sections.length > 1) {
+  for (const { name, targets } of sections) {
+    for (const target of targets) console.log(verdict({ ...target, what: `[${name}] ${target.what}` }));
+  }
+}

@@ -43,9 +43,9 @@ export function render({ title, rows, targets }: Section): string {
       .map((cell, index) => (index === 0 ? cell.padEnd(widths[0] ?? 0) : cell.padStart(widths[index] ?? 0)))
       .join('   '),
   );
-  const verdicts = targets.map(
-    ({ what, value, unit, wanted, met }) =>
-      `${met ? 'met   ' : 'MISSED'} ${what}: ${figure.format(value)}${unit} (${wanted})`,
-  );
-  return [title, ...[...lines, ...verdicts].map((line) => `  ${line}`), ''].join('\n');
+  return [title, ...[...lines, ...targets.map(verdict)].map((line) => `  ${line}`), ''].join('\n');
+}
+
+export function verdict({ what, value, unit, wanted, met }: Target): string {
+  return `${met ? 'met   ' : 'MISSED'} ${what}: ${figure.format(value)}${unit} (${wanted})`;
 }

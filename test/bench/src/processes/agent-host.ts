@@ -1,18 +1,47 @@
 import { startTelemetry } from 'hookbus/telemetry/sdk';
-import { hookbusWay } from '../ways/hookbus.js';
-import type { Way } from '../ways/way.js';
-import type { Workload } from '../workloads.js';
-import { obey } from './protocol.js';
+import { atOnce } from '../measure.js';
+import { obey } from '../rig/child.js';
+import { instruments } from '../rig/instruments.js';
+import { invoke } from '../ways/scripted-agent.js';
+import { openWay, type Way, type WayOptions } from '../ways/way.js';
+import { type Work, writeScript } from '../work/script.js';
 
-/** An agent in a process of its own, since tracing is on or off for a whole process. */
+/** A process that runs agents, in one way at a time. */
 
-let way: Way | undefined;
+let way: Way;
 
 const commands = {
-  async connect(servers: string, namespace: string) {
-    way = await hookbusWay(servers, namespace);
+  ...instruments,
+  async open(options: WayOptions) {
+    way = await openWay(options);
   },
-  run: (workload: Omit<Workload, 'toolOutputs'>) => (way as Way).run({ ...workload, toolOutputs: new Map() }),
+  close: () => way.close().then(() => {}),
+
+  invoke: (work: Work) => invoke(way, work, writeScript(work)),
+
+  /** Stores a conversation that no hook has seen. */
+  store: (work: Work) => invoke({ sessions: way.sessions, marks: [], close: way.close }, work, writeScript(work)),
+
+  /** Each invocation has a conversation of its own, numbered from `first` if it is stored. */
+  async invokeMany(work: Work, load: { total: number; width: number; first?: number }) {
+    const script = writeScript(work);
+    return atOnce(load, async (index) => {
+      const stored = work.stored && {
+        ...work.stored,
+        sessionId: `${work.stored.sessionId}-${(load.first ?? 0) + index}`,
+      };
+      const { toolsRun } = await invoke(way, { ...work, stored }, script);
+      if (toolsRun !== script.toolOutputs.size) throw new Error('A tool call did not pass every hook.');
+    });
+  },
+
+  /** The same tool calls as `invokeMany`, with no agent around them. */
+  async passMany(work: Work, load: { total: number; width: number }) {
+    const calls = writeScript(work).replies.flatMap(({ content }) => content.flatMap(({ toolUse }) => toolUse ?? []));
+    return atOnce(load, async () => {
+      for (const toolUse of calls) await way.beforeTool?.({ toolUse });
+    });
+  },
 };
 
 export type AgentHost = typeof commands;

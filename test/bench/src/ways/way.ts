@@ -1,37 +1,84 @@
-import type { BenchEvent } from '../hook-bodies.js';
-import type { Workload } from '../workloads.js';
+import { type Bus, connectBus } from 'hookbus/bus';
+import type { HookKind, ModelCall, ToolCall } from '../work/hook-bodies.js';
+import { CLIENTS, type Client, connectEchoes } from './webhook-clients.js';
 
-export interface Pass {
-  /** For each event, the time from before its first hook to after its last. */
-  readonly ms: number[];
-  /** From the call to the first event. */
-  readonly openMs: number;
-  /** Each event as it ended. The floor runs no hooks, and has none. */
-  readonly finals: BenchEvent[] | undefined;
+export type Webhooks = keyof typeof CLIENTS;
+export type Transport = 'no hooks' | 'hookbus' | 'bare NATS' | Webhooks;
+
+export interface BusAddress {
+  readonly servers: string;
+  readonly namespace: string;
 }
 
-/** One way to put three hooks in three processes. */
+export interface WayOptions {
+  readonly transport: Transport;
+  /** The hooks that each of the three services has. */
+  readonly hooks: readonly HookKind[];
+  /** Every way stores its conversations here. */
+  readonly bus: BusAddress;
+  /** Where a rival's services listen. */
+  readonly addresses: readonly string[];
+}
+
+/** One way for an agent to reach hooks in other processes: the bus, or calls before its model and its tool. */
 export interface Way {
-  readonly name: string;
-  /** `between` is awaited after each event, outside its time. */
-  run(workload: Workload, between?: (index: number) => Promise<void>): Promise<Pass>;
+  readonly sessions: Bus['sessions'];
+  /** The hooks whose marks the model and the tool must find. */
+  readonly marks: readonly HookKind[];
+  readonly bus?: Bus;
+  readonly beforeModel?: (call: ModelCall) => Promise<ModelCall>;
+  readonly beforeTool?: (call: ToolCall) => Promise<ToolCall>;
   close(): Promise<unknown>;
 }
 
-/** The `run` of a way that is only a chain, with no agent loop. */
-export function eventByEvent(
-  chain: (workload: Workload, event: BenchEvent) => Promise<BenchEvent | undefined>,
-): Way['run'] {
-  return async (workload, between) => {
-    const ms: number[] = [];
-    const finals: BenchEvent[] = [];
-    for (const [index, event] of workload.events.entries()) {
-      const started = performance.now();
-      const final = await chain(workload, event);
-      ms.push(performance.now() - started);
-      if (final) finals.push(final);
-      if (between) await between(index);
-    }
-    return { ms, openMs: 0, finals: finals.length > 0 ? finals : undefined };
+export async function openWay({ transport, hooks, bus: address, addresses }: WayOptions): Promise<Way> {
+  const bus = await connectBus(address);
+  const plain: Way = { sessions: bus.sessions, marks: [], close: () => bus.close() };
+  if (transport === 'no hooks') return plain;
+  if (transport === 'hookbus') return { ...plain, marks: hooks, bus };
+  if (transport === 'bare NATS') {
+    const echoes = await connectEchoes(address.servers, addresses);
+    const beforeTool = (call: ToolCall) => echoes.pass().then(() => call);
+    return { ...plain, beforeTool, close: () => Promise.all([bus.close(), echoes.close()]) };
+  }
+
+  const clients = addresses.map(CLIENTS[transport]);
+  return {
+    ...plain,
+    marks: hooks,
+    beforeModel: hooks.includes('modelCallback') ? (call) => inTurn(clients, 'modelCallback', call) : undefined,
+    async beforeTool(call) {
+      const edited = hooks.includes('toolCallback') ? await inTurn(clients, 'toolCallback', call) : call;
+      return hooks.includes('toolGuard') ? together(clients, edited) : edited;
+    },
+    close: () => Promise.all([bus, ...clients].map((open) => open.close())),
   };
+}
+
+const CLOSING_BRACE = Buffer.from('}');
+
+/** Callbacks. A field is serialised again only if a hook has changed it, and a reply holds only those fields. */
+async function inTurn<Event extends object>(clients: Client[], kind: HookKind, original: Event): Promise<Event> {
+  const event = { ...original };
+  const serialised = new Map<string, Buffer>();
+  for (const client of clients) {
+    const parts = Object.entries(event).map(([field, value], index) => {
+      const part =
+        serialised.get(field) ?? Buffer.from(`${index === 0 ? '{' : ','}"${field}":${JSON.stringify(value)}`);
+      serialised.set(field, part);
+      return part;
+    });
+    const changes = JSON.parse(String(await client.post(kind, Buffer.concat([...parts, CLOSING_BRACE])))) as object;
+    Object.assign(event, changes);
+    for (const field of Object.keys(changes)) serialised.delete(field);
+  }
+  return event;
+}
+
+/** Guards, which all get the same bytes at the same time. */
+async function together(clients: Client[], call: ToolCall): Promise<ToolCall> {
+  const body = Buffer.from(JSON.stringify(call));
+  const replies = await Promise.all(clients.map((client) => client.post('toolGuard', body)));
+  const cancel = replies.map((reply) => (JSON.parse(String(reply)) as ToolCall).cancel).find(Boolean);
+  return { ...call, cancel };
 }

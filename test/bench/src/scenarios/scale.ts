@@ -1,0 +1,75 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { interleave, median, sum } from '../measure.js';
+import { atLeast, atMost, type Section } from '../report.js';
+import { type Contender, startContender } from '../rig/contender.js';
+import type { Rig } from '../rig/rig.js';
+
+/** More replicas, and more conversations. */
+
+async function withSlowGuard(rig: Rig, count: number): Promise<Contender> {
+  const name = `${count} of 2 at a time`;
+  const contender = await startContender(rig, 'hookbus', [], { name });
+  const hosts = await Promise.all(Array.from({ length: count }, (_, index) => rig.hookHost(`${name} hooks ${index}`)));
+  for (const host of hosts)
+    await host.call('serveProvider', 'guard', 'guardsOf20Ms', 1, { ...contender.bus, concurrency: 2 });
+  return { ...contender, hosts };
+}
+
+/** Judged calls a second, while 32 conversations each take one turn after another. */
+async function steadyRate({ agents: [agent], hosts }: Contender, round: number): Promise<number> {
+  const judged = async () => sum(await Promise.all(hosts.map((host) => host.call('hookCalls'))));
+  let talking = true;
+  const converse = async (sessionId: string) => {
+    for (let turn = 0; talking; turn++) {
+      const work = { seed: round * 1000 + turn, messageBytes: 200, steps: 1, callsPerStep: 4 };
+      const { toolsRun } = await agent.call('invoke', { ...work, stored: { sessionId, window: 4 } });
+      if (toolsRun !== work.callsPerStep) throw new Error('A tool call did not pass its guard.');
+    }
+  };
+  const conversations = Promise.all(Array.from({ length: 32 }, (_, index) => converse(`chat-${index}`)));
+  await delay(500);
+  const [before, started] = [await judged(), performance.now()];
+  await delay(2000);
+  const rate = (((await judged()) - before) * 1000) / (performance.now() - started);
+  talking = false;
+  await conversations;
+  return rate;
+}
+
+export async function replicas(rig: Rig): Promise<Section> {
+  const contenders = await Promise.all([withSlowGuard(rig, 1), withSlowGuard(rig, 4)]);
+  // One replica is the limit even while it is cold, so only the four need a warm-up.
+  await steadyRate(contenders[1], 100);
+  const rates = await rig.measuring(() => interleave(contenders, { rounds: rig.scaled(2), warmUp: 0 }, steadyRate));
+  const [one = 0, four = 0] = rates.map(median);
+  return {
+    title: 'A guard of 20 ms that gets the history, for 32 stored conversations that keep returning',
+    rows: [one, four].map((callsPerSecond, index) => ({ replicas: contenders[index]?.name, callsPerSecond })),
+    targets: [atLeast(3.5, 'throughput of 4 replicas over that of 1', four / one)],
+  };
+}
+
+export async function conversations(rig: Rig): Promise<Section> {
+  const { agents, hosts } = await startContender(rig, 'hookbus', ['modelCallback']);
+  const work = { seed: 1, messageBytes: 3000, steps: 0, stored: { sessionId: 'visitor', window: 40 } };
+  const total = rig.scaled(25_000);
+  const rows = [];
+  for (let first = 0; first < 4 * total; first += total) {
+    const ms = await agents[0].call('invokeMany', work, { first, total, width: 128 });
+    rows.push({
+      conversations: first + total,
+      perSecond: (total * 1000) / ms,
+      agentMB: await agents[0].call('heapMB'),
+      workerMB: Math.max(...(await Promise.all(hosts.map((host) => host.call('heapMB'))))),
+    });
+  }
+  const [half, all] = [rows[1], rows[3]] as [(typeof rows)[0], (typeof rows)[0]];
+  return {
+    title: 'Stored conversations of one turn each, with the memory that stays in use',
+    rows,
+    targets: [
+      atMost(1.05, "the agent's heap at the end, over that halfway", all.agentMB / half.agentMB),
+      atMost(1.05, "a worker's heap at the end, over that halfway", all.workerMB / half.workerMB),
+    ],
+  };
+}

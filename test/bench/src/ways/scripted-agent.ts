@@ -1,0 +1,82 @@
+import { randomUUID } from 'node:crypto';
+import { setImmediate as socketsWritten } from 'node:timers/promises';
+import { type Message, toolUsesOf } from 'hookbus';
+import { Agent, SessionManager, SlidingWindowConversationManager, type ToolContext, tool } from 'hookbus/agent';
+import type { Model } from 'hookbus/models';
+import { fingerprint, type ModelCall, SERVICES, stamp, type ToolCall } from '../work/hook-bodies.js';
+import type { Script, Work } from '../work/script.js';
+import type { Way } from './way.js';
+
+/** The agent that every way runs: a real `Agent`, on a model and a tool that answer at once and check the hooks' marks. */
+
+export interface Outcome {
+  readonly ms: number;
+  /** How many calls reached the tool with every mark. */
+  readonly toolsRun: number;
+  /** How many messages the last model call had. */
+  readonly messages: number;
+}
+
+const SYSTEM_PROMPT = 'You are a careful analyst.';
+
+/** By session, so that the tools are made once, as in a service. */
+const toolsInUse = new Map<string, (input: Record<string, unknown>, context: ToolContext) => Promise<string>>();
+const tools = ['run_sql', 'send_email'].map((name) =>
+  tool({
+    name,
+    description: `The ${name} tool.`,
+    inputSchema: { type: 'object' },
+    run: (input, toolContext) => toolsInUse.get(toolContext.context.sessionId)?.(input, toolContext),
+  }),
+);
+
+/** The clock runs from before the `Agent` is made until its last message to a worker is on the socket. */
+export async function invoke(way: Way, { stored }: Work, script: Script): Promise<Outcome> {
+  const sessionId = stored?.sessionId ?? randomUUID();
+  let [replies, toolsRun, messages] = [0, 0, 0];
+  const model: Model = {
+    modelId: 'instant',
+    provider: 'bench',
+    async generate(request) {
+      checkModelCall(way, way.beforeModel ? await way.beforeModel(request) : request);
+      messages = request.messages.length;
+      const message = script.replies[replies++] as Message;
+      return { message, stopReason: toolUsesOf(message).length > 0 ? 'tool_use' : 'end_turn' };
+    },
+  };
+  toolsInUse.set(sessionId, async (input, { toolUseId }) => {
+    const call = { toolUse: { toolUseId, name: 'run_sql', input } };
+    if (!mayRun(way, way.beforeTool ? await way.beforeTool(call) : call)) return 'Refused.';
+    toolsRun++;
+    return script.toolOutputs.get(toolUseId) as string;
+  });
+
+  const started = performance.now();
+  await new Agent({
+    model,
+    tools,
+    sessionId,
+    bus: way.bus,
+    systemPrompt: SYSTEM_PROMPT,
+    messages: script.earlier,
+    maxTurns: script.replies.length,
+    hooks: stored ? [new SessionManager({ store: way.sessions })] : [],
+    conversationManager: stored ? new SlidingWindowConversationManager({ windowSize: stored.window }) : false,
+  }).invoke(script.prompt);
+  await socketsWritten();
+  const ms = performance.now() - started;
+  toolsInUse.delete(sessionId);
+  return { ms, toolsRun, messages };
+}
+
+function checkModelCall({ marks }: Way, { messages, systemPrompt }: ModelCall): void {
+  const sent = fingerprint(messages);
+  const stamps = marks.includes('modelCallback') ? SERVICES.map((service) => stamp(service, sent)) : [];
+  if (systemPrompt !== SYSTEM_PROMPT + stamps.join('')) {
+    throw new Error(`The hooks did not read what the model was sent, which is ${sent}: ${systemPrompt}`);
+  }
+}
+
+function mayRun({ marks }: Way, { toolUse, cancel }: ToolCall): boolean {
+  return !cancel && (!marks.includes('toolCallback') || SERVICES.every((service) => toolUse.input[`limit${service}`]));
+}
