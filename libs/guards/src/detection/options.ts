@@ -1,0 +1,55 @@
+import { createRequire } from 'node:module';
+import type * as PhoneNumbers from 'libphonenumber-js/max';
+import { z } from 'zod';
+import type { Finding } from './finding.js';
+import type { Scanner } from './scanner.js';
+
+export const KINDS = ['secret', 'email', 'card', 'iban', 'ssn', 'phone', 'ip'] as const;
+export type Kind = (typeof KINDS)[number];
+
+/** Finds values that no pattern can describe, such as names. */
+export type Detector = (
+  text: string,
+  options: { readonly signal: AbortSignal | undefined },
+) => readonly Finding[] | Promise<readonly Finding[]>;
+
+const detector = z.custom<Detector>((value) => typeof value === 'function', 'expected a function');
+
+/** The options of every provider that detects values. */
+export const detectionOptions = {
+  detect: z.array(z.enum(KINDS)).readonly().default(KINDS),
+  /** More to detect, by label. Keeping these linear is up to you. */
+  patterns: z.record(z.string().min(1), z.instanceof(RegExp)).default({}),
+  /** The countries whose phone numbers are recognised without a country code. */
+  regions: z
+    .array(z.string().refine(isRegion, 'expected a two-letter country code in capitals, such as "US" or "GB"'))
+    .readonly()
+    .default(['US']),
+  /** `maxLength` is the longest value that the detector finds. A stream is held back by that many characters. */
+  detectors: z
+    .array(
+      z.union([detector, z.strictObject({ find: detector, maxLength: z.int().positive().max(100_000) })], {
+        error: 'expected a function, or { find, maxLength } with a maxLength from 1 to 100,000',
+      }),
+    )
+    .readonly()
+    .default([]),
+};
+
+export type DetectionOptions = z.output<z.ZodObject<typeof detectionOptions>>;
+
+export function hasSomethingToDetect({ detect, patterns, detectors }: DetectionOptions): boolean {
+  return detect.length + Object.keys(patterns).length + detectors.length > 0;
+}
+
+/** Only a program that scans a text loads the rules. */
+export function lazyScanner(options: DetectionOptions): () => Promise<Scanner> {
+  let scanner: Promise<Scanner> | undefined;
+  return () => (scanner ??= import('./scanner.js').then(({ Scanner }) => new Scanner(options)));
+}
+
+/** A constructor can't await, and only a program that sets `regions` should load the numbering plans this early. */
+function isRegion(code: string): boolean {
+  const require = createRequire(import.meta.url);
+  return (require('libphonenumber-js/max') as typeof PhoneNumbers).isSupportedCountry(code);
+}

@@ -1,0 +1,59 @@
+import type { Span } from './finding.js';
+
+/** Stands for an escaped line break. To a pattern it is white space and ends a line, but not a quoted value. */
+const ESCAPED_BREAK = '\u2028';
+
+/** A terminal's colour and cursor codes, raw or escaped, then escaped white space, odd spaces and invisible characters. */
+export const DISGUISES =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: terminal codes start with one
+  /(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[\d;:?]{0,48}[A-Za-z]|\(B)|\\[nrt]|[\u00a0\u2009\u202f\u2010\u2011\u00ad\u200b\u2060\ufeff\uff0b-\uff1a\uff1d\uff20]/g;
+
+const PLAIN: Readonly<Record<string, string>> = {
+  '\\n': ESCAPED_BREAK,
+  '\\r': ESCAPED_BREAK,
+  '\\t': '\v',
+  '\u00a0': ' ',
+  '\u2009': ' ',
+  '\u202f': ' ',
+  '\u2010': '-',
+  '\u2011': '-',
+};
+
+/** A text as a person would read it, so that a colour code, or the "n" of a "\n", is not taken for part of a word. */
+export class PlainView {
+  readonly text: string;
+  /** The parts of the original that read differently. */
+  readonly altered: Span[] = [];
+  /** For each of those, where its replacement is in `text`. */
+  readonly #replacements: Span[] = [];
+
+  constructor(original: string) {
+    let shrunk = 0;
+    this.text = original.replace(DISGUISES, (found, index: number) => {
+      const isFullWidth = found > '\uff00';
+      const plain = isFullWidth ? found.normalize('NFKC') : (PLAIN[found] ?? '');
+      this.altered.push([index, index + found.length]);
+      this.#replacements.push([index - shrunk, index - shrunk + plain.length]);
+      shrunk += found.length - plain.length;
+      return plain;
+    });
+  }
+
+  /** The span in the original, without the codes just before and after it. */
+  original([start, end]: Span): Span {
+    return [this.#shifted(start, (_from, to) => to <= start), this.#shifted(end, (from) => from < end)];
+  }
+
+  /** Moves a position past the replacements that come before it. */
+  #shifted(position: number, isBefore: (from: number, to: number) => boolean): number {
+    let low = 0;
+    for (let high = this.#replacements.length; low < high; ) {
+      const middle = (low + high) >> 1;
+      if (isBefore(...(this.#replacements[middle] as Span))) low = middle + 1;
+      else high = middle;
+    }
+    return low === 0
+      ? position
+      : position + (this.altered[low - 1] as Span)[1] - (this.#replacements[low - 1] as Span)[1];
+  }
+}

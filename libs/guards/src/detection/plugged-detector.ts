@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import type { Finding } from './finding.js';
+import type { DetectionOptions, Detector } from './options.js';
+
+/** Enough for a name or a postal address. */
+const DEFAULT_MAX_LENGTH = 100;
+
+const findingsSchema = z.array(z.object({ start: z.int().nonnegative(), end: z.int(), label: z.string().min(1) }));
+
+/** A user's detector, whose answers are checked: a span that can't be masked must not pass for "nothing found". */
+export class PluggedDetector {
+  readonly maxLength: number;
+  readonly #find: Detector;
+  readonly #name: string;
+
+  constructor(given: DetectionOptions['detectors'][number], index: number) {
+    this.#find = typeof given === 'function' ? given : given.find;
+    this.maxLength = typeof given === 'function' ? DEFAULT_MAX_LENGTH : given.maxLength;
+    this.#name = `detectors[${index}]`;
+  }
+
+  async find(text: string, signal: AbortSignal | undefined): Promise<Finding[]> {
+    if (text.trim() === '') return [];
+    signal?.throwIfAborted();
+    const { data } = findingsSchema.safeParse(await this.#find(text, { signal }));
+    if (!data?.every(({ start, end }) => start < end && end <= text.length)) {
+      throw new TypeError(
+        `${this.#name} gave an answer that can't be used. Return a list of { start, end, label }, with 0 <= start < end <= text.length.`,
+      );
+    }
+    return data
+      .map(({ start, end, label }) => ({ start, end, label: label.toUpperCase() }))
+      .filter(({ start, end, label }) => text.slice(start, end).replace(/^\[|\]$/g, '') !== label);
+  }
+}
