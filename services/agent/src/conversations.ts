@@ -1,9 +1,8 @@
-import { status } from '@grpc/grpc-js';
 import { type InvocationContext, SetupError } from 'hookbus';
 import { type Agent, SessionManager } from 'hookbus/agent';
 import type { Bus, SessionKey, Sessions } from 'hookbus/bus';
 import type { HookSource } from 'hookbus/internal/contract';
-import { Refusal } from './calls/status.js';
+import { Refusal } from './calls/failures.js';
 import type { AgentTemplate } from './definition.js';
 import { ownerCheck } from './security/owner-check.js';
 
@@ -44,14 +43,14 @@ export class Conversations {
     this.requireStorage();
     if (this.#store) return this.#store;
     const message = "This agent's own session-manager keeps its conversations outside the bus. Look in its store.";
-    throw new Refusal(status.FAILED_PRECONDITION, 'own_store', message);
+    throw new Refusal('own_store', message);
   }
 
   requireStorage(): void {
     if (this.stored) return;
     const message =
       'This agent stores no conversations. Name no session, or start the agent with NATS and without --no-sessions.';
-    throw new Refusal(status.FAILED_PRECONDITION, 'no_sessions', message);
+    throw new Refusal('no_sessions', message);
   }
 
   keyOf(sessionId: string): SessionKey {

@@ -75,7 +75,7 @@ export class Reloader {
     const services = distinctServices(workers).sort();
     if (agent && services.join() !== distinctServices(this.#running.workers).sort().join()) {
       await agent.child.stop();
-      agent = await this.stack.startAgent(services, Number(agent.address.split(':').at(-1)));
+      agent = await this.stack.startAgent(services, agent);
     }
     this.#running = { ...this.#running, workers, agent };
   }

@@ -5,10 +5,18 @@ import { Child, type ChildPlan, type Output } from './child.js';
 /** Short, because someone is waiting at a terminal. */
 const AGENT_DRAIN_MS = 3000;
 
+interface AgentPlan {
+  readonly file: string;
+  readonly port?: number;
+  readonly httpPort?: number;
+  readonly allowOrigins?: readonly string[];
+  readonly model?: string;
+}
+
 export interface StackPlan {
   /** A file that is named twice runs as two replicas. */
   readonly workers: readonly string[];
-  readonly agent?: { readonly file: string; readonly port?: number; readonly model?: string };
+  readonly agent?: AgentPlan;
   /** More variables for every child. */
   readonly env?: NodeJS.ProcessEnv;
   readonly onOutput: (output: Output) => void;
@@ -26,6 +34,7 @@ export interface RunningWorker {
 export interface RunningAgent {
   readonly child: Child;
   readonly address: string;
+  readonly httpUrl: string | undefined;
 }
 
 export interface Started {
@@ -73,15 +82,20 @@ export class Stack {
     return { child, services: (entry.services ?? [entry.service]) as string[], release: String(entry.release) };
   }
 
-  /** Resolves with nothing if the plan has no agent. */
-  async startAgent(required: readonly string[], port = this.plan.agent?.port): Promise<RunningAgent | undefined> {
+  /** Resolves with nothing if the plan has no agent. One that replaces another takes its ports. */
+  async startAgent(required: readonly string[], replaced?: RunningAgent): Promise<RunningAgent | undefined> {
     if (!this.plan.agent) return undefined;
-    const { file, model } = this.plan.agent;
+    const { file, model, allowOrigins = [] } = this.plan.agent;
+    const port = replaced?.address.split(':').at(-1) ?? this.plan.agent.port;
+    const httpPort = replaced?.httpUrl?.split(':').at(-1) ?? this.plan.agent.httpPort;
     const flags = [`--drain-ms=${AGENT_DRAIN_MS}`, ...required.map((service) => `--require=${service}`)];
     if (port !== undefined) flags.push(`--port=${port}`);
+    if (httpPort !== undefined) flags.push(`--http-port=${httpPort}`);
+    flags.push(...allowOrigins.map((origin) => `--allow-origin=${origin}`));
     if (model !== undefined) flags.push(`--model=${model}`);
     const child = await this.#spawn('agent', file, flags);
-    return { child, address: String((await child.ready).address) };
+    const { address, httpUrl } = await child.ready;
+    return { child, address: String(address), httpUrl: httpUrl as string | undefined };
   }
 
   async #start(): Promise<Started> {

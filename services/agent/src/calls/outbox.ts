@@ -1,11 +1,15 @@
-import { status } from '@grpc/grpc-js';
 import { sizeOf } from 'hookbus/internal/values';
-import { Refusal } from './status.js';
+import { Refusal } from './failures.js';
 
 const MAX_BACKLOG_BYTES = 64 * 1024 * 1024;
 export const STALL_MS = 60_000;
 /** About what a waiting message costs, however little it says. */
 const OVERHEAD_BYTES = 256;
+
+export interface Writer<T> {
+  /** Calls `taken` when the connection has room for another message. */
+  write(message: T, taken: () => void): void;
+}
 
 /** What a caller has yet to read. An invocation never waits for its reader, so one that falls behind is cut off. */
 export class Outbox<T> {
@@ -14,7 +18,7 @@ export class Outbox<T> {
   #sending: Promise<void> | undefined;
 
   constructor(
-    private readonly stream: { write(message: T, taken: () => void): unknown },
+    private readonly writer: Writer<T>,
     private readonly controller: AbortController,
   ) {}
 
@@ -31,7 +35,7 @@ export class Outbox<T> {
     await this.#sending;
   }
 
-  /** One write at a time, because what gRPC has buffered can't be dropped. */
+  /** One write at a time, because what the connection has buffered can't be dropped. */
   async #sendAll(): Promise<void> {
     while (this.#waiting.length > 0) {
       for (const message of this.#waiting.splice(0)) {
@@ -52,13 +56,13 @@ export class Outbox<T> {
         resolve();
       };
       signal.addEventListener('abort', done);
-      this.stream.write(message, done);
+      this.writer.write(message, done);
     });
   }
 
   #cutOff(fault: string): void {
     const message = `The caller ${fault}, so its call was ended. Read the stream as it comes.`;
-    this.controller.abort(new Refusal(status.RESOURCE_EXHAUSTED, 'slow_reader', message));
+    this.controller.abort(new Refusal('slow_reader', message));
   }
 }
 

@@ -1,19 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
-import { status } from '@grpc/grpc-js';
 import { isSpanContextValid, trace } from '@opentelemetry/api';
 import type { Agent, InvokeOptions } from 'hookbus/agent';
 import { IDENTITY_ATTRIBUTE } from 'hookbus/internal/approvals';
 import { untilAborted } from 'hookbus/internal/async';
-import type { InvokeRequest, InvokeResponse, ResumeRequest } from 'hookbus/proto/agent';
 import type { Caller } from '../calls/calls.js';
-import { holdsNoContent, Refusal, Withheld } from '../calls/status.js';
+import { holdsNoContent, Refusal, Withheld } from '../calls/failures.js';
 import type { Conversations } from '../conversations.js';
 import { APPROVER_ATTRIBUTE, type Approvers, forApprover, reservedToApprovers } from '../security/approvers.js';
-import { toResponses } from '../wire/events.js';
-import { readAnswers, readAttributes, readPrompt, readSessionId } from '../wire/requests.js';
+import type { InvokeRequest, ResumeRequest, RunEvent } from './api.js';
+import { toRunEvents } from './events.js';
+import { readAnswers, readAttributes, readPrompt, readSessionId } from './requests.js';
 
-type Start = (agent: Agent) => AsyncIterable<InvokeResponse>;
+type Start = (agent: Agent) => AsyncIterable<RunEvent>;
 
 interface Running {
   readonly sessionId: string;
@@ -30,27 +29,27 @@ export class Invocations {
     private readonly approvers: Approvers,
   ) {}
 
-  readonly invoke = async (request: InvokeRequest, caller: Caller<InvokeResponse>): Promise<void> => {
+  readonly invoke = async (request: InvokeRequest, caller: Caller<RunEvent>): Promise<void> => {
     const sessionId = request.sessionId === '' ? randomUUID() : this.#named(request.sessionId);
     const prompt = readPrompt(request);
     const options = onBehalfOf(caller.identity, readAttributes(request.attributes), caller.signal);
-    await this.#run(sessionId, caller, (agent) => toResponses(agent.stream(prompt, options)));
+    await this.#run(sessionId, caller, (agent) => toRunEvents(agent.stream(prompt, options)));
   };
 
-  readonly resume = async (request: ResumeRequest, caller: Caller<InvokeResponse>): Promise<void> => {
+  readonly resume = async (request: ResumeRequest, caller: Caller<RunEvent>): Promise<void> => {
     const sessionId = this.#named(request.sessionId);
     const answers = readAnswers(request.answers);
     const { identity, signal } = caller;
     const attributes = readAttributes(request.attributes);
     if (!this.approvers.reserved) {
       const options = onBehalfOf(identity, attributes, signal);
-      return this.#run(sessionId, caller, (agent) => toResponses(agent.streamResume(answers, options)));
+      return this.#run(sessionId, caller, (agent) => toRunEvents(agent.streamResume(answers, options)));
     }
 
     const owner = await this.#ownerToAnswerFor(sessionId, identity);
     caller.logged.owner = owner;
     const options = { ...onBehalfOf(identity, { ...attributes, [APPROVER_ATTRIBUTE]: identity }, signal), owner };
-    const start: Start = (agent) => forApprover(toResponses(agent.streamResume(answers, options)));
+    const start: Start = (agent) => forApprover(toRunEvents(agent.streamResume(answers, options)));
     await this.#run(sessionId, caller, start, owner).catch((error: unknown) => {
       throw holdsNoContent(error) ? error : new Withheld(error);
     });
@@ -73,7 +72,7 @@ export class Invocations {
     if (session?.paused) throw reservedToApprovers();
     const message =
       'Nothing in this conversation awaits an answer. It may have been answered already, or have expired.';
-    throw new Refusal(status.FAILED_PRECONDITION, 'unknown_interrupt', message);
+    throw new Refusal('unknown_interrupt', message);
   }
 
   #named(sessionId: string): string {
@@ -81,17 +80,17 @@ export class Invocations {
     return readSessionId(sessionId);
   }
 
-  async #run(sessionId: string, caller: Caller<InvokeResponse>, start: Start, owner = caller.identity): Promise<void> {
+  async #run(sessionId: string, caller: Caller<RunEvent>, start: Start, owner = caller.identity): Promise<void> {
     const streaming = this.#stream(sessionId, caller, start, owner);
     const running = { sessionId, signal: caller.signal, ended: Promise.allSettled([streaming]) };
     this.#running.add(running);
     await streaming.finally(() => this.#running.delete(running));
   }
 
-  async #stream(sessionId: string, caller: Caller<InvokeResponse>, start: Start, owner?: string): Promise<void> {
+  async #stream(sessionId: string, caller: Caller<RunEvent>, start: Start, owner?: string): Promise<void> {
     const { logged, signal, outbox } = caller;
     const { agentName, stored } = this.conversations;
-    outbox.send({ event: { $case: 'started', value: { sessionId, agent: agentName, stored } } });
+    outbox.send({ type: 'started', sessionId, agent: agentName, stored });
     // A hang-up that was sent just before this call may be handled just after it.
     await setImmediate();
     await untilAborted(signal, this.abandonedEnd(sessionId));
@@ -99,9 +98,9 @@ export class Invocations {
       const span = trace.getActiveSpan()?.spanContext();
       Object.assign(logged, { invocationId, traceId: span && isSpanContextValid(span) ? span.traceId : undefined });
     });
-    for await (const response of start(await untilAborted(signal, opening))) {
-      if (response.event?.$case === 'result') logged.stopReason = response.event.value.stopReason;
-      outbox.send(response);
+    for await (const event of start(await untilAborted(signal, opening))) {
+      if (event.type === 'result') logged.stopReason = event.result.stopReason;
+      outbox.send(event);
     }
   }
 }

@@ -1,14 +1,12 @@
-import { status } from '@grpc/grpc-js';
 import type { SessionKey, SessionSummary } from 'hookbus/bus';
-import { toWireMessage } from 'hookbus/internal/rpc/content';
-import type * as wire from 'hookbus/proto/agent';
 import type { Caller } from '../calls/calls.js';
-import { Refusal } from '../calls/status.js';
+import { Refusal } from '../calls/failures.js';
 import type { Conversations } from '../conversations.js';
 import type { Approvers } from '../security/approvers.js';
-import { toWireInterrupt } from '../wire/events.js';
-import { readSessionId } from '../wire/requests.js';
+import type * as api from './api.js';
+import { toQuestion } from './events.js';
 import type { Invocations } from './invocations.js';
+import { readSessionId } from './requests.js';
 
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 1000;
@@ -22,8 +20,8 @@ export class StoredSessions {
   ) {}
 
   readonly get = async (
-    { sessionId, omitTranscript }: wire.GetSessionRequest,
-    { identity, signal, outbox }: Caller<wire.GetSessionResponse>,
+    { sessionId, omitTranscript }: api.GetSessionRequest,
+    { identity, signal, outbox }: Caller<api.SessionPart>,
   ): Promise<void> => {
     const { store } = this.conversations;
     const key = this.#key(sessionId);
@@ -31,25 +29,25 @@ export class StoredSessions {
     const asApprover = summary !== undefined && this.approvers.mayAnswer(identity, summary);
     const session = await store.get(key, { owner: asApprover ? summary.owner : identity });
     if (!session) throw this.#notFound();
-    outbox.send({ part: { $case: 'session', value: toWireSession(session) } });
+    outbox.send({ type: 'session', session: toSession(session) });
     for (const interrupt of session.interrupts) {
-      outbox.send({ part: { $case: 'interrupt', value: toWireInterrupt(interrupt, session.history.at(-1)) } });
+      outbox.send({ type: 'interrupt', interrupt: toQuestion(interrupt, session.history.at(-1)) });
     }
     for (const message of omitTranscript || asApprover ? [] : session.transcript) {
       await outbox.flush();
       signal.throwIfAborted();
-      outbox.send({ part: { $case: 'message', value: toWireMessage(message) } });
+      outbox.send({ type: 'message', message });
     }
   };
 
   readonly list = async (
-    { pageSize, pageToken }: wire.ListSessionsRequest,
-    identity: string | undefined,
-  ): Promise<wire.ListSessionsResponse> => {
+    { pageSize, pageToken }: api.ListSessionsRequest,
+    { identity, outbox }: Caller<api.SessionPage>,
+  ): Promise<void> => {
     const { store, agentName: agent } = this.conversations;
     if (pageToken !== '' && !pageToken.startsWith(`${agent}.`)) {
-      const message = "The page token is not one of this agent's. Pass the last page's next_page_token, or none.";
-      throw new Refusal(status.INVALID_ARGUMENT, 'invalid_input', message);
+      const message = "The page token is not one of this agent's. Pass the one that the last page gave, or none.";
+      throw new Refusal('invalid_input', message);
     }
     const page = await store.list({
       agent,
@@ -58,16 +56,12 @@ export class StoredSessions {
       filter: (session) => session.owner === identity || this.approvers.mayAnswer(identity, session),
     });
     const { sessions, nextPageToken = '', unreadable } = page;
-    return { sessions: sessions.map(toWireSession), nextPageToken, unreadable };
+    outbox.send({ sessions: sessions.map(toSession), nextPageToken, unreadable });
   };
 
-  readonly delete = async (
-    { sessionId }: wire.DeleteSessionRequest,
-    identity: string | undefined,
-  ): Promise<wire.DeleteSessionResponse> => {
+  readonly delete = async ({ sessionId }: api.DeleteSessionRequest, { identity }: Caller<never>): Promise<void> => {
     await this.invocations.abandonedEnd(sessionId);
     if (!(await this.conversations.store.delete(this.#key(sessionId), { owner: identity }))) throw this.#notFound();
-    return {};
   };
 
   #key(sessionId: string): SessionKey {
@@ -76,11 +70,11 @@ export class StoredSessions {
 
   #notFound(): Refusal {
     const message = `The agent "${this.conversations.agentName}" has no such conversation. "hookbus sessions list" shows those it has.`;
-    return new Refusal(status.NOT_FOUND, 'not_found', message);
+    return new Refusal('not_found', message);
   }
 }
 
-function toWireSession({ sessionId, owner, createdAt, updatedAt, messageCount, paused }: SessionSummary): wire.Session {
+function toSession({ sessionId, owner, createdAt, updatedAt, messageCount, paused }: SessionSummary): api.Session {
   return {
     sessionId,
     owner,

@@ -1,7 +1,6 @@
-import { status } from '@grpc/grpc-js';
 import type { SessionSummary } from 'hookbus/bus';
-import type { InvokeResponse } from 'hookbus/proto/agent';
-import { Refusal } from '../calls/status.js';
+import { Refusal } from '../calls/failures.js';
+import type { RunEvent } from '../methods/api.js';
 
 /** The attribute in which the hook that asked finds who answered, when that is reserved. No caller can set it. */
 export const APPROVER_ATTRIBUTE = 'hookbus.approver';
@@ -30,15 +29,14 @@ export class Approvers {
 
 export function reservedToApprovers(): Refusal {
   const message = "Only an approver may answer, and only in another caller's conversation. Ask one to.";
-  return new Refusal(status.PERMISSION_DENIED, 'not_approver', message);
+  return new Refusal('not_approver', message);
 }
 
 /** What an approver is told of the run that follows the answer: how it ended, and what it asks next. */
-export async function* forApprover(responses: AsyncIterable<InvokeResponse>): AsyncGenerator<InvokeResponse> {
-  for await (const { event } of responses) {
-    if (event?.$case !== 'result') continue;
-    const { stopReason, cancelledBy, interrupts } = event.value;
-    const nothing = { text: '', message: undefined, usage: undefined };
-    yield { event: { $case: 'result', value: { ...nothing, stopReason, cancelledBy, interrupts, withheld: true } } };
+export async function* forApprover(events: AsyncIterable<RunEvent>): AsyncGenerator<RunEvent> {
+  for await (const event of events) {
+    if (event.type !== 'result') continue;
+    const { stopReason, cancelledBy, interrupts } = event.result;
+    yield { type: 'result', result: { text: '', stopReason, cancelledBy, interrupts, withheld: true } };
   }
 }

@@ -1,6 +1,7 @@
 import { SetupError } from 'hookbus';
 import { isLoopback } from 'hookbus/internal/rpc/loopback';
 import { z } from 'zod';
+import { readOrigin } from './origins.js';
 
 export interface SecurityOptions {
   /** Paths of PEM files. With `clientCa`, a certificate that it signed proves the identity in its common name. */
@@ -13,9 +14,15 @@ export interface SecurityOptions {
   readonly identityHeader?: string;
   /** The only identities that may answer a pause, and then never in a conversation of their own. */
   readonly approvers?: readonly string[];
+  /** Also serves the API as JSON and server-sent events, on this port of the same host. 0 takes a free one. */
+  readonly httpPort?: number;
+  /** The origins whose pages may call that port, such as `https://app.example.com`. */
+  readonly allowOrigins?: readonly string[];
 }
 
 export const identitySchema = z.string().regex(/^\P{Cc}{1,512}$/u, 'expected 1 to 512 printable characters');
+
+export const portSchema = z.int().min(0).max(65_535);
 
 const path = z.string().min(1);
 
@@ -28,11 +35,13 @@ export const securityShape = {
     .regex(/^(?!authorization$|.*-bin$)[\w.-]+$/i, 'expected the name of a text header that holds no secret')
     .optional(),
   approvers: z.array(identitySchema).min(1).optional(),
+  httpPort: portSchema.optional(),
+  allowOrigins: z.array(z.string()).optional(),
 };
 
 /** Refuses settings that would leave the port open, or that can't do what they say. */
 export function checkSecurity(host: string, options: SecurityOptions): void {
-  const { tls, tokensFile, behindProxy, identityHeader, approvers } = options;
+  const { tls, tokensFile, behindProxy, identityHeader, approvers, httpPort, allowOrigins = [] } = options;
   const authenticates = Boolean(tokensFile ?? tls?.clientCa);
   const missing = [
     ...(tls ? [] : ['TLS (--tls-cert and --tls-key)']),
@@ -54,4 +63,8 @@ export function checkSecurity(host: string, options: SecurityOptions): void {
       '--approver names identities, but callers have none. Add --tokens-file, --tls-client-ca or --identity-header.',
     );
   }
+  if (allowOrigins.length > 0 && httpPort === undefined) {
+    throw new SetupError('--allow-origin is for the HTTP port, and there is none. Add --http-port.');
+  }
+  for (const origin of allowOrigins) readOrigin(origin);
 }

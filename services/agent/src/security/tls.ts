@@ -1,24 +1,16 @@
-import { X509Certificate } from 'node:crypto';
-import { createSecureContext, type SecureContextOptions } from 'node:tls';
-import { ServerCredentials } from '@grpc/grpc-js';
+import { constants, X509Certificate } from 'node:crypto';
+import { createSecureContext, type SecureContextOptions, type TlsOptions } from 'node:tls';
 import { SetupError } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
 import type { SecurityOptions } from './options.js';
 import { readSecret } from './read-secret.js';
 
-/** `createSsl` would end the handshake of a caller with no certificate, and so shut out health probes. */
-class TlsCredentials extends ServerCredentials {
-  constructor(context: SecureContextOptions) {
-    super({ requestCert: context.ca !== undefined, rejectUnauthorized: false }, context);
-  }
-
-  override _equals(other: ServerCredentials): boolean {
-    return other === this;
-  }
+export interface TlsSettings {
+  readonly context: SecureContextOptions;
+  readonly handshake: Pick<TlsOptions, 'requestCert' | 'rejectUnauthorized'>;
 }
 
-export async function readCredentials(tls: SecurityOptions['tls']): Promise<ServerCredentials> {
-  if (!tls) return ServerCredentials.createInsecure();
+export async function readTls(tls: NonNullable<SecurityOptions['tls']>): Promise<TlsSettings> {
   const cert = await readSecret('the TLS certificate', tls.cert);
   const key = await readSecret('the TLS key', tls.key);
   const ca = tls.clientCa === undefined ? undefined : await readSecret("the clients' authority", tls.clientCa);
@@ -26,7 +18,12 @@ export async function readCredentials(tls: SecurityOptions['tls']): Promise<Serv
   check(`${tls.cert} holds no certificate`, () => new X509Certificate(cert));
   if (ca !== undefined) check(`${tls.clientCa} holds no certificate`, () => new X509Certificate(ca));
   check(`${tls.key} is not the unencrypted key of ${tls.cert}`, () => createSecureContext({ cert, key: key || ' ' }));
-  return new TlsCredentials({ cert, key, ca });
+  return {
+    // Node checks a client's certificate in the first handshake only, so there must be no second.
+    context: { cert, key, ca, secureOptions: constants.SSL_OP_NO_RENEGOTIATION },
+    // Ending the handshake of a caller with no certificate would shut out health probes and callers with tokens.
+    handshake: { requestCert: ca !== undefined, rejectUnauthorized: false },
+  };
 }
 
 function check(fault: string, parse: () => unknown): void {

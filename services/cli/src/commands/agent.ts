@@ -2,11 +2,12 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { type HealthFlags, serveUntilStopped, startHealthServer } from 'hookbus/internal/lifecycle';
 import { examples } from 'hookbus/internal/terminal';
 import { withHealthOptions } from '../options/health.js';
+import { type HttpFlags, withHttpOptions } from '../options/http.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
 import { type SecurityFlags, securityOptionsFrom, withSecurityOptions } from '../options/security.js';
 import { wholeNumber } from '../options/whole-number.js';
 
-interface AgentFlags extends NatsFlags, HealthFlags, SecurityFlags {
+interface AgentFlags extends NatsFlags, HealthFlags, HttpFlags, SecurityFlags {
   readonly host: string;
   readonly port: number;
   readonly require?: string[];
@@ -26,12 +27,14 @@ export function agentCommand(): Command {
   const services = (flags: string, description: string, variable: string) =>
     option(flags, description, variable).argParser(addServices);
   const command = new Command('agent')
-    .summary('serve an agent over gRPC')
+    .summary('serve an agent over gRPC and HTTP')
     .description('Serves the agent that the file exports. Start it again, anywhere, for another replica.')
     .argument('<file>', 'TypeScript or JavaScript whose default export is an Agent, its options or a function')
     .addOption(option('--host <host>', 'off loopback, it needs TLS and a login', 'HOOKBUS_HOST').default(DEFAULT_HOST))
     .addOption(
-      option('--port <port>', '0 takes a free one', 'HOOKBUS_PORT').argParser(wholeNumber(0, 65_535)).default(50051),
+      option('--port <port>', 'for gRPC; 0 takes a free one', 'HOOKBUS_PORT')
+        .argParser(wholeNumber(0, 65_535))
+        .default(50051),
     )
     .addOption(services('--require <services...>', 'run no invocation without these services', 'HOOKBUS_REQUIRE'))
     .addOption(services('--allow <services...>', 'consult only these services', 'HOOKBUS_ALLOW'))
@@ -53,10 +56,14 @@ export function agentCommand(): Command {
     )
     .option('--no-sessions', 'store no conversations')
     .option('--no-bus', 'run without NATS: no remote hook applies, and nothing is stored');
-  return withNatsOptions(withHealthOptions(withSecurityOptions(command)))
+  return withNatsOptions(withHealthOptions(withSecurityOptions(withHttpOptions(command))))
     .addHelpText(
       'after',
-      examples('hookbus agent analyst.ts --require sql-policy', 'hookbus agent analyst.ts --model openai:llama3.2'),
+      examples(
+        'hookbus agent analyst.ts --require sql-policy',
+        'hookbus agent analyst.ts --model openai:llama3.2',
+        'hookbus agent analyst.ts --http-port 8787 --allow-origin http://localhost:5173',
+      ),
     )
     .action(serve);
 }
@@ -82,7 +89,7 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
     ]);
   const logger = createLogger();
   const host = flags.host || DEFAULT_HOST;
-  const security = securityOptionsFrom(flags);
+  const security = { ...securityOptionsFrom(flags), httpPort: flags.httpPort, allowOrigins: flags.allowOrigin };
   // Before NATS, whose absence would hide this fault.
   checkSecurity(host, security);
   // Before the file runs, so that any connection that it makes follows the flags.
@@ -102,7 +109,7 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
 
   const stopped = serveUntilStopped({ logger, telemetry, drain: () => server.close().then(() => bus?.close()) });
   if (!flags.bus) logger.warn({}, 'Without a bus, no remote hook applies');
-  logger.info({ agent: template.name, address: server.address }, 'listening');
+  logger.info({ agent: template.name, address: server.address, httpUrl: server.httpUrl }, 'listening');
   await stopped;
 }
 

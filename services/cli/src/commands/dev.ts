@@ -3,9 +3,10 @@ import { Command } from 'commander';
 import { messageOf, stopSignal } from 'hookbus/internal/lifecycle';
 import type { Output, Started } from 'hookbus/internal/stack';
 import { examples, formatEntry, paint, safeLine, table } from 'hookbus/internal/terminal';
+import { type HttpFlags, withHttpOptions } from '../options/http.js';
 import { wholeNumber } from '../options/whole-number.js';
 
-interface DevFlags {
+interface DevFlags extends HttpFlags {
   readonly agent?: string;
   readonly port?: number;
   readonly model?: string;
@@ -13,7 +14,7 @@ interface DevFlags {
 }
 
 export function devCommand(): Command {
-  return new Command('dev')
+  const command = new Command('dev')
     .summary('run workers and an agent on a private local NATS')
     .description(
       'Starts a private NATS, then each worker and the agent as a process of its own. ' +
@@ -23,14 +24,17 @@ export function devCommand(): Command {
     .option('--agent <file>', 'as for "hookbus agent"; it requires the services of those workers')
     .option('--port <port>', "the agent's gRPC port, or 0 for a free one", wholeNumber(0, 65_535))
     .option('--model <spec>', "bedrock:MODEL_ID or openai:NAME, in place of the agent's own")
-    .option('--no-waterfall', "don't draw each run")
+    .option('--no-waterfall', "don't draw each run");
+  return withHttpOptions(command)
     .addHelpText('after', examples('hookbus dev sql-policy.ts --agent analyst.ts'))
     .action(develop);
 }
 
-async function develop(workers: string[], { agent, port, model, waterfall }: DevFlags): Promise<void> {
-  if (agent === undefined && (port !== undefined || model !== undefined)) {
-    throw new Error('--port and --model are for the agent. Name its file with --agent.');
+async function develop(workers: string[], flags: DevFlags, command: Command): Promise<void> {
+  const { agent, port, httpPort, allowOrigin: allowOrigins, model, waterfall } = flags;
+  const isTyped = (option: string) => command.getOptionValueSource(option) === 'cli';
+  if (agent === undefined && ['port', 'model', 'httpPort', 'allowOrigin'].some(isTyped)) {
+    throw new Error('--port, --model, --http-port and --allow-origin are for the agent. Name its file with --agent.');
   }
   const { Reloader, Stack, watchSources } = await import('hookbus/internal/stack');
   const print = prefixedPrinter([...workers, agent ?? '']);
@@ -45,7 +49,7 @@ async function develop(workers: string[], { agent, port, model, waterfall }: Dev
   });
   const stack = new Stack({
     workers,
-    agent: agent === undefined ? undefined : { file: agent, port, model },
+    agent: agent === undefined ? undefined : { file: agent, port, httpPort, allowOrigins, model },
     env: waterfalls?.env,
     onOutput(output) {
       // That is a worker which a save has replaced, and which is about to be stopped.
@@ -96,6 +100,9 @@ function prefixedPrinter(files: readonly string[]): (output: Output) => void {
 function directions({ nats, agent }: Started): string[] {
   const rows = [['NATS', nats.url, `hookbus ls --servers ${nats.url}`]];
   if (agent) rows.push(['Agent', agent.address, `hookbus run --address ${agent.address} "your prompt"`]);
+  if (agent?.httpUrl) {
+    rows.push(['HTTP', agent.httpUrl, `curl ${agent.httpUrl}/v1/invoke --json '{"prompt": "your prompt"}'`]);
+  }
   return [
     paint('bold', 'Running. Saving a hook file reloads it, and Ctrl-C stops it all.'),
     ...table(rows).map((line) => `  ${line}`),

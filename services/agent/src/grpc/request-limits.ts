@@ -1,15 +1,15 @@
 import { BinaryReader } from '@bufbuild/protobuf/wire';
-import { type MethodDefinition, type ServiceDefinition, status } from '@grpc/grpc-js';
+import { type MethodDefinition, type ServiceDefinition } from '@grpc/grpc-js';
 import { countJsonValues, InvalidValue, limitFields, MAX_VALUES, TooManyValues } from 'hookbus/internal/values';
 import type { InvokeRequest, ResumeRequest } from 'hookbus/proto/agent';
-import { Refusal } from '../calls/status.js';
+import { tooManyValues } from '../methods/requests.js';
 
 /** A request holds at most `MAX_VALUES` protobuf fields, and as many values in all of its JSON together. */
 
 /** Stands in for a request with too many fields, since gRPC reports whatever its decoding throws as an internal error. */
 const TOO_MANY_FIELDS = {};
 
-/** The service, with decoders that stop at the limit. Each of its methods must be `counted`. */
+/** The service, with decoders that stop at the limit. Each request must then pass `checkValueCount`. */
 export function withFieldLimit(service: ServiceDefinition): ServiceDefinition {
   const limited = (method: MethodDefinition<unknown, unknown>) => ({
     ...method,
@@ -26,17 +26,9 @@ export function withFieldLimit(service: ServiceDefinition): ServiceDefinition {
   return Object.fromEntries(Object.entries(service).map(([name, method]) => [name, limited(method)]));
 }
 
-/** A method that refuses a request past the limit before any of its JSON is parsed. */
-export function counted<Request extends object, Caller, Response>(
-  method: (request: Request, caller: Caller) => Promise<Response>,
-): typeof method {
-  return async (request, caller) => {
-    if (request === TOO_MANY_FIELDS || holdsTooManyValues(request)) {
-      const message = `The request can't be used: ${new TooManyValues(MAX_VALUES).message}.`;
-      throw new Refusal(status.RESOURCE_EXHAUSTED, 'too_large', message);
-    }
-    return method(request, caller);
-  };
+/** Refuses a request past the limit, before any of its JSON is parsed. */
+export function checkValueCount(request: object): void {
+  if (request === TOO_MANY_FIELDS || holdsTooManyValues(request)) throw tooManyValues();
 }
 
 function holdsTooManyValues({ content = [], answers = [] }: Partial<InvokeRequest & ResumeRequest>): boolean {

@@ -6,7 +6,7 @@ import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
 import { protoPath as HEALTH_PROTO } from 'grpc-health-check';
 
-const AGENT_PROTO = fileURLToPath(new URL('../../../proto/hookbus/v1/agent.proto', import.meta.url));
+const AGENT_PROTO = fileURLToPath(new URL('../../../../proto/hookbus/v1/agent.proto', import.meta.url));
 
 export function addReflection(server: Server): void {
   const types = loadSync([AGENT_PROTO, HEALTH_PROTO], { keepCase: true });

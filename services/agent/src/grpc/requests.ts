@@ -1,0 +1,19 @@
+import { fromWireBlock, readJson } from 'hookbus/internal/rpc/content';
+import type * as wire from 'hookbus/proto/agent';
+import type { InvokeRequest, ResumeRequest } from '../methods/api.js';
+import { invalid } from '../methods/requests.js';
+
+export function fromWireInvoke(request: wire.InvokeRequest): InvokeRequest {
+  return { ...request, content: request.content.map(fromWireBlock) };
+}
+
+export function fromWireResume(request: wire.ResumeRequest): ResumeRequest {
+  const byId = new Map<string, unknown>();
+  for (const [index, { interruptId, value }] of request.answers.entries()) {
+    const what = `Answer ${index + 1}`;
+    if (!value) throw invalid(`${what} is empty. Set its text or json.`);
+    if (byId.has(interruptId)) throw invalid(`${what} is the second for its interrupt. Give one for each.`);
+    byId.set(interruptId, value.$case === 'text' ? value.value : readJson(what, value.value));
+  }
+  return { ...request, answers: Object.fromEntries(byId) };
+}
