@@ -1,8 +1,14 @@
+import { PassThrough } from 'node:stream';
 import * as strands from '@strands-agents/sdk';
-import type { ToolSpec } from 'hookbus';
+import { type ToolSpec, toolUsesOf } from 'hookbus';
 import { type Model, ModelError } from 'hookbus/models';
 import { fromStrandsMessage } from '../../../libs/adapters/src/strands/content.js';
 import { toStrandsStopReason } from '../../../libs/adapters/src/strands/model-terms.js';
+
+const START_OF_TEXT = [
+  { type: 'modelMessageStartEvent', role: 'assistant' },
+  { type: 'modelContentBlockStartEvent' },
+] as const;
 
 /** A Strands model that plays a `ScriptedModel`, so that both loops can be given one script. */
 export class StrandsModel extends strands.Model {
@@ -22,19 +28,23 @@ export class StrandsModel extends strands.Model {
       toolSpecs: (options.toolSpecs ?? []) as ToolSpec[],
       systemPrompt: options.systemPrompt as string,
     };
-    const chunks: string[] = [];
     const signal = options.cancelSignal ?? new AbortController().signal;
-    const { message, stopReason, usage } = await this.script
-      .generate(request, { signal, onText: (text) => chunks.push(text) })
-      .catch(asStrandsError);
+    const chunks = new PassThrough({ objectMode: true });
+    const generating = this.script.generate(request, { signal, onText: (text) => void chunks.write(text) });
+    void Promise.allSettled([generating]).then(() => chunks.end());
 
-    yield { type: 'modelMessageStartEvent', role: 'assistant' };
-    for (const { toolUse } of message.content) {
-      const deltas: strands.ContentBlockDelta[] = toolUse
-        ? [{ type: 'toolUseInputDelta', input: JSON.stringify(toolUse.input) }]
-        : chunks.map((text) => ({ type: 'textDelta', text }));
-      yield { type: 'modelContentBlockStartEvent', start: toolUse && { type: 'toolUseStart', ...toolUse } };
-      for (const delta of deltas) yield { type: 'modelContentBlockDeltaEvent', delta };
+    let started = false;
+    for await (const text of chunks) {
+      if (!started) yield* START_OF_TEXT;
+      started = true;
+      yield { type: 'modelContentBlockDeltaEvent', delta: { type: 'textDelta', text } };
+    }
+    const { message, stopReason, usage } = await generating.catch(asStrandsError);
+    yield started ? { type: 'modelContentBlockStopEvent' } : { type: 'modelMessageStartEvent', role: 'assistant' };
+    for (const toolUse of toolUsesOf(message)) {
+      const input = JSON.stringify(toolUse.input);
+      yield { type: 'modelContentBlockStartEvent', start: { type: 'toolUseStart', ...toolUse } };
+      yield { type: 'modelContentBlockDeltaEvent', delta: { type: 'toolUseInputDelta', input } };
       yield { type: 'modelContentBlockStopEvent' };
     }
     yield { type: 'modelMessageStopEvent', stopReason: toStrandsStopReason(stopReason) };

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationResult } from 'hookbus';
-import type { Start } from 'hookbus/host';
+import type { Progress, Start } from 'hookbus/host';
 import { Invocation, type Settings } from 'hookbus/internal/engine';
 import type { Caller } from 'hookbus/internal/events';
 import { traceInvocation } from 'hookbus/telemetry';
@@ -23,6 +23,8 @@ export interface Run {
   readonly span: OpenSpan<InvocationResult>;
   /** Set when a hook has asked for the latest model call to be made again. */
   wantsRetry?: boolean;
+  /** Gets the text of a reply as the hooks let it go. */
+  onText?: ((text: string) => void) | undefined;
   /** Stops the invocation as an abort does. */
   readonly abandon: () => void;
 }
@@ -56,9 +58,11 @@ export async function openRun(
     event: (name, run) => tracing.with(span.context, () => given?.event?.(name, run) ?? run()),
   };
   try {
-    const start = { conversation: transcript, answers, signal, instruments };
+    const onProgress = (event: Progress) => event.type === 'text' && run.onText?.(event.text);
+    const start = { conversation: transcript, answers, signal, instruments, onProgress };
     const invocation = await tracing.with(span.context, () => Invocation.begin(settings, context, start));
-    return { agent, invocation, transcript, resumed, signal, span, abandon };
+    const run: Run = { agent, invocation, transcript, resumed, signal, span, abandon };
+    return run;
   } catch (error) {
     span.fail(error);
     throw error;

@@ -29,7 +29,7 @@ export async function* stepThrough<Result>(
   { signal, span: parent }: { signal: AbortSignal; span: { context: Context } },
   stage: Streamed<Result>,
   trace: (work: () => Promise<Result>) => Promise<unknown>,
-  passes: () => boolean,
+  passes: (event: strands.AgentStreamEvent) => boolean,
 ): Streamed<Result> {
   const span = context.with(parent.context, () => openSpan(trace));
   const advance = () => context.with(span.context, () => stage.next());
@@ -41,7 +41,7 @@ export async function* stepThrough<Result>(
         span.end(step.value);
         return step.value;
       }
-      if (passes()) yield step.value;
+      if (passes(step.value)) yield step.value;
     }
   } catch (error) {
     if (!signal.aborted) span.fail(describeError(error));
