@@ -8,7 +8,7 @@ const MARKER = 'marker-7f3a9c';
 
 const FILES = {
   'policy.ts': `import { trace } from '@opentelemetry/api';
-    import { BeforeToolCallEvent } from 'hookbus';
+    import { BeforeToolCallEvent, ModelTextEvent } from 'hookbus';
     const tracer = trace.getTracer('policy');
     export default {
       name: 'policy',
@@ -25,6 +25,7 @@ const FILES = {
         registry.addGuard(BeforeToolCallEvent, (event) => {
           throw new Error('Choked on ' + event.toolUse.input.text);
         }, { name: 'choke', tools: ['choked'] });
+        registry.addGuard(ModelTextEvent, () => tracer.startSpan('scan').end(), { name: 'read', split: 'any' });
       },
     };`,
   'agent.ts': `import { textOf } from 'hookbus';
@@ -37,7 +38,7 @@ const FILES = {
       tools: names.map((name) =>
         tool({ name, description: name, inputSchema: { type: 'object' }, run: (input) => run(name, input) })),
       model: new ScriptedModel(names.map((name) => ({ messages }) =>
-        ({ text: textOf(messages[0]), toolUses: [{ name, input: { text: textOf(messages[0]) } }] }))),
+        ({ chunks: [textOf(messages[0]), '.'], delayMs: 20, toolUses: [{ name, input: { text: textOf(messages[0]) } }] }))),
     };`,
 };
 
@@ -75,6 +76,12 @@ it('exports one trace across processes as they stop, with names of fields and no
     ['policy/rewrite', 'server', 'policy', pids.worker],
     ['lookup', 'internal', 'policy', pids.worker],
   ]);
+  // Each of the four replies comes in several pieces, which share one span.
+  const reads = spans.filter(({ name }) => name === 'policy/read');
+  const scans = spans.filter(({ name }) => name === 'scan');
+  expect(reads.map(({ kind }) => kind)).toEqual(['client', 'client', 'client', 'client']);
+  expect(scans.length).toBeGreaterThan(reads.length);
+  expect(new Set(scans.map(({ parentSpanId }) => parentSpanId))).toEqual(new Set(reads.map(({ spanId }) => spanId)));
   expect(new Set(spans.map(({ traceId }) => traceId)).size).toBe(1);
 
   for (const kind of ['client', 'server']) {

@@ -10,6 +10,7 @@ import { history } from './history.js';
 import { hostsAgree } from './hosts-agree.js';
 import { matching } from './matching.js';
 import { misuse } from './misuse.js';
+import { modelText } from './model-text.js';
 import { modelWrites } from './model-writes.js';
 import { observers } from './observers.js';
 import { order } from './order.js';
@@ -34,6 +35,7 @@ export const TABLE: Record<string, Behaviour[]> = {
   history,
   'one After for each Before': pairing,
   streaming,
+  'hooks on a live stream': modelText,
   'values and limits': values,
   observers,
   'shadow hooks': shadows,

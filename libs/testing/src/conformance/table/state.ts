@@ -8,9 +8,38 @@ import {
 } from 'hookbus';
 import type { Behaviour } from '../behaviour.js';
 import { calls, ONE_CALL, TWO_CALLS } from '../conversation.js';
-import { callback, guard, service } from '../providers.js';
+import { callback, guard, observer, service } from '../providers.js';
+
+function countTurns({ conversationState }: BeforeInvocationEvent): void {
+  conversationState.turns = Number(conversationState.turns ?? 0) + 1;
+}
 
 export const state: Behaviour[] = [
+  {
+    name: 'conversationState lasts as long as its conversation, and reaches no observer and no model',
+    providers: ({ note }) => [
+      callback('a', BeforeInvocationEvent, countTurns, { history: true }),
+      callback('b', AfterInvocationEvent, (event) => note(event.conversationState), { history: true }),
+      observer('c', BeforeInvocationEvent, (event) => note('conversationState' in event), { history: true }),
+    ],
+    script: ['one', 'two', 'three'],
+    async check({ agent, newAgent, model, seen, expect }) {
+      await agent.invoke('hi');
+      await agent.invoke('again');
+      await newAgent().invoke('hi');
+      await expect.poll(() => seen.filter((value) => typeof value === 'boolean')).toEqual([false, false, false]);
+      expect(seen.filter(Boolean)).toEqual([{ turns: 1 }, { turns: 2 }, { turns: 1 }]);
+      expect(JSON.stringify(model.requests)).not.toContain('turns');
+    },
+  },
+  {
+    name: 'a hook without history that uses conversationState fails',
+    providers: () => [callback('a', BeforeInvocationEvent, countTurns)],
+    script: ['one'],
+    async check({ agent, expect }) {
+      await expect(agent.invoke('hi')).rejects.toThrow('{ history: true }');
+    },
+  },
   {
     name: 'notes pass along a step to its guards and its After event, and no further',
     providers: ({ note }) => [
