@@ -4,6 +4,7 @@ export { AuditLog, type AuditLogOptions } from './audit-log/audit-log.js';
 export { BedrockGuardrail, type BedrockGuardrailOptions } from './bedrock-guardrail/bedrock-guardrail.js';
 export { RateLimit, type RateLimitOptions } from './limits/rate-limit.js';
 export { TokenBudget, type TokenBudgetOptions } from './limits/token-budget.js';
+export { Pseudonymizer, type PseudonymizerOptions } from './pseudonymizer/pseudonymizer.js';
 export { Redactor, type RedactorOptions } from './redactor/redactor.js';
 export type { ApprovalFacts, CallFacts } from './tool-policy/condition.js';
 export type { ToolRule } from './tool-policy/policy.js';
