@@ -35,9 +35,7 @@ const optionsSchema = commonOptions
   .refine(({ bus, hooks }) => bus ?? hooks, 'it has nothing to run. Pass bus, hooks or both');
 const senderSchema = z.looseObject({ sessionId: idSchema, invocationId: idSchema });
 const startSchema = z.strictObject({
-  conversation: z
-    .object({ history: z.array(z.unknown()), state: z.record(z.string(), z.unknown()).optional() })
-    .optional(),
+  conversation: z.object({ history: z.array(z.unknown()) }).optional(),
   answers: z.unknown().optional(),
   owner: z.unknown().optional(),
   signal: z.unknown().optional(),
@@ -66,6 +64,7 @@ export class Host {
     const { attributes, identity } = input.readRunOptions({ ...caller, owner, signal: start.signal }, true);
     start.signal?.throwIfAborted();
     conversation.history = input.readHistory(conversation.history);
+    conversation.state &&= input.readState(conversation.state);
     conversation.pending &&= input.readPending(conversation.pending);
 
     const broken = new AbortController();

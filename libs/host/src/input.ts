@@ -88,6 +88,10 @@ export function readHistory(messages: readonly Message[]): Message[] {
   });
 }
 
+export function readState(state: Fields): Fields {
+  return explaining("agent's conversationState", () => validatedCopy(anyObject, state));
+}
+
 export function readInput(given: readonly Message[]): Message[] {
   return explaining('input', () => {
     const messages = validatedCopy(historySchema, given);

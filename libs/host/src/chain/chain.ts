@@ -1,6 +1,13 @@
 import { type EventType, HookError, type InvocationContext, type Pending } from 'hookbus';
 import { remove, untilAborted } from 'hookbus/internal/async';
-import { Halt, type Hook, type HookCall, type Verdict } from 'hookbus/internal/contract';
+import {
+  conversationOf,
+  Halt,
+  type Hook,
+  type HookCall,
+  identifyConversation,
+  type Verdict,
+} from 'hookbus/internal/contract';
 import { type FieldsOf, toErrorInfo } from 'hookbus/internal/events';
 import { type Fields, isSame } from 'hookbus/internal/values';
 import { resumedContext } from '../approvals/caller.js';
@@ -212,6 +219,8 @@ export class Chain {
     const { identity } = this.context;
     const context = resumedContext(this.context, pending, notes.sessionOwner === identity ? identity : undefined);
     if (isSame(this.context, context)) return;
+    const conversation = conversationOf(this.context);
+    if (conversation) identifyConversation(context, conversation);
     try {
       this.sources = await this.sources.reopen(context, started);
       firing.context = context;

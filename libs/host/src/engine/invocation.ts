@@ -9,6 +9,7 @@ import {
   MessageAddedEvent,
   type StepOutcome,
 } from 'hookbus';
+import { identifyConversation, identityHeldBy } from 'hookbus/internal/contract';
 import { isPlainObject } from 'hookbus/internal/values';
 import { Approvals } from '../approvals/approvals.js';
 import { callerIn } from '../approvals/caller.js';
@@ -31,7 +32,10 @@ export interface BatchOptions {
 }
 
 /** Why an invocation ends, if the engine can't know: an error, or a last message that the host itself has chosen. */
-export type EndReason = { readonly error: unknown } | { readonly message: Message; readonly stopReason: string };
+export type EndReason = Failed | LastMessage;
+
+type Failed = { readonly error: unknown };
+type LastMessage = { readonly message: Message; readonly stopReason: string };
 
 /**
  * One invocation, from BeforeInvocation to AfterInvocation. A host calls `input` first and `end` last, and between them
@@ -55,6 +59,7 @@ export class Invocation {
     // Every guard and tool that is at work listens to this signal, so a host passes one of its own.
     setMaxListeners(0, signal);
     const context = start.answers ? contextOfResume(sender, settings, start) : sender;
+    identifyConversation(context, identityHeldBy(conversation));
     const chain = await Chain.open({ sources, context, signal, instruments, conversation, pendingWriters, limits });
     return new Invocation(new InvocationState(chain, settings, start), sender);
   }
@@ -214,25 +219,13 @@ export class Invocation {
 
   async #end(given: EndReason | undefined): Promise<InvocationResult> {
     const { state } = this;
-    const { chain, conversation, signal } = state;
-    const chosen = isPlainObject(given) && 'stopReason' in given ? given : undefined;
-    // A host that passes its error bare still means that error.
-    let failed =
-      given === undefined || chosen ? undefined : isPlainObject(given) && 'error' in given ? given : { error: given };
+    const { chain, conversation } = state;
+    const reason = readEndReason(given);
+    let failed: Failed | undefined;
     state.ending = true;
     try {
-      if (state.stepUnderWay) await Promise.allSettled([state.stepUnderWay]);
-      if (this.#modelStep && !this.#modelStep.settled) {
-        await this.#modelStep.abandon(signal.reason ?? failed?.error ?? outOfOrder('end()', 'a model step was open'));
-      }
-      const batch = this.#batch;
-      if (batch && !batch.ended) await (batch.verdict === 'paused' ? batch.pause() : batch.complete());
-
-      if (chain.failure) failed ??= { error: chain.failure };
-      if (!state.result && chosen) state.finish(chosen.message, chosen.stopReason);
-      if (!state.result && signal.aborted) failed ??= { error: signal.reason };
-      if (!state.result) failed ??= state.lastStepFailure;
-      if (!state.result && !failed) state.finish(assistantMessage(''), 'end_turn');
+      await this.#closeOpenSteps(reason.failed);
+      failed = this.#settleResult(reason);
       const outcome = outcomeOf(state, failed);
       const report = failed ? { outcome, error: state.describeError(failed.error) } : { outcome, result: state.result };
       const fields = { ...report, history: conversation.history, pending: visibleToHooks(conversation.pending) };
@@ -243,6 +236,28 @@ export class Invocation {
     if (failed) throw failed.error;
     if (chain.failure) throw chain.failure;
     return state.result as InvocationResult;
+  }
+
+  async #closeOpenSteps(failed: Failed | undefined): Promise<void> {
+    const { stepUnderWay, signal } = this.state;
+    if (stepUnderWay) await Promise.allSettled([stepUnderWay]);
+    if (this.#modelStep && !this.#modelStep.settled) {
+      await this.#modelStep.abandon(signal.reason ?? failed?.error ?? outOfOrder('end()', 'a model step was open'));
+    }
+    const batch = this.#batch;
+    if (batch && !batch.ended) await (batch.verdict === 'paused' ? batch.pause() : batch.complete());
+  }
+
+  /** Gives the invocation a result if it has none, or returns the error that it ends in. */
+  #settleResult({ failed, chosen }: ReturnType<typeof readEndReason>): Failed | undefined {
+    const { state } = this;
+    if (failed) return failed;
+    if (state.chain.failure) return { error: state.chain.failure };
+    if (state.result) return undefined;
+    if (!chosen && state.signal.aborted) return { error: state.signal.reason };
+    if (!chosen && state.lastStepFailure) return state.lastStepFailure;
+    state.finish(chosen?.message ?? assistantMessage(''), chosen?.stopReason ?? 'end_turn');
+    return undefined;
   }
 
   #checkReady(step: string, { wantsTools }: { wantsTools: boolean }): void {
@@ -258,7 +273,14 @@ export class Invocation {
   }
 }
 
-function outcomeOf({ refusal, conversation }: InvocationState, failed: { error: unknown } | undefined): StepOutcome {
+function readEndReason(given: EndReason | undefined): { failed?: Failed; chosen?: LastMessage } {
+  if (given === undefined) return {};
+  if (isPlainObject(given) && 'stopReason' in given) return { chosen: given };
+  // A host that passes its error bare still means that error.
+  return { failed: isPlainObject(given) && 'error' in given ? given : { error: given } };
+}
+
+function outcomeOf({ refusal, conversation }: InvocationState, failed: Failed | undefined): StepOutcome {
   if (failed) return failed.error instanceof HookError ? 'hook_failed' : 'error';
   if (refusal) return 'cancelled';
   return conversation.pending ? 'interrupted' : 'ok';

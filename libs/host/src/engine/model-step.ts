@@ -5,7 +5,6 @@ import {
   ModelTextEvent,
   type StepOutcome,
   type ToolSpec,
-  textOf,
   type Usage,
 } from 'hookbus';
 import { untilAborted } from 'hookbus/internal/async';
@@ -18,6 +17,7 @@ import { type ModelReply, readReply } from './model-reply.js';
 import { ReplyStream } from './reply-stream.js';
 import { ReplyText } from './reply-text.js';
 import { type InvocationState, outOfOrder, type Refused } from './state.js';
+import { textBlocksOf } from './text-blocks.js';
 
 /** What a model is sent. */
 export interface ModelInput {
@@ -161,7 +161,7 @@ export class ModelStep {
       verdict = await this.#judge(outcome);
       if (verdict.type !== 'use') return verdict;
       if (append) await state.addMessage(verdict.message);
-      passedText = textOf(verdict.message);
+      passedText = textBlocksOf(verdict.message).join('');
     } finally {
       this.#stream.finish(passedText);
     }

@@ -1,9 +1,10 @@
-import { type ContentBlock, type Message, ModelTextEvent } from 'hookbus';
+import { type Message, ModelTextEvent } from 'hookbus';
 import { isSet } from 'hookbus/internal/contract';
 import { type Fields, isSame } from 'hookbus/internal/values';
 import type { Step, TextVerdicts } from '../chain/firing.js';
 import { TextStream, type TextStreamOptions } from '../text/text-stream.js';
 import type { InvocationState } from './state.js';
+import { textBlocksOf, withTextBlocks } from './text-blocks.js';
 
 /** The stream hooks of one attempt at a model call. They judge the text as it comes if anybody is reading along. */
 export class ReplyText {
@@ -49,7 +50,7 @@ export class ReplyText {
     }
     if (!reply || this.signal.aborted) return { verdicts };
     this.#passed = this.#stream?.blocks ?? [];
-    return { verdicts, message: withTextBlocks(reply, this.#passed) };
+    return { verdicts, message: isSame(blocks, this.#passed) ? reply : withTextBlocks(reply, this.#passed) };
   }
 
   /** Has the guards judge the text that AfterModelCall's callbacks have written, if they have. */
@@ -107,20 +108,4 @@ export class ReplyText {
     const onRefusal = () => this.#refused.abort(new DOMException('A hook has stopped the reply.', 'AbortError'));
     return new TextStream(chain, { hooks, step: this.step, history: conversation.history, onText, onRefusal });
   }
-}
-
-function textBlocksOf({ content }: Message): string[] {
-  return content.flatMap(({ text }) => text || []);
-}
-
-/** A block of which the hooks have left nothing is dropped, as providers refuse an empty one. */
-function withTextBlocks(message: Message, texts: readonly string[]): Message {
-  if (isSame(textBlocksOf(message), texts)) return message;
-  const remaining = [...texts];
-  const content = message.content.flatMap((block): ContentBlock[] => {
-    if (!block.text) return [block];
-    const text = remaining.shift();
-    return text ? [{ text }] : [];
-  });
-  return { ...message, content };
 }

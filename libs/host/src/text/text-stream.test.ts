@@ -90,6 +90,16 @@ test('each block of text has its own last piece, and one of which nothing is lef
   expect(message.content).toEqual([{ text: 'one' }, { text: 'three' }]);
 });
 
+test('text with citations is judged like any other, and keeps them', async () => {
+  const shout = (event) => void (event.text = event.text.toUpperCase());
+  const { step, feed, shown } = await streamTo([['Callback', shout, ANY]]);
+  const cited = (text) => [{ citationsContent: { content: [{ text }], citations: [{ title: 'Atlas' }] } }];
+  await feed('one');
+  const reply = { message: { role: 'assistant', content: cited('one') }, stopReason: 'end_turn' };
+  expect((await step.settle({ reply })).message.content).toEqual(cited('ONE'));
+  expect(shown).toEqual(['ONE']);
+});
+
 test('a reply that is not what the model streamed is judged from its start', async () => {
   const shout = (event) => void (event.text = event.text.toUpperCase());
   const { feed, settle, shown } = await streamTo([['Callback', shout, ANY]]);
