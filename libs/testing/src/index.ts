@@ -5,4 +5,5 @@ export { type CollectedSpan, type SpanCollector, startSpanCollector } from 'hook
 export { ScriptedModel } from 'hookbus/models';
 export type { EventInput } from './fire/event-input.js';
 export { type FireResult, fire } from './fire/fire.js';
-export type { FireOptions } from './fire/options.js';
+export { fireEverySplit, fireStream, type StreamInput, type StreamResult } from './fire/fire-stream.js';
+export type { FireOptions, StreamOptions } from './fire/options.js';

@@ -1,6 +1,6 @@
 /** `hookbus/internal/chain`: the order of hooks, what a chain reports, and events that are fired outside an invocation. */
 
-export type { Instruments } from '../chain/chain.js';
+export type { Instruments, SharedState } from '../chain/chain.js';
 export type { Fired, RecordedVerdict, RecordedVerdicts } from '../chain/firing.js';
 export { lineUp } from '../chain/order.js';
 export {

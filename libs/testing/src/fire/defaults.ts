@@ -23,7 +23,7 @@ const COMPLETIONS: Record<EventName, (given: Fields) => Fields> = {
     return { modelId: 'test-model', projectedInputTokens, history: request.messages, ...request };
   },
 
-  ModelText: (given) => ({ text: '', hold: 0, final: true, preceding: '', history: [], ...given }),
+  ModelText: (given) => ({ text: REPLY, hold: 0, final: true, preceding: '', history: [PROMPT], ...given }),
   AfterModelCall(given) {
     const common = { outcome: outcomeOf(given), attempt: 1, history: [PROMPT] };
     if (common.outcome !== 'ok') return { ...common, ...given };
@@ -70,7 +70,7 @@ const COMPLETIONS: Record<EventName, (given: Fields) => Fields> = {
 };
 
 export function withDefaults(type: EventType, given: Fields): Fields {
-  return { notes: {}, invocationState: {}, ...COMPLETIONS[type.name as EventName](given) };
+  return { notes: {}, invocationState: {}, conversationState: {}, ...COMPLETIONS[type.name as EventName](given) };
 }
 
 function over<T extends Fields>(defaults: T, given: unknown = {}): (T & Fields) | null {

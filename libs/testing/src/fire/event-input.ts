@@ -6,13 +6,14 @@ import {
   type ToolResult,
   type ToolUse,
 } from 'hookbus';
+import type { SharedState } from 'hookbus/internal/chain';
 import { checkToolPairs, type FieldsOf } from 'hookbus/internal/events';
 import { anyObject, type Fields, InvalidValue, validatedCopy } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { withDefaults } from './defaults.js';
 
 /** No event starts with these. If a test could set one, it could pass without a hook doing anything. */
-const HOOKS_ONLY = ['cancel', 'retry', 'endTurn', 'selectedTool'] as const;
+const HOOKS_ONLY = ['cancel', 'retry', 'endTurn', 'selectedTool', 'hold'] as const;
 
 type HooksOnly<T extends EventType> =
   (typeof HOOKS_ONLY)[number] | (T['name'] extends 'BeforeToolCall' ? 'result' : never);
@@ -30,7 +31,7 @@ export type EventInput<T extends EventType> = {
   [Field in Exclude<keyof FieldsOf<T>, HooksOnly<T>>]?: Field extends keyof Shorthands<T>
     ? Shorthands<T>[Field]
     : FieldsOf<T>[Field];
-} & { notes?: Fields; invocationState?: Fields };
+} & Partial<SharedState>;
 
 /** The whole event, which is one that an agent could have fired. Throws a `SetupError`. */
 export function completeEvent(type: EventType, input: unknown): Fields {

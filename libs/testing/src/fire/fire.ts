@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import {
-  ALL_EVENTS,
   type Decision,
   type EventType,
   HookError,
@@ -12,19 +11,19 @@ import {
   type ToolUse,
   toolUsesOf,
 } from 'hookbus';
-import type { SingleEvent, SingleEventRun } from 'hookbus/internal/chain';
-import type { FieldsOf } from 'hookbus/internal/events';
+import type { SharedState, SingleEvent, SingleEventRun } from 'hookbus/internal/chain';
+import { type FieldsOf, HOOK_EVENTS } from 'hookbus/internal/events';
 import { copy, type Fields } from 'hookbus/internal/values';
 import { runAnswering } from './answering.js';
 import { completeEvent, type EventInput } from './event-input.js';
 import { catchingLateWrites } from './late-writes.js';
-import { type FireOptions, readOptions } from './options.js';
+import { checkFailure, contextFor, type FireOptions, readOptions } from './options.js';
 
 export interface FireResult<T extends EventType> {
   /** What the agent would go by. `unmatched`: each hook's `tools` or `agents` ruled it out, so none ran. */
   readonly outcome: 'passed' | 'unmatched' | 'cancelled' | 'interrupted' | 'failed';
   /** The event's fields as the hooks left them. */
-  readonly event: FieldsOf<T> & { notes: Fields; invocationState: Fields };
+  readonly event: FieldsOf<T> & SharedState;
   readonly decisions: Decision[];
   readonly cancelledBy?: HookRef;
   /** The questions that are left unanswered, and the first of them. */
@@ -44,7 +43,7 @@ export async function fire<T extends EventType>(
   input: NoInfer<EventInput<T>> = {},
   options: FireOptions = {},
 ): Promise<FireResult<T>> {
-  if (!ALL_EVENTS.some(({ name }) => name === type?.name)) {
+  if (!HOOK_EVENTS.some(({ name }) => name === type?.name)) {
     throw new SetupError('fire() got no event. Pass one that "hookbus" exports, such as BeforeToolCallEvent.');
   }
   const { answers = {}, approver = {}, expectFailure, ...settings } = readOptions(options);
@@ -54,8 +53,7 @@ export async function fire<T extends EventType>(
   );
 
   const failure = run.fired.failure ?? firstFailure(run);
-  if (failure && !expectFailure) throw failure;
-  if (!failure && expectFailure) throw new Error(`A hook was expected to fail on ${type.name}, but none did.`);
+  checkFailure(type.name, failure, expectFailure);
 
   const { fields, cancellation, interrupts } = run.fired;
   return {
@@ -70,10 +68,8 @@ export async function fire<T extends EventType>(
 }
 
 function planFor(type: EventType, fields: Fields, options: FireOptions): SingleEvent {
-  const { agent = 'test-agent', attributes = {}, identity, toolNames = toolNamesIn(type, fields) } = options;
-  const { sessionId = randomUUID(), invocationId = randomUUID(), stepId = randomUUID() } = options;
-  const context = { agent, sessionId, invocationId, attributes, ...(identity && { identity }) };
-  return { type, fields, context, stepId, toolNames };
+  const { stepId = randomUUID(), toolNames = toolNamesIn(type, fields) } = options;
+  return { type, fields, context: contextFor(options), stepId, toolNames };
 }
 
 function toolNamesIn(type: EventType, { toolUse, requestedTool, message, history }: Fields): string[] {

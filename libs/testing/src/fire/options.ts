@@ -1,4 +1,5 @@
-import { SetupError } from 'hookbus';
+import { randomUUID } from 'node:crypto';
+import { type HookError, type InvocationContext, SetupError } from 'hookbus';
 import { nameSchema } from 'hookbus/internal/setup';
 import { anyObject, InvalidValue, validatedCopy } from 'hookbus/internal/values';
 import { z } from 'zod';
@@ -28,12 +29,37 @@ const optionsSchema = z
 
 export type FireOptions = z.infer<typeof optionsSchema>;
 
+/** A reply's text is about no tool, and nobody can be asked about it. */
+const streamOptionsSchema = optionsSchema.omit({ answers: true, approver: true, toolNames: true });
+
+export type StreamOptions = z.infer<typeof streamOptionsSchema>;
+
 export function readOptions(options: unknown): FireOptions {
+  return read('fire()', optionsSchema, options);
+}
+
+export function readStreamOptions(options: unknown): StreamOptions {
+  return read('a stream', streamOptionsSchema, options);
+}
+
+function read<Options>(what: string, schema: z.ZodType<Options> & { shape: object }, options: unknown): Options {
   try {
-    return validatedCopy(optionsSchema, options);
+    return validatedCopy(schema, options);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
-    const known = Object.keys(optionsSchema.shape).join(', ');
-    throw new SetupError(`The options of fire() are not valid: ${error.message}. It takes ${known}.`);
+    const known = Object.keys(schema.shape).join(', ');
+    throw new SetupError(`The options of ${what} are not valid: ${error.message}. It takes ${known}.`);
   }
+}
+
+export function contextFor(options: StreamOptions): InvocationContext {
+  const { agent = 'test-agent', attributes = {}, identity } = options;
+  const { sessionId = randomUUID(), invocationId = randomUUID() } = options;
+  return { agent, sessionId, invocationId, attributes, ...(identity && { identity }) };
+}
+
+/** Throws a hook's failure unless the test expects one, and throws if it expects one in vain. */
+export function checkFailure(event: string, failure: HookError | undefined, expectFailure = false): void {
+  if (failure && !expectFailure) throw failure;
+  if (!failure && expectFailure) throw new Error(`A hook was expected to fail on ${event}, but none did.`);
 }
