@@ -4,7 +4,13 @@ import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { ALL_EVENTS } from 'hookbus';
 import { FAILURE_CODES } from 'hookbus/internal/contract';
-import { interruptRequestSchema, messageSchema, toolResultSchema, toolSpecSchema } from 'hookbus/internal/events';
+import {
+  HOOK_EVENTS,
+  interruptRequestSchema,
+  messageSchema,
+  toolResultSchema,
+  toolSpecSchema,
+} from 'hookbus/internal/events';
 import { anyObject } from 'hookbus/internal/values';
 import { z } from 'zod';
 
@@ -58,6 +64,7 @@ function eventSchema({ name, reads, writes, approves }) {
     ...identityOf(name),
     ...fields,
     history: fields.history.optional(),
+    conversationState: fields.conversationState.optional(),
     ...(approves && { answers: anyObject.optional(), answeredBy: z.record(z.string(), anyObject).optional() }),
   });
 }
@@ -65,7 +72,10 @@ function eventSchema({ name, reads, writes, approves }) {
 function observationSchema({ name, reads, writes }) {
   return z.looseObject({
     ...identityOf(name),
-    ...z.object({ ...reads, ...writes }).partial().shape,
+    ...z
+      .object({ ...reads, ...writes })
+      .omit({ conversationState: true })
+      .partial().shape,
     timestamp: z.number(),
     sequence: z.int(),
     decisions: z.array(decision),
@@ -90,19 +100,23 @@ function override({ zodSchema, jsonSchema }) {
 
 /** By file name. */
 export function jsonSchemas() {
-  const kinds = {
-    event: { schemaOf: eventSchema, role: 'as a callback or a guard gets it' },
-    observation: { schemaOf: observationSchema, role: 'as an observer gets it' },
-    reply: { schemaOf: replySchema, role: 'as a callback changes it. A guard sends only cancel or interrupt' },
-  };
   return Object.fromEntries(
-    ALL_EVENTS.flatMap((type) =>
-      Object.entries(kinds).map(([kind, { schemaOf, role }]) => {
+    HOOK_EVENTS.flatMap((type) =>
+      Object.entries(kindsOf(type)).map(([kind, { schemaOf, role }]) => {
         const schema = z.toJSONSchema(schemaOf(type), { unrepresentable: 'any', metadata: names, override });
         return [`${type.name}.${kind}.json`, { title: `${type.name}, ${role}`, ...schema }];
       }),
     ),
   );
+}
+
+function kindsOf(type) {
+  const guardSends = ['cancel', ...(type.guardsWrite ?? ['interrupt'])].join(' or ');
+  return {
+    event: { schemaOf: eventSchema, role: 'as a callback or a guard gets it' },
+    ...(ALL_EVENTS.includes(type) && { observation: { schemaOf: observationSchema, role: 'as an observer gets it' } }),
+    reply: { schemaOf: replySchema, role: `as a callback changes it. A guard sends only ${guardSends}` },
+  };
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {

@@ -23,16 +23,18 @@ it('are current; the top of schemas/generate.js says how to renew them', () => {
 
 it('fit every event that a real agent sends through a bridge', async () => {
   const { url, requests } = await endpoint(() => ({}));
-  const event = ALL_EVENTS.map(({ name }) => name);
-  const hooks = ['callback', 'observer'].map((kind) =>
-    bridgeProvider(new Endpoint(url, undefined), { name: kind, kind, event, history: kind === 'callback' }),
-  );
+  const observed = ALL_EVENTS.map(({ name }) => name);
+  const hooks = [
+    { name: 'callback', kind: 'callback', event: [...observed, 'ModelText'], history: true },
+    { name: 'guard', kind: 'guard', event: ['BeforeToolCall', 'ModelText'] },
+    { name: 'observer', kind: 'observer', event: observed },
+  ].map((settings) => bridgeProvider(new Endpoint(url, undefined), settings));
   const image = { format: 'png', source: { bytes: new Uint8Array([1]) } };
 
   await analyst(['SELECT 1'], { hooks }).invoke([{ text: 'Count' }, { image }]);
 
   const fileOf = ({ body }) => `${body.type}.${body.decisions ? 'observation' : 'event'}.json`;
-  await expect.poll(() => new Set(requests.map(fileOf)).size).toBe(2 * ALL_EVENTS.length);
+  await expect.poll(() => new Set(requests.map(fileOf)).size).toBe(2 * ALL_EVENTS.length + 1);
   expect(requests.flatMap((request) => faultsOf(fileOf(request), request.body))).toEqual([]);
 });
 
@@ -47,4 +49,14 @@ it.each([
   [false, { result: { toolUseId: 'a', content: [{ image: { format: 'png', source: { bytes: 'AQ==' } } }] } }],
 ])('say %s of the reply %j', (fits, reply) => {
   expect(faultsOf('BeforeToolCall.reply.json', reply).length === 0).toBe(fits);
+});
+
+it.each([
+  [true, { text: 'a', hold: 1 }],
+  [false, { hold: -1 }],
+  [false, { hold: 0.5 }],
+  [false, { text: null }],
+  [false, { final: true }],
+])('say %s of the reply %j to a piece of text', (fits, reply) => {
+  expect(faultsOf('ModelText.reply.json', reply).length === 0).toBe(fits);
 });

@@ -1,7 +1,8 @@
 import { propagation } from '@opentelemetry/api';
-import { BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
+import { BeforeInvocationEvent, BeforeToolCallEvent, ModelTextEvent } from 'hookbus';
+import { Agent } from 'hookbus/agent';
 import { serveHooks } from 'hookbus/bus';
-import { fire, freePort, startNats, startSpanCollector } from 'hookbus/testing';
+import { fire, fireStream, freePort, ScriptedModel, startNats, startSpanCollector } from 'hookbus/testing';
 import { expect, it, onTestFinished } from 'vitest';
 import { bridgeProvider } from '../../libs/bridge/src/bridge-provider.js';
 import { Endpoint } from '../../libs/bridge/src/endpoint.js';
@@ -70,6 +71,53 @@ it('runs the Python guard in one chain with TypeScript hooks, and carries the se
   const stopped = await guard.stop('SIGTERM');
   expect(stopped.code).toBe(0);
   expect(stopped.stderr).not.toContain('open-sesame');
+});
+
+it('masks a reply while it streams, with the pieces that --split asks for', async () => {
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  const { bus, env } = await newBus(nats.url);
+  const { url, requests } = await endpoint(({ text, final }) =>
+    final ? { text: text.replace(/sk-\d+/, '[KEY]') } : { hold: /\S*$/.exec(text)[0].length },
+  );
+  const flags = ['--name', 'masker', '--event', 'ModelText', '--kind', 'callback', '--split', 'any'];
+  await project({}, env)
+    .start(['bridge', url, ...flags])
+    .waitFor(/"ready"/);
+  const shown = [];
+  const model = new ScriptedModel(['unused']);
+  model.generate = async (_request, { onText }) => {
+    onText('The key is sk-');
+    await expect.poll(() => shown).toEqual(['The key is ']);
+    const message = { role: 'assistant', content: [{ text: 'The key is sk-123 now' }] };
+    return { message, stopReason: 'end_turn' };
+  };
+
+  for await (const event of new Agent({ model, bus }).stream('hi')) if (event.type === 'text') shown.push(event.text);
+
+  expect(shown).toEqual(['The key is ', '[KEY] now']);
+  expect(requests.map(({ body }) => body)).toMatchObject([
+    { type: 'ModelText', text: 'The key is sk-', final: false, preceding: '' },
+    { type: 'ModelText', text: 'sk-123 now', final: true, preceding: 'The key is ' },
+  ]);
+});
+
+it('lets a guard hold text back and cancel it, but not rewrite it', async () => {
+  const guardWith = async (answer) => bridged((await endpoint(answer)).url, { event: ['ModelText'], kind: 'guard' });
+  const holding = await guardWith(({ final }) => (final ? { cancel: 'No' } : { hold: 3 }));
+  expect(await fireStream(holding, ['One. A. B! ', 'Two'])).toMatchObject({ outcome: 'cancelled', text: 'One. A. ' });
+  await expect(fire(await guardWith(() => ({ text: 'x' })), ModelTextEvent)).rejects.toThrow('a guard can only set');
+});
+
+it('posts conversationState only with --history, and takes it back', async () => {
+  const { url, requests } = await endpoint(({ conversationState: state }) => ({
+    conversationState: { ...state, b: 2 },
+  }));
+  const input = { conversationState: { a: 1 } };
+  const { event } = await fire(bridged(url, { history: true }), BeforeToolCallEvent, input);
+  expect(event.conversationState).toEqual({ a: 1, b: 2 });
+  await expect(fire(bridged(url), BeforeToolCallEvent, input)).rejects.toThrow('history');
+  expect(requests[1].body).not.toHaveProperty('conversationState');
 });
 
 it('leaves keys that start with $ alone, and loses nothing on the way back', async () => {
@@ -199,6 +247,8 @@ it.each([
   ['holds a login', 'http://me:pw@127.0.0.1:1/', {}],
   ['There is no event "BeforeTool"', 'http://127.0.0.1:1/', { event: ['BeforeTool'] }],
   ['nothing to veto', 'http://127.0.0.1:1/', { event: ['MessageAdded'], kind: 'guard' }],
+  ['applies only to ModelText', 'http://127.0.0.1:1/', { split: 'any' }],
+  ["observers don't get ModelText", 'http://127.0.0.1:1/', { event: ['ModelText'], kind: 'observer' }],
   ['applies only to tool events', 'http://127.0.0.1:1/', { event: ['BeforeInvocation'], tool: ['x'] }],
 ])('refuses to start: %s', async (message, url, settings) => {
   await expect(async () => fire(bridged(url, settings), BeforeInvocationEvent)).rejects.toThrow(message);

@@ -15,11 +15,14 @@ export interface BridgeSettings extends Omit<HookSettings, 'tools' | 'agents'> {
 /** A service whose hooks are all one HTTP endpoint. */
 export function bridgeProvider(endpoint: Endpoint, settings: BridgeSettings): HookProvider {
   const { name, serviceVersion, kind, tool, agent, priority, timeoutMs, onFailure } = settings;
-  const { shadow, history, holdStream, ordered } = settings;
-  const defaults = { priority, timeoutMs, onFailure, shadow, history, holdStream, ordered };
+  const { shadow, history, holdStream, ordered, split } = settings;
+  const defaults = { priority, timeoutMs, onFailure, shadow, history, holdStream, ordered, split };
   const types = eventsNamed(settings.event);
-  // As the service's own, `tools` passes over events that are not about tools. With no other, the registry must refuse it.
-  const strict = types.some(({ aboutTools }) => aboutTools) ? {} : { tools: tool };
+  // As the service's own, these pass over the events that they don't apply to. With no other, the registry must refuse them.
+  const strict = {
+    ...(!types.some(({ aboutTools }) => aboutTools) && { tools: tool }),
+    ...(!types.some(({ phase }) => phase === 'stream') && { split }),
+  };
   return {
     name,
     version: serviceVersion,

@@ -3,6 +3,7 @@ import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationResult } from 'hookbus';
 import type { Progress, Start } from 'hookbus/host';
+import { identifyConversation, identityHeldBy } from 'hookbus/internal/contract';
 import { Invocation, type Settings } from 'hookbus/internal/engine';
 import type { Caller } from 'hookbus/internal/events';
 import { traceInvocation } from 'hookbus/telemetry';
@@ -61,6 +62,7 @@ export async function openRun(
     const onProgress = (event: Progress) => event.type === 'text' && run.onText?.(event.text);
     const start = { conversation: transcript, answers, signal, instruments, onProgress };
     const invocation = await tracing.with(span.context, () => Invocation.begin(settings, context, start));
+    identifyConversation(invocation.context, identityHeldBy(agent));
     const run: Run = { agent, invocation, transcript, resumed, signal, span, abandon };
     return run;
   } catch (error) {

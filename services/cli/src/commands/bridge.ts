@@ -28,7 +28,10 @@ export function bridgeCommand(): Command {
     .option('--timeout-ms <ms>', 'how long an agent waits; else 5000', wholeNumber(1, 3_600_000))
     .addOption(new Option('--on-failure <policy>', 'what a failure does; else abort').choices(['abort', 'continue']))
     .option('--shadow', 'record its verdicts, and enforce nothing')
-    .option('--history', 'also post the conversation so far')
+    .option('--history', 'also post the conversation so far, and conversationState')
+    .addOption(
+      new Option('--split <how>', 'for ModelText: what makes a piece; else sentence').choices(['sentence', 'any']),
+    )
     .option('--no-hold-stream', "let model text reach the caller before AfterModelCall's reply")
     .option('--no-ordered', 'for an observer: post many events at once')
     .addHelpText('after', SECRET_HELP);
