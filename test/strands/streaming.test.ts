@@ -85,6 +85,17 @@ test('each block of text is let go at its end, and reasoning keeps its place in 
   expect(lastMessage.content).toMatchObject([{ text: 'Hm', signature: 's' }, { text: 'One ***' }, { text: 'Two' }]);
 });
 
+test('cited text is masked, and keeps its citations', async () => {
+  const citations = [{ title: 'Report', source: 'a', sourceContent: [], location: { type: 'web', url: 'a' } }];
+  const events = [START, text('A secret.'), delta({ type: 'citationsDelta', citations, content: [] }), STOP];
+  const { agent, heard } = setUp(events, [mask]);
+
+  const { lastMessage } = await agent.invoke('hi');
+
+  expect(heard.filter((mark) => mark.startsWith('A '))).toEqual(['A ***.']);
+  expect(lastMessage.content).toMatchObject([{ citations, content: [{ text: 'A ***.' }] }]);
+});
+
 test('a hook on AfterModelCall still holds the reply, which is then shown in its own order', async () => {
   const events = [START, delta({ type: 'reasoningContentDelta', text: 'Hm' }), STOP, START, text('A secret. '), STOP];
   let heardBefore;
