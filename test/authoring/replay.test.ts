@@ -8,7 +8,7 @@ import { ProgressBar } from '../../libs/replay/src/replay/progress-bar.js';
 import { replayRecording } from '../../libs/replay/src/replay/replay-recording.js';
 import { formatReport } from '../../services/cli/src/output/format-report.js';
 import { expectShortFailure, project, providerFile } from '../cli/support.js';
-import { analyst } from './support.js';
+import { analyst, tally } from './support.js';
 
 const hook = (add, name, run, { on = BeforeToolCallEvent, ...options } = {}) => ({
   name,
@@ -40,11 +40,6 @@ async function recorded(live, statements, filter = {}) {
   if (answers.length > 0) await agent.resume(Object.fromEntries(answers));
   await expect.poll(() => recorder.recorded > 0 && recorder.openInvocations.size === 0).toBe(true);
   return file;
-}
-
-function tally({ same, stillRefused, differences, unknown }) {
-  const groups = Object.entries({ ...differences, ...unknown }).map(([kind, { count }]) => [kind, count]);
-  return Object.fromEntries([['same', same], ['stillRefused', stillRefused], ...groups].filter(([, count]) => count));
 }
 
 const limiter = hook('addCallback', 'p', (event) => {

@@ -51,3 +51,9 @@ export async function endpoint(answer) {
   });
   return { url: `http://127.0.0.1:${server.address().port}/hook`, requests };
 }
+
+/** The counts of a replay's report that are not zero. */
+export function tally({ same, stillRefused, differences, unknown }) {
+  const groups = Object.entries({ ...differences, ...unknown }).map(([kind, { count }]) => [kind, count]);
+  return Object.fromEntries([['same', same], ['stillRefused', stillRefused], ...groups].filter(([, count]) => count));
+}

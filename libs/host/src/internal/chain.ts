@@ -10,3 +10,4 @@ export {
   type SingleEventRun,
   type TextStreamRun,
 } from '../engine/single-event.js';
+export { textBlocksOf, withTextBlocks } from '../engine/text-blocks.js';

@@ -1,5 +1,4 @@
-import type { Decision, DeepReadonly, EventName, InvocationContext } from 'hookbus';
-import { EVENTS_BY_NAME } from 'hookbus/internal/events';
+import { ALL_EVENTS, type Decision, type DeepReadonly, type EventName, type InvocationContext } from 'hookbus';
 import {
   anyObject,
   assertFits,
@@ -37,7 +36,7 @@ export interface RecordedEvent {
 }
 
 const lineSchema: z.ZodType<RecordedEvent> = z.object({
-  type: z.enum(Object.keys(EVENTS_BY_NAME) as EventName[]),
+  type: z.enum(ALL_EVENTS.map(({ name }) => name)),
   id: z.string(),
   stepId: z.string(),
   timestamp: z.number(),
@@ -59,10 +58,11 @@ const lineSchema: z.ZodType<RecordedEvent> = z.object({
   fields: z.record(z.string(), z.unknown()),
 });
 
-const FIELD_SCHEMAS = new Map(
-  Object.values(EVENTS_BY_NAME).map(({ name, reads, writes }) => {
-    const shape = { ...reads, ...writes };
-    return [name, z.object({ ...shape, history: z.optional(shape.history as z.ZodType) })];
+const FIELD_SCHEMAS = new Map<EventName, z.ZodType>(
+  ALL_EVENTS.map(({ name, reads, writes }) => {
+    // No observer gets conversationState.
+    const { history, conversationState: _, ...shape }: Record<string, z.ZodType> = { ...reads, ...writes };
+    return [name, z.object({ ...shape, history: z.optional(history as z.ZodType) })];
   }),
 );
 

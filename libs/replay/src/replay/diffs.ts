@@ -1,4 +1,4 @@
-import { encodeJson, type Fields } from 'hookbus/internal/values';
+import { type Fields, toPlainJson } from 'hookbus/internal/values';
 import diff from 'microdiff';
 import { z } from 'zod';
 import type { Diff } from './findings.js';
@@ -11,7 +11,7 @@ const CONTEXT = 40;
 export function diffFields(before: Fields, after: Fields, names: readonly string[]): Diff[] {
   // With bytes as base64, or each byte would be a difference of its own.
   const plain = (fields: Fields) =>
-    JSON.parse(encodeJson(Object.fromEntries(names.map((name) => [name, fields[name]])))) as Fields;
+    JSON.parse(toPlainJson(Object.fromEntries(names.map((name) => [name, fields[name]])))) as Fields;
   const found = diff(plain(before), plain(after), { cyclesFix: false });
   const diffs: Diff[] = found.slice(0, MAX_DIFFS).map((change) => {
     const old = change.type === 'CREATE' ? undefined : JSON.stringify(change.oldValue);

@@ -1,6 +1,6 @@
 import { matches } from 'hookbus/internal/contract';
 import type { RecordedEvent } from '../recording/format.js';
-import { type Candidate, runCandidate } from './candidate.js';
+import type { Candidate } from './candidate.js';
 import { compare } from './compare.js';
 import { EarlierEvents } from './earlier-events.js';
 import type { Finding } from './findings.js';
@@ -24,17 +24,20 @@ export class Judge {
     for (const { service } of live.replaced) this.replacedSeen.add(service);
     this.liveTimings.add(live.replaced);
 
-    const hooks = this.candidate.hooksFor(event);
+    const hooks = this.candidate.hooksFor(live);
     const toolNames = event.contentWithheld ? undefined : this.earlier.toolNamesOf(event);
-    const applicable = hooks.filter(({ spec }) => !toolNames || matches(spec.tools, toolNames));
+    const applicable = [...hooks.onText, ...hooks.onEvent].filter(
+      ({ spec }) => !toolNames || matches(spec.tools, toolNames),
+    );
     if (applicable.length === 0 && live.replaced.length === 0) return { kind: 'unmatched' };
     if (event.contentWithheld || live.emptied) return { kind: 'withheld' };
+    if (live.stoppedInStream && applicable.length > 0) return { kind: 'withheld' };
     if (applicable.some(({ spec }) => (spec.history && !event.fields.history) || (spec.tools && !toolNames))) {
       return { kind: 'needsHistory' };
     }
 
     // All of them, as a callback may reroute the call to a tool that another hook is for.
-    const run = await runCandidate(hooks, live, toolNames ?? []);
+    const run = await this.candidate.run(hooks, live, toolNames ?? []);
     this.timings.add(run.decisions);
     return compare(live, run, (question) => this.earlier.takeQuestion(event, question));
   }

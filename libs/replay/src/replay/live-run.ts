@@ -7,7 +7,9 @@ export type Ending = 'passed' | 'asked' | 'refused';
 
 /** Fields that start out unset, so that what a hook wrote there can be taken back. */
 const FLAGS = ['retry', 'endTurn', 'selectedTool'];
-export const BLACKBOARDS = ['notes', 'invocationState'];
+/** No recorded value of these reaches the candidate, so there is nothing to take back. */
+const NOT_IN_START = ['cancel', 'conversationState'];
+export const BLACKBOARDS = ['notes', 'invocationState', 'conversationState'];
 
 /** What happened to a recorded event, split between the services that the candidate replaces and the others. */
 export class LiveRun {
@@ -32,7 +34,7 @@ export class LiveRun {
     const { cancel: _, ...fields } = event.fields;
     this.start = fields;
     for (const field of new Set(this.replaced.flatMap(fieldsChangedBy))) {
-      if (field !== 'cancel' && !this.#undo(field, stateBefore)) this.rewritten.push(field);
+      if (!NOT_IN_START.includes(field) && !this.#undo(field, stateBefore)) this.rewritten.push(field);
     }
   }
 
@@ -45,6 +47,14 @@ export class LiveRun {
   get emptied(): boolean {
     const list = EVENTS_BY_NAME[this.event.type].cancelsWhenEmpty;
     return list !== undefined && (this.start[list] as unknown[]).length === 0 && this.writersOf(list).length > 0;
+  }
+
+  /** A reply that a stream hook stops is never whole, so none of it is recorded. */
+  get stoppedInStream(): boolean {
+    const { type, fields } = this.event;
+    if (type !== 'AfterModelCall' || fields.stopResponse) return false;
+    const cause = { cancelled: 'cancelled', hook_failed: 'failed' }[fields.outcome as string];
+    return this.decisions.some(({ outcome }) => outcome === cause);
   }
 
   writersOf(field: string): RecordedDecision[] {
@@ -67,9 +77,9 @@ export function hookOf({ service, name }: Pick<RecordedDecision, 'service' | 'na
   return `${service}/${name}`;
 }
 
-/** A decision says `toolUse.input` for `toolUse`. */
+/** A decision says `toolUse.input` for `toolUse`. A stream hook's says `text`, which is recorded in `stopResponse`. */
 export function fieldsChangedBy({ changed }: RecordedDecision): string[] {
-  return changed.map((label) => label.split('.')[0] as string);
+  return changed.map((label) => (label === 'text' ? 'stopResponse' : (label.split('.')[0] as string)));
 }
 
 function decidingOf(decisions: readonly RecordedDecision[]): RecordedDecision | undefined {

@@ -1,5 +1,5 @@
 import { type Message, type ToolResult, type ToolUse, textOf, toolUsesOf } from 'hookbus';
-import { encodeJson } from 'hookbus/internal/values';
+import { toPlainJson } from 'hookbus/internal/values';
 import type { RecordedEvent } from '../recording/format.js';
 import { excerpt } from './diffs.js';
 import { DIFFERENCES, type Diff, type Difference, type Finding, UNKNOWNS, type Unknown } from './findings.js';
@@ -74,7 +74,7 @@ function subjectOf({ fields }: RecordedEvent): string {
     stopResponse: { message: Message };
   }>;
   const last = message ?? messages?.at(-1) ?? stopResponse?.message;
-  const calls = (toolUse ? [toolUse] : toolUsesOf(last)).map(({ name, input }) => `${name} ${encodeJson(input)}`);
+  const calls = (toolUse ? [toolUse] : toolUsesOf(last)).map(({ name, input }) => `${name} ${toPlainJson(input)}`);
   const results = last?.content.flatMap(({ toolResult }): ToolResult[] => (toolResult ? [toolResult] : [])) ?? [];
   return [...(last ? [textOf(last)] : []), ...calls, ...results.map(textOf)].filter(Boolean).join(' ');
 }

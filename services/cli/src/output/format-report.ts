@@ -11,7 +11,7 @@ const TITLES: Record<Difference, string> = {
 };
 
 const EXPLANATIONS: Record<Unknown, string> = {
-  withheld: 'with no content: a live callback failed, paused the run or emptied the messages',
+  withheld: 'with no content: a live hook stopped the reply, or a callback failed, paused or emptied the messages',
   needsHistory: 'without the history that a hook needs: record with --history',
   rewritten: 'already rewritten by the live version',
   answered: "after a person's answer, which is not recorded",
