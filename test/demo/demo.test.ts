@@ -37,6 +37,10 @@ describe('the demo', { timeout: 60_000 }, () => {
       /Tools offered +divide, refund \(hidden: delete_account\)/,
       /divide\(10, 0\)\n +refused by +policy\/no-zero-divisor\n +model read +error: Cannot divide by zero/,
       /paused by +policy\/approve-refund.*\n +answered +"yes", by the demo itself.*\n.*Refunded \$25/,
+      /as it streams\n +The calculator said[^]*ann@example\.com"\.\n\nWhat happened/,
+      /to (\[EMAIL_\w+\])\.[^]*Model called +refund\(25, "\1"\)\n +restored to +refund\(25, "ann@example\.com"\)/,
+      /model read +success: Refunded \$25, receipt sent to \[EMAIL_\w+\]/,
+      /sent to ann@example\.com"\.\n +streamed +through the privacy worker, in ([2-9]|\d\d) pieces/,
       /Answer +The calculator said "Cannot divide by zero"/,
       /BeforeInvocation +stopwatch\/start → limiter\/acquire/,
       /AfterInvocation +limiter\/release → stopwatch\/stop/,
@@ -53,6 +57,13 @@ describe('the demo', { timeout: 60_000 }, () => {
     expect(exported).toHaveLength(Number(count));
     const guard = exported.find(({ name, kind }) => name === 'policy/no-zero-divisor' && kind === 'server');
     expect(stdout).toMatch(new RegExp(`policy/no-zero-divisor +${Number(guard?.resource['process.pid'])} .*cancelled`));
+    const hide = exported
+      .toSorted((a, b) => b.startMs - a.startMs)
+      .find(({ name, kind }) => name === 'privacy/hide' && kind === 'server');
+    expect(stdout).toMatch(/ModelText +privacy\/restore-text +\d+ .*set text/);
+    expect(exported.filter(({ name }) => name === 'privacy/restore-text')).toHaveLength(1);
+    expect(/privacy\/restore-text +(\d+)/.exec(stdout)?.[1]).toBe(String(hide?.resource['process.pid']));
+    expect(JSON.stringify(collector.spans)).not.toMatch(/ann@example|EMAIL_/);
 
     expect(new Set(pidsIn(stdout)).size).toBe(8);
     expect(stillRunning(pidsIn(stdout))).toEqual([]);
@@ -68,18 +79,20 @@ describe('the demo', { timeout: 60_000 }, () => {
       },
       'It is 3.\u001b[2J',
     ]);
-    const { code, stdout } = await startDemo([...MODEL, 'I am 987-65-4321. Divide!'], {
+    const { code, stdout } = await startDemo([...MODEL, 'I am 987-65-4321, bo@example.org. Divide!'], {
       ...env,
       OTEL_EXPORTER_OTLP_ENDPOINT: 'http://127.0.0.1:1',
     }).exited;
 
     expect(code).toBe(0);
-    expect(requests[0].messages).toEqual([{ role: 'user', content: [{ text: 'I am [SSN]. Divide!' }] }]);
+    expect(requests[0].messages).toEqual([
+      { role: 'user', content: [{ text: expect.stringMatching(/^I am \[SSN\], \[EMAIL_\w+\]\. Divide!$/) }] },
+    ]);
     expect(requests[0].toolConfig.tools).toMatchObject([
       { toolSpec: { name: 'divide' } },
       { toolSpec: { name: 'refund' } },
     ]);
-    expect(stdout).toMatch(/Model saw +I am \[SSN\]\. Divide!\n/);
+    expect(stdout).toContain(`Model saw       ${requests[0].messages[0].content[0].text}\n`);
     expect(stdout).toMatch(/divide\(12, 4\)[^]*model read +success: 3\n[^]*Answer +It is 3\./);
     expect(stdout).toMatch(/execute_tool divide[^]*It did not reach http:\/\/127\.0\.0\.1:1/);
     expect(stdout).not.toMatch(/scripted|paused by/);

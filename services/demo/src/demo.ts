@@ -7,7 +7,7 @@ import { modelFromSpec } from 'hookbus/models';
 import { AuditLog } from './audit-log.js';
 import { converse } from './converse.js';
 import { describeAudit, describeConversation, describeUnwinding } from './report/findings.js';
-import { section, title, WIDTH } from './report/layout.js';
+import { LiveText, section, title, WIDTH } from './report/layout.js';
 import { describeProcesses } from './report/processes.js';
 import { startTracing } from './tracing.js';
 
@@ -41,7 +41,10 @@ export async function runDemo(prompt: string, model: string | undefined): Promis
   async function run() {
     const started = await stack.started;
     section('Processes', describeProcesses(started));
-    const conversation = await tracing.inTrace(() => converse(started.agent?.address as string, prompt));
+    section('The reply, as it streams', []);
+    const conversation = await tracing.inTrace(() =>
+      converse(started.agent?.address as string, prompt, new LiveText()),
+    );
     await audit.untilEnded(conversation.invocations);
     return conversation;
   }

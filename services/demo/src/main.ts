@@ -3,7 +3,8 @@ import { exit, runMain } from 'hookbus/internal/lifecycle';
 import { examples } from 'hookbus/internal/terminal';
 import { runDemo } from './demo.js';
 
-const PROMPT = 'My SSN is 123-45-6789. What is 10 divided by 0? And please refund my $25.';
+const PROMPT =
+  'My SSN is 123-45-6789. What is 10 divided by 0? And please refund my $25, with a receipt to ann@example.com.';
 
 const program = new Command('npm start --')
   .description('Runs an agent and its hook services as separate processes, and shows what the hooks did.')

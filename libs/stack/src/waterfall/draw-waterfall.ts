@@ -9,8 +9,8 @@ const MIN_BAR_WIDTH = 10;
 interface Row {
   readonly step: string;
   readonly hook: string;
-  /** Where the work ran. */
-  readonly process: CollectedSpan;
+  /** A span of the process in which the work ran, if that exported any. */
+  readonly process: CollectedSpan | undefined;
   readonly timed: readonly CollectedSpan[];
   readonly effect: string;
   readonly style: Style;
@@ -32,7 +32,7 @@ export function drawWaterfall(unsorted: readonly CollectedSpan[], columns: numbe
       ...rows.map((row) => [
         row.step,
         safeLine(row.hook),
-        String(row.process.resource['process.pid']),
+        String(row.process?.resource['process.pid'] ?? ''),
         row.timed
           .reduce((sum, span) => sum + span.endMs - span.startMs, 0)
           .toFixed(1)
@@ -63,7 +63,7 @@ function rowsOf(invocation: CollectedSpan, spans: readonly CollectedSpan[]): Row
     if (kind !== 'client' || !attributes['hookbus.hook'] || attributes['hookbus.kind'] === 'observer') continue;
     const step = parentSpanId === lastFiring ? '' : `  ${String(attributes['hookbus.event'])}`;
     const hook = attributes['hookbus.shadow'] ? `${span.name} (shadow)` : span.name;
-    rows.push({ step, hook, process: childrenOf(span, spans)[0] ?? span, timed: [span], ...effectOf(span) });
+    rows.push({ step, hook, process: processOf(span, spans), timed: [span], ...effectOf(span) });
     lastFiring = parentSpanId;
   }
 
@@ -82,6 +82,13 @@ function rowsOf(invocation: CollectedSpan, spans: readonly CollectedSpan[]): Row
   return rows;
 }
 
+/** A worker makes no span for the pieces of a stream, but it names its replica on those of its other hooks. */
+function processOf(hop: CollectedSpan, spans: readonly CollectedSpan[]): CollectedSpan | undefined {
+  const { 'hookbus.event': event, 'hookbus.replica': replica } = hop.attributes;
+  if (event !== 'ModelText') return childrenOf(hop, spans)[0] ?? hop;
+  return spans.find(({ kind, attributes }) => kind === 'server' && attributes['hookbus.replica'] === replica);
+}
+
 function agentRow(span: CollectedSpan): Row {
   const { 'error.type': error, 'gen_ai.response.finish_reasons': reasons = [] } = span.attributes;
   const effect = typeof error === 'string' ? `failed: ${error}` : (reasons as string[]).join(', ');
@@ -95,7 +102,13 @@ function effectOf({ attributes }: CollectedSpan): Pick<Row, 'effect' | 'style'> 
   const error = attributes['error.type'];
   if (typeof error === 'string') return { effect: `${outcome}: ${error}`, style: 'red' };
   if (outcome !== 'changed') return { effect: outcome, style: outcome === 'interrupted' ? 'magenta' : 'red' };
-  return { effect: `set ${(attributes['hookbus.changed'] as string[]).join(', ')}`, style: 'yellow' };
+  return { effect: `set ${mainChanges(attributes['hookbus.changed'] as string[]).join(', ')}`, style: 'yellow' };
+}
+
+/** What a hook keeps for itself is worth the room only if it changed nothing else. */
+export function mainChanges(changed: readonly string[]): readonly string[] {
+  const main = changed.filter((field) => !['notes', 'invocationState', 'conversationState'].includes(field));
+  return main.length > 0 ? main : changed;
 }
 
 function axis(totalMs: number, width: number): string {

@@ -7,7 +7,9 @@ import { tools } from './tools.js';
 export default () =>
   new Agent({
     name: 'support',
-    systemPrompt: 'You are a support agent. Use your tools for all arithmetic and refunds, and answer briefly.',
+    systemPrompt:
+      'You are a support agent. Use your tools for all arithmetic and refunds, and answer briefly. ' +
+      'A token in square brackets stands for personal data: copy it exactly wherever you need that data.',
     model: new ScriptedModel([script], { repeat: true }),
     tools,
   });

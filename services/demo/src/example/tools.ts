@@ -11,9 +11,9 @@ export const tools = [
   }),
   tool({
     name: 'refund',
-    description: 'Refunds an amount to the customer.',
-    inputSchema: z.object({ dollars: z.number().positive() }),
-    run: ({ dollars }) => `Refunded $${dollars}`,
+    description: 'Refunds an amount to the customer, and sends a receipt if it is given an address.',
+    inputSchema: z.object({ dollars: z.number().positive(), receiptTo: z.email().optional() }),
+    run: ({ dollars, receiptTo }) => `Refunded $${dollars}${receiptTo ? `, receipt sent to ${receiptTo}` : ''}`,
   }),
   tool({
     name: 'delete_account',

@@ -1,6 +1,8 @@
-import { textOf } from 'hookbus';
+import { isDeepStrictEqual } from 'node:util';
+import { type DeepReadonly, type ToolUse, textOf } from 'hookbus';
 import type { CollectedSpan } from 'hookbus/internal/local/spans';
 import { paint, safeLine, table } from 'hookbus/internal/terminal';
+import { mainChanges } from 'hookbus/internal/waterfall';
 import { APPROVAL, type Conversation } from '../converse.js';
 import type { AuditEntry } from '../example/hooks/audit.js';
 import { tools } from '../example/tools.js';
@@ -21,16 +23,22 @@ export function describeConversation(
     return [
       ...modelInput(entry),
       ...(entry === firstModelCall ? offeredTools(entry) : []),
-      ...(isRejudged ? [] : toolCall(entry)),
+      ...(isRejudged ? [] : toolCall(entry, audit)),
       ...entry.decisions.flatMap((decision) => veto(decision, entry, conversation)),
     ];
   });
-  const lines: Line[] = [['You asked', prompt], ...story, ['Answer', conversation.result.text]];
+  const { result, pieces } = conversation;
+  const lines: Line[] = [
+    ['You asked', prompt],
+    ...story,
+    ['Answer', result.text],
+    ['  streamed', `through the privacy worker, in ${pieces} ${pieces === 1 ? 'piece' : 'pieces'}`],
+  ];
   return lines.flatMap(([label, text]) => labelled(label, text));
 }
 
 function modelInput({ sentToModel }: AuditEntry): Line[] {
-  return (sentToModel?.newest?.content ?? []).map(({ text = '', toolResult }) =>
+  return (sentToModel?.latest.at(-1)?.content ?? []).map(({ text = '', toolResult }) =>
     toolResult ? ['  model read', `${toolResult.status ?? 'success'}: ${textOf(toolResult)}`] : ['Model saw', text],
   );
 }
@@ -41,10 +49,20 @@ function offeredTools({ sentToModel }: AuditEntry): Line[] {
   return [['Tools offered', `${offered.join(', ')}${hidden.length > 0 ? ` (hidden: ${hidden.join(', ')})` : ''}`]];
 }
 
-function toolCall({ toolUse }: AuditEntry): Line[] {
+/** The entry has the call as the hooks left it. The next model call has it as the model wrote it. */
+function toolCall({ toolUse }: AuditEntry, audit: readonly AuditEntry[]): Line[] {
   if (!toolUse) return [];
-  const values = Object.values(toolUse.input).map((value) => JSON.stringify(value));
-  return [['Model called', `${toolUse.name}(${values.join(', ')})`]];
+  const written = audit
+    .flatMap(({ sentToModel }) => sentToModel?.latest[0]?.content ?? [])
+    .find((block) => block.toolUse?.toolUseId === toolUse.toolUseId)?.toolUse;
+  const called: Line = ['Model called', describeCall(written ?? toolUse)];
+  const isRestored = written && !isDeepStrictEqual(written.input, toolUse.input);
+  return isRestored ? [called, ['  restored to', describeCall(toolUse)]] : [called];
+}
+
+function describeCall({ name, input }: DeepReadonly<ToolUse>): string {
+  const values = Object.values(input).map((value) => JSON.stringify(value));
+  return `${name}(${values.join(', ')})`;
 }
 
 function veto({ service, name, outcome }: Decision, { toolUse }: AuditEntry, { approved }: Conversation): Line[] {
@@ -81,7 +99,7 @@ export function describeAudit(audit: readonly AuditEntry[]): string[] {
           toolUse ? `${event} ${toolUse.name}` : event,
           String(caller.user),
           `${service}/${name}`,
-          reason ? `${outcome}: ${reason}` : `${outcome} ${changed.join(', ')}`,
+          reason ? `${outcome}: ${reason}` : `${outcome} ${mainChanges(changed).join(', ')}`,
         ].map(safeLine),
       ),
   );

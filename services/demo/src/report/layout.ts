@@ -29,3 +29,22 @@ export function labelled(label: string, text: string): string[] {
     .flatMap((line) => line.match(piece) ?? [''])
     .map((line, index) => paint('bold', (index === 0 ? label : '').padEnd(LABEL_WIDTH)) + line.trimEnd());
 }
+
+/** Prints a section's text as it comes, wrapped. */
+export class LiveText {
+  #column = 0;
+
+  write(text: string): void {
+    for (const word of safeText(text).match(new RegExp(`\\n|\\S{1,${WIDTH - 1}} ?|.`, 'gu')) ?? []) {
+      if (word === '\n' || this.#column + word.length > WIDTH) this.endLine();
+      if (word === '\n') continue;
+      process.stdout.write(this.#column === 0 ? INDENT + word : word);
+      this.#column += word.length;
+    }
+  }
+
+  endLine(): void {
+    if (this.#column > 0) process.stdout.write('\n');
+    this.#column = 0;
+  }
+}

@@ -29,7 +29,7 @@ function toEntry(event: ObservedEvent<(typeof AUDITED)[number]>) {
     toolUse: event.type === 'BeforeToolCall' ? event.toolUse : undefined,
     sentToModel:
       event.type === 'BeforeModelCall'
-        ? { newest: event.messages?.at(-1), tools: event.toolSpecs?.map(({ name }) => name) }
+        ? { latest: event.messages?.slice(-2) ?? [], tools: event.toolSpecs?.map(({ name }) => name) }
         : undefined,
   };
 }

@@ -1,11 +1,13 @@
 import { BeforeInvocationEvent, type HookProvider } from 'hookbus';
+import { Pseudonymizer } from 'hookbus/guards';
 
 const SSN = /\b\d{3}-\d{2}-\d{4}\b/g;
 
-/** A callback rewrites. On BeforeInvocation it does so before the input is stored or sent to a model. */
+/** Nobody may keep an SSN. An e-mail address is only kept from the model. */
 export default {
   name: 'privacy',
   registerHooks(registry) {
+    // A callback rewrites. On BeforeInvocation it does so before the input is stored or sent to a model.
     registry.addCallback(
       BeforeInvocationEvent,
       (event) => {
@@ -15,5 +17,8 @@ export default {
       },
       { name: 'redact-ssn' },
     );
+
+    // The model reads a token. The address comes back in its reply, as that streams, and in the input of this tool.
+    new Pseudonymizer({ detect: ['email'], restoreIn: ['refund'] }).registerHooks(registry);
   },
 } satisfies HookProvider;
