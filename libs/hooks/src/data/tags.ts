@@ -87,7 +87,8 @@ function toBytesTag(bytes: Uint8Array): Fields {
 }
 
 function fromBytesTag({ $bytes: base64 }: Fields): Uint8Array | undefined {
-  if (typeof base64 !== 'string') return undefined;
+  // One character is less than a byte, so the check below would miss a stray last one.
+  if (typeof base64 !== 'string' || base64.length % 4 === 1) return undefined;
   const bytes = Buffer.from(base64, 'base64');
   // The decoder passes over what is not base64, which leaves the result short.
   return bytes.length === Buffer.byteLength(base64, 'base64') ? new Uint8Array(bytes) : undefined;
