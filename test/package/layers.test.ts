@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -42,6 +42,10 @@ test.for([
   ['services/demo/src/a.ts', '@hookbus/cli/table'],
   ['services/demo/src/a.ts', '../../cli/src/program.js'],
   ['services/demo/src/a.ts', 'hookbus/server'],
+  ['services/cli/src/commands/run.ts', 'hookbus/server'],
+  ['services/cli/src/commands/agent.ts', '@hookbus/server'],
+  ['services/cli/src/commands/agent.ts', '../../../agent/src/calls/calls.js'],
+  ['services/cli/src/load-agent.ts', '../../agent/dist/definition.js'],
 ])('%s may not import %s', async ([path, specifier]) => {
   expect(await lint({ [path]: importing(specifier) })).toEqual(['eslint(no-restricted-imports)']);
 });
@@ -63,4 +67,18 @@ test('an import that is made at run time is held to the layers too', async () =>
 test('two files may not import each other, even for types', async () => {
   const files = { 'libs/hooks/src/a.ts': importing('./b.js'), 'libs/hooks/src/b.ts': importing('./a.js') };
   expect(await lint(files)).toEqual(['import(no-cycle)', 'import(no-cycle)']);
+});
+
+// The linter judges an import by its name, so it would miss a way into a service that the package itself opened.
+test("the package's only entry into a service is hookbus/server, and its guide names all that it exports", () => {
+  const read = (path: string) => readFileSync(join(ROOT, path), 'utf8');
+  const entries = Object.entries<string>(JSON.parse(read('package.json')).exports);
+  expect(entries.filter(([, path]) => path.includes('services/')).map(([name]) => name)).toEqual(['./server']);
+
+  const index = read('services/agent/src/index.ts');
+  const exported = [...index.matchAll(/export \{(.*?)\}/gs)].flatMap(([, list]) => list.match(/\b(?!type\b)\w+/g));
+  const guide = read('docs/guides/agent-service.md');
+  expect(index).not.toContain('export *');
+  expect(exported).toContain('serveAgent');
+  expect(exported.filter((name) => !guide.includes(`\`${name}`))).toEqual([]);
 });
