@@ -58,14 +58,17 @@ services:
       <<: *environment
       HOOKBUS_HOST: 0.0.0.0
       HOOKBUS_PORT: "50051"
+      HOOKBUS_HTTP_PORT: "8787"
+      # From your shell, if it has it. Without it, no page of another origin may call the agent.
+      HOOKBUS_ALLOW_ORIGINS:
       HOOKBUS_REQUIRE: policy,privacy,limiter,audit
       HOOKBUS_TLS_CERT: /run/secrets/tls.crt
       HOOKBUS_TLS_KEY: /run/secrets/tls.key
       HOOKBUS_TOKENS_FILE: /run/secrets/tokens.json
       HOOKBUS_APPROVERS: supervisor
     secrets: [tls.crt, tls.key, tokens.json]
-    # A range, so that each replica gets a port. "docker compose port agent 50051" shows which.
-    ports: [127.0.0.1:50051-50059:50051]
+    # Ranges, so that each replica gets its ports. "docker compose port agent 50051" shows which.
+    ports: [127.0.0.1:50051-50059:50051, 127.0.0.1:8787-8795:8787]
 
   policy:
     <<: *hookbus

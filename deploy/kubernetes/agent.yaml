@@ -27,6 +27,7 @@ spec:
           env:
             - { name: HOOKBUS_HOST, value: 0.0.0.0 }
             - { name: HOOKBUS_PORT, value: "50051" }
+            - { name: HOOKBUS_HTTP_PORT, value: "8787" }
             - { name: HOOKBUS_DRAIN_MS, value: "20000" }
             - { name: HOOKBUS_REQUIRE, value: "policy,privacy,limiter,audit" }
             - { name: HOOKBUS_TLS_CERT, value: /run/secrets/agent/tls.crt }
@@ -35,6 +36,7 @@ spec:
             - { name: HOOKBUS_APPROVERS, value: supervisor }
           ports:
             - { name: grpc, containerPort: 50051 }
+            - { name: https, containerPort: 8787 }
           lifecycle:
             # It refuses new calls from SIGTERM on, so the Service must stop sending them first.
             preStop:
@@ -57,6 +59,7 @@ spec:
   selector: { app: agent }
   ports:
     - { name: grpc, port: 50051, targetPort: grpc }
+    - { name: https, port: 8787, targetPort: https }
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { CURRENT_VERSION } from '../../libs/local/src/nats/server-version.js';
 import { act } from '../bus/support/agents.js';
 import { providerFile } from '../cli/support.js';
+import { httpClient } from '../service/http-client.js';
 import { installedAwsPackages, lockedAwsPackages } from '../support/aws-packages.js';
 import { skipOnOldNats } from '../support/old-nats.js';
 import { ROOT, startProcess } from '../support/processes.js';
@@ -44,7 +45,7 @@ function hookbus(...args) {
 }
 
 /** The demo's conversation: a guard refuses one call, and another awaits the supervisor. */
-async function expectDemoToWork(address) {
+async function expectDemoToWork(address, httpsAddress) {
   const as = (who) => ['--address', address, '--ca', `${secrets}/tls.crt`, '--token-file', `${secrets}/${who}.token`];
   const asked = await hookbus('run', 'I am 078-05-1120', '--session', 's1', '--json', ...as('customer'));
   expect(asked).toMatchObject({ code: 4, stderr: expect.stringContaining('Cannot divide by zero') });
@@ -53,6 +54,12 @@ async function expectDemoToWork(address) {
   expect((await hookbus(...answer, ...as('customer'))).stderr).toContain('Only an approver');
   expect(await hookbus(...answer, ...as('supervisor'))).toMatchObject({ code: 0, stdout: '' });
   expect((await hookbus('sessions', 'show', 's1', ...as('customer'))).stdout).toMatch(/\[SSN\][^]*Refunded \$25/);
+
+  const authorization = `Bearer ${readFileSync(`${secrets}/customer.token`, 'utf8').trim()}`;
+  const stored = (headers) =>
+    httpClient(`https://${httpsAddress}`, { ca: readFileSync(`${secrets}/tls.crt`), headers }).get('s1');
+  expect((await stored({ authorization })).text).toContain('Refunded $25');
+  expect((await stored({})).status).toBe(401);
 }
 
 async function expectCleanStop(processes) {
@@ -131,7 +138,7 @@ describe('compose.yaml', () => {
       expect((await engine.start(name, services[name].healthcheck.test.slice(1)).exited).code).toBe(0);
     }
 
-    await expectDemoToWork(engine.addressOf('agent', services.agent.ports[0].target));
+    await expectDemoToWork(...services.agent.ports.map(({ target }) => engine.addressOf('agent', target)));
     await expectCleanStop(processes);
     const traced = collector.spans.map(({ resource }) => resource['service.name']);
     expect(traced).toEqual(expect.arrayContaining(['support', 'policy', 'privacy']));
@@ -218,7 +225,7 @@ describe('the Kubernetes manifests', () => {
     const processes = await Promise.all(pods.map((pod) => cluster.startUntil(UP, pod)));
     await Promise.all(pods.map((pod) => cluster.expectProbes(pod)));
 
-    await expectDemoToWork(cluster.addressOf('agent', 50051));
+    await expectDemoToWork(cluster.addressOf('agent', 50051), cluster.addressOf('agent', 8787));
     await expectCleanStop(processes);
   });
 
