@@ -1,6 +1,9 @@
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
+import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { httpClient } from '../service/http-client.js';
 import { childrenOf, expectShortFailure, project, providerFile, stillRunning } from './support.js';
 
 const FILES = {
@@ -34,6 +37,19 @@ describe('hookbus dev', () => {
     expect(stderr).toMatch(/^agent\.ts {2}\| stopped\npolicy\.ts \| draining/m);
     expect(children.length).toBeGreaterThanOrEqual(3);
     expect(stillRunning(children)).toEqual([]);
+  });
+
+  it('keeps its HTTP port and origins when a renamed service restarts the agent', async () => {
+    const { start, dir } = project(FILES);
+    const dev = start([...DEV, '--http-port', '0', '--allow-origin', 'http://localhost:5173']);
+    const [, url] = await dev.waitFor(/curl (\S+)\/v1\/invoke/);
+    const ask = (origin: string) => httpClient(url).invoke({ prompt: 'hi' }, { origin });
+    expect((await ask('http://localhost:5173')).json.cancelledBy.service).toBe('policy');
+
+    writeFileSync(join(dir, 'policy.ts'), FILES['policy.ts'].replace("'policy'", "'renamed'"));
+    await dev.waitFor(/reloaded/);
+    expect((await ask('http://localhost:5173')).json.cancelledBy.service).toBe('renamed');
+    expect((await ask('http://localhost:5174')).outcome).toBe('403 origin');
   });
 
   it('goes on when a worker dies, and leaves nothing behind when it is killed itself', async () => {

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { textOf } from 'hookbus';
+import { AfterInvocationEvent, textOf } from 'hookbus';
 import { connectBus } from 'hookbus/bus';
 import { ScriptedModel } from 'hookbus/models';
 import { serveAgent } from 'hookbus/server';
 import { onTestFinished } from 'vitest';
 import { connect } from './client.js';
+import { httpClient } from './http-client.js';
 
 /** Serves an agent until the test ends. */
 export async function serve(definition, options = {}) {
@@ -15,6 +16,13 @@ export async function serve(definition, options = {}) {
     await server.close();
   });
   return { server, client, address: server.address };
+}
+
+/** As `serve`, with the HTTP port open too. */
+export async function serveWithHttp(definition, options = {}) {
+  const served = await serve(definition, { httpPort: 0, ...options });
+  const url = served.server.httpUrl;
+  return { ...served, url, http: httpClient(url) };
 }
 
 /** A bus in a namespace of its own, until the test ends. */
@@ -45,6 +53,27 @@ export function heldModel() {
     },
   };
   return model;
+}
+
+/** Says a megabyte at a time until it is stopped. */
+export function floodingModel() {
+  const megabyte = 'x'.repeat(2 ** 20);
+  return {
+    ...heldModel(),
+    async generate(_request, { onText, signal }) {
+      while (!signal.aborted) {
+        onText(megabyte);
+        await new Promise(setImmediate);
+      }
+    },
+  };
+}
+
+/** Adds to `seen` the code of the error with which each invocation ends. */
+export function endings(seen) {
+  return provider('endings', (hooks) =>
+    hooks.addCallback(AfterInvocationEvent, ({ error }) => void seen.push(error?.code)),
+  );
 }
 
 export function provider(name, registerHooks) {

@@ -1,5 +1,5 @@
 import { status } from '@grpc/grpc-js';
-import { AfterInvocationEvent, AfterModelCallEvent, BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
+import { AfterModelCallEvent, BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
 import { Agent, SessionManager } from 'hookbus/agent';
 import { serveHooks } from 'hookbus/bus';
 import { ModelError, ScriptedModel } from 'hookbus/models';
@@ -9,7 +9,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { approval, collect, lines } from './client.js';
 import approvals from './fixtures/approvals.js';
 import clerk from './fixtures/clerk.js';
-import { busOn, echoModel, heldModel, provider, serve } from './in-process.js';
+import { busOn, echoModel, endings, floodingModel, heldModel, provider, serve } from './in-process.js';
 
 let nats;
 beforeAll(async () => {
@@ -18,8 +18,6 @@ beforeAll(async () => {
 afterAll(() => nats.stop());
 
 const json = (value) => ({ kind: { $case: 'json', value } });
-const endings = (seen) =>
-  provider('endings', (hooks) => hooks.addCallback(AfterInvocationEvent, ({ error }) => void seen.push(error?.code)));
 
 describe('Invoke', () => {
   test('streams the id, text, tool calls, refusals and the result', async () => {
@@ -58,6 +56,14 @@ describe('Invoke', () => {
       model: new ScriptedModel([{ chunks: ['a\ud83d', '\ude00', '\ud83d', '\ude00b'] }]),
     });
     expect((await client.invoke({ prompt: 'Hi' })).all('text').join('')).toBe('a😀😀b');
+  });
+
+  test('leaves keys that start with $ as they are, unless they look like bytes', async () => {
+    const input = { age: { $gt: 5 }, $bytes: 1 };
+    const model = new ScriptedModel([{ toolUses: [{ name: 'pay', input }] }, 'Done']);
+    const { client } = await serve({ ...clerk, model });
+    const { all } = await client.invoke({ prompt: 'Hi' });
+    expect(all('toolUse')[0].inputJson).toBe('{"age":{"$gt":5},"$$bytes":1}');
   });
 
   test('takes a prompt of nearly 32 MiB, even in base64, and refuses a larger one', async () => {
@@ -268,17 +274,7 @@ describe('health and closing', () => {
 
   test('aborts the invocation of a caller that does not read', async () => {
     const seen = [];
-    const megabyte = 'x'.repeat(2 ** 20);
-    const flood = {
-      ...heldModel(),
-      async generate(_request, { onText, signal }) {
-        while (!signal.aborted) {
-          onText(megabyte);
-          await new Promise(setImmediate);
-        }
-      },
-    };
-    const { client } = await serve({ model: flood, hooks: [endings(seen)] });
+    const { client } = await serve({ model: floodingModel(), hooks: [endings(seen)] });
     const call = client.start({ prompt: 'Hi' });
     await expect.poll(() => seen).toEqual(['aborted']);
     expect((await collect(call)).trailers['hookbus-code']).toBe('slow_reader');
