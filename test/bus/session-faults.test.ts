@@ -45,10 +45,12 @@ describe.concurrent('the conversation store', () => {
     ['garbage', () => Buffer.from('garbage'), 'corrupt'],
     ['no JSON', withBody({ json: Buffer.from('{"mess') }), 'corrupt'],
     ['a bad message', withBody({ json: Buffer.from('{"messages":[{"role":"cat"}]}') }), 'corrupt'],
+    ['too few digests', withBody({ json: Buffer.from('{"messages":[],"digests":["a"]}') }), 'corrupt'],
     ['pieces that are missing', withBody({ piecesKey: 'lost', pieces: 2 }), 'corrupt'],
     ['a history of unknown messages', edited({ history: [0, 99] }), 'corrupt'],
     ['a start that is no sequence', edited({ historySince: -0.5 }), 'corrupt'],
-    ['a newer format', edited({ format: 2 }), 'newer_format'],
+    ['an owned format and no owner', edited({ format: 2 }), 'newer_format'],
+    ['a newer format', edited({ format: 5 }), 'newer_format'],
   ])('refuses a record with %s, and leaves it as it is', async ([, damage, code], { rig, expect }) => {
     const bus = await rig.bus();
     await say(bus, 's', 'one');
@@ -70,6 +72,7 @@ describe.concurrent('the conversation store', () => {
     const bus = await rig.bus();
     await say(bus, 's', 'one');
     await (await rig.client()).streams.deleteMessage(logStream(rig), 1, false);
-    await expect(say(bus, 's', 'two')).rejects.toMatchObject({ cause: { code: 'corrupt' } });
+    await expect(read(bus, 's')).rejects.toMatchObject({ code: 'corrupt' });
+    await expect(say(await rig.bus(), 's', 'two')).rejects.toMatchObject({ cause: { code: 'corrupt' } });
   });
 });

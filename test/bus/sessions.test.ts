@@ -5,7 +5,7 @@ import { SlidingWindowConversationManager } from 'hookbus/agent';
 import { describe } from 'vitest';
 import { chatAgent, gate, guard, patterned, pdf, provider, texts, toolAgent } from './support/agents.js';
 import { test } from './support/rig.js';
-import { logStream, read, say, stored } from './support/sessions.js';
+import { logStream, read, say, stored, storeWith } from './support/sessions.js';
 
 const SECRET = '078-05-1120';
 const windowOf = (windowSize) => ({ conversationManager: new SlidingWindowConversationManager({ windowSize }) });
@@ -162,38 +162,42 @@ describe.concurrent('a stored conversation', () => {
         ),
       ],
     ],
-  ])('costs the same to reopen and add to, early and late, with %s', async ([, promptOf, hooks], { rig, expect }) => {
-    await rig.ownServer();
-    const bus = await rig.bus();
-    const { nats, streams } = await rig.client();
-    let turn = 0;
-    const talk = async (turns) => {
-      for (const end = turn + turns; turn < end; turn++) await say(bus, 's', promptOf(turn), { ...windowOf(6), hooks });
-    };
-    // Long enough to take in one renewal of a message that is kept for good.
-    const measure = async () => {
-      const before = (await streams.info(logStream(rig))).state;
-      const cost = { requests: 0, recordsRead: 0 };
-      const tap = nats.subscribe('>', {
-        callback(_, { subject, reply }) {
-          // Claims and looks at the stream's room are left out, as they go by the clock.
-          if (subject.includes('.STREAM.INFO.')) return;
-          if (reply?.startsWith('$JS.ACK.')) cost.recordsRead++;
-          else if (subject.endsWith('.log') || subject.includes(`.${logStream(rig)}`)) cost.requests++;
-        },
-      });
-      await nats.flush();
+  ])(
+    'costs the same to read anew and add to, early and late, with %s',
+    async ([, promptOf, hooks], { rig, expect, onTestFinished }) => {
+      await rig.ownServer();
+      const bus = await storeWith(rig, onTestFinished, { maxBytes: 0 });
+      const { nats, streams } = await rig.client();
+      let turn = 0;
+      const talk = async (turns) => {
+        for (const end = turn + turns; turn < end; turn++)
+          await say(bus, 's', promptOf(turn), { ...windowOf(6), hooks });
+      };
+      // Long enough to take in one renewal of a message that is kept for good.
+      const measure = async () => {
+        const before = (await streams.info(logStream(rig))).state;
+        const cost = { requests: 0, recordsRead: 0 };
+        const tap = nats.subscribe('>', {
+          callback(_, { subject, reply }) {
+            // Claims and looks at the stream's room are left out, as they go by the clock.
+            if (subject.includes('.STREAM.INFO.')) return;
+            if (reply?.startsWith('$JS.ACK.')) cost.recordsRead++;
+            else if (subject.endsWith('.log') || subject.includes(`.${logStream(rig)}`)) cost.requests++;
+          },
+        });
+        await nats.flush();
+        await talk(45);
+        await tap.drain();
+        return { ...cost, bytes: (await streams.info(logStream(rig))).state.bytes - before.bytes };
+      };
+      await talk(5);
+      const early = await measure();
       await talk(45);
-      await tap.drain();
-      return { ...cost, bytes: (await streams.info(logStream(rig))).state.bytes - before.bytes };
-    };
-    await talk(5);
-    const early = await measure();
-    await talk(45);
-    const late = await measure();
-    for (const [count, value] of Object.entries(late)) expect(value / early[count], count).toBeCloseTo(1, 0.7);
-    expect((await read(bus, 's')).transcript.filter((message) => textOf(message) !== 'rules')).toHaveLength(2 * turn);
-  });
+      const late = await measure();
+      for (const [count, value] of Object.entries(late)) expect(value / early[count], count).toBeCloseTo(1, 0.7);
+      expect((await read(bus, 's')).transcript.filter((message) => textOf(message) !== 'rules')).toHaveLength(2 * turn);
+    },
+  );
 
   test('keeps a 5 MB document, and awkward text, exactly', async ({ rig, expect }) => {
     const bus = await rig.bus();

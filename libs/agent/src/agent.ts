@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
-import type { HookRegistry, Interrupt, InvocationResult, Message } from 'hookbus';
+import type { HookRegistry, Interrupt, InvocationContext, InvocationResult, Message } from 'hookbus';
 import { AgentError, type Progress } from 'hookbus/host';
 import { type HookSource, openQuestions } from 'hookbus/internal/contract';
 import {
@@ -11,13 +11,14 @@ import {
   readAnswers,
   readPrompt,
   readRunOptions,
+  readState,
   registryOf,
 } from 'hookbus/internal/engine';
 import { copy, type Fields } from 'hookbus/internal/values';
 import { traceInvocation } from 'hookbus/telemetry';
 import { runLoop, type Setup } from './loop.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
-import { OwnConversation, readState } from './own-conversation.js';
+import { OwnConversation } from './own-conversation.js';
 
 /** What `agent.stream()` yields. The result is always the last. */
 export type StreamEvent = Progress | { type: 'result'; result: InvocationResult };
@@ -150,11 +151,24 @@ export class Agent {
     try {
       return await traceInvocation(sender, this.#setup.model, async (instruments) => {
         const start = { conversation, answers, owner, signal, onProgress, instruments };
-        return copy(await runLoop(this.#setup, await Invocation.begin(settings, sender, start), prompt, signal));
+        // A resume learns from its pause whom it runs as.
+        const cleanUps = prepareBuiltIns(this.#hooks, sender, conversation, Boolean(this.bus && prompt));
+        try {
+          return copy(await runLoop(this.#setup, await Invocation.begin(settings, sender, start), prompt, signal));
+        } finally {
+          for (const cleanUp of cleanUps) await cleanUp();
+        }
       });
     } finally {
       this.#busy = false;
       outer?.removeEventListener('abort', abort);
     }
   }
+}
+
+function prepareBuiltIns({ hooks }: HookRegistry, context: InvocationContext, conversation: object, early: boolean) {
+  return hooks.flatMap(({ builtIn, spec }) => {
+    const canStartEarly = early && !spec.agents && !spec.shadow;
+    return builtIn?.prepare?.({ context, conversation, canStartEarly }) ?? [];
+  });
 }

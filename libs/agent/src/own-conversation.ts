@@ -1,8 +1,8 @@
 import type { Message } from 'hookbus';
-import { AgentError, type Conversation } from 'hookbus/host';
-import { readHistory } from 'hookbus/internal/engine';
+import { type Conversation } from 'hookbus/host';
+import { readHistory, readState } from 'hookbus/internal/engine';
 import { copyMessage, isSameMessage } from 'hookbus/internal/events';
-import { anyObject, copy, type Fields, InvalidValue, validatedCopy } from 'hookbus/internal/values';
+import { copy, type Fields } from 'hookbus/internal/values';
 
 /** A value that the caller may edit, and the engine's value that it stands for. */
 interface Lent<T> {
@@ -52,16 +52,6 @@ export class OwnConversation {
     if (state) current.state = state;
     this.#messages = this.#state = undefined;
     return current;
-  }
-}
-
-/** A checked copy. Throws an `AgentError`. */
-export function readState(state: Fields): Fields {
-  try {
-    return validatedCopy(anyObject, state);
-  } catch (error) {
-    if (!(error instanceof InvalidValue)) throw error;
-    throw new AgentError('invalid_input', `The agent's conversationState can't be used: ${error.message}.`);
   }
 }
 

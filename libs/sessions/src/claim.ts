@@ -1,5 +1,5 @@
 import { DiscardPolicy } from '@nats-io/jetstream';
-import { nanos } from '@nats-io/transport-node';
+import { headers, type MsgHdrs, nanos } from '@nats-io/transport-node';
 import { settleWithin } from 'hookbus/internal/async';
 import type { Connection } from 'hookbus/internal/bus/connection';
 import { electionMs, isConflict, isStoreFull, Stream } from 'hookbus/internal/bus/store';
@@ -12,6 +12,24 @@ const RELEASE_PATIENCE_MS = 3000;
 
 const HELD = Uint8Array.of(1);
 const FREE = new Uint8Array();
+/** On a FREE mark: the id of the conversation's last record, from a holder that has no write on its way. */
+const ENDED_AT = 'Hookbus-Ended-At';
+
+/** What a free conversation has in the stream of claims. */
+interface FreeMark {
+  readonly sequence: number;
+  readonly endedAt?: string | undefined;
+}
+
+/** A mark expires as a claim does. */
+const NO_MARK: FreeMark = { sequence: 0 };
+
+interface Attempt<Read> {
+  /** This process's last claim on the conversation. A right guess from it saves a round trip, and a wrong one costs one. */
+  readonly earlier?: Claim | undefined;
+  /** Sent together with the claim, which succeeds only if nobody has held the conversation since before this began. */
+  readonly read: () => Promise<Read>;
+}
 
 export function claimsOf(connection: Connection): Stream {
   return new Stream(connection, 'claims', {
@@ -30,21 +48,42 @@ export class Claim {
   readonly #timer = setInterval(() => this.#write(HELD, LAPSE_MS), RENEW_MS).unref();
   #writing: Promise<void> = Promise.resolve();
   #lost = false;
+  #left: FreeMark | undefined;
+  /** Whether the mark that it replaced was another process's. */
+  #followsRival = false;
 
-  static async take(claims: Stream, key: string, signal: AbortSignal): Promise<Claim> {
+  /** Resolves with the claim and with what `read` found. If that fails, the claim is given back. */
+  static async take<Read>(
+    claims: Stream,
+    key: string,
+    { earlier, read }: Attempt<Read>,
+    signal: AbortSignal,
+  ): Promise<{ claim: Claim; found: Read }> {
     const subject = subjectOf(claims, key);
-    const attempt = (after: number) =>
-      claims.publish({ subject, data: HELD, after }, signal).catch((error: unknown) => {
+    const attempt = async (mark: FreeMark) => {
+      const askedAt = performance.now();
+      const writing = claims.publish({ subject, data: HELD, after: mark.sequence }, signal);
+      const reading = read();
+      reading.catch(() => {});
+      const sequence = await writing.catch((error: unknown) => {
         if (!isConflict(error)) throw error;
       });
+      if (!sequence) return undefined;
+      const claim = new Claim(claims, subject, mark, sequence, askedAt);
+      claim.#followsRival = mark !== NO_MARK && mark.sequence !== earlier?.sequence;
+      return { claim, found: await claim.releaseIfFails(reading) };
+    };
 
+    const guess = earlier ? earlier.#nextGuess : NO_MARK;
+    const guessed = guess && (await attempt(guess));
+    if (guessed) return guessed;
     const last = await claims.last(subject);
     if (last?.data.length) throw busy();
-    const askedAt = performance.now();
     // A free conversation has no mark or a FREE one, which may expire between these steps.
-    const sequence = (last && (await attempt(last.seq))) || (await attempt(0));
-    if (!sequence) throw busy();
-    return new Claim(claims, subject, sequence, askedAt);
+    const taken =
+      (last && (await attempt({ sequence: last.seq, endedAt: last.header.get(ENDED_AT) }))) ?? (await attempt(NO_MARK));
+    if (!taken) throw busy();
+    return taken;
   }
 
   /** Only looks, for when the store is too full to take a claim. */
@@ -55,6 +94,7 @@ export class Claim {
   private constructor(
     private readonly claims: Stream,
     private readonly subject: string,
+    private readonly follows: FreeMark,
     private sequence: number,
     private renewedAt: number,
   ) {}
@@ -63,24 +103,45 @@ export class Claim {
     return !this.#lost && performance.now() - this.renewedAt < LAPSE_MS;
   }
 
-  /** Never rejects: a claim that can't be given back lapses. */
-  async release(): Promise<void> {
+  /** What this process's next claim is likely to find. Where processes take turns, there is no telling. */
+  get #nextGuess(): FreeMark | undefined {
+    if (performance.now() - this.renewedAt >= LAPSE_MS) return NO_MARK;
+    return this.#followsRival ? undefined : this.#left;
+  }
+
+  /** Whether the holder before this one ended at this record, with no write on its way. */
+  followsCleanEndAt(recordId: string): boolean {
+    return recordId !== '' && recordId === this.follows.endedAt;
+  }
+
+  async releaseIfFails<T>(work: Promise<T>): Promise<T> {
+    try {
+      return await work;
+    } catch (error) {
+      await this.release();
+      throw error;
+    }
+  }
+
+  /** Give `endedAt` only if no write is on its way. Never rejects: a claim that can't be given back lapses. */
+  async release(endedAt?: string): Promise<void> {
     clearInterval(this.#timer);
     // If it gave up during an election, the conversation's next invocation would be refused as busy.
     const patienceMs = Math.max(RELEASE_PATIENCE_MS, electionMs(this.claims.connection));
-    this.#write(FREE, patienceMs);
+    this.#write(FREE, patienceMs, endedAt);
     await settleWithin(patienceMs, this.#writing);
   }
 
-  #write(data: Uint8Array, patienceMs: number): void {
+  #write(data: Uint8Array, patienceMs: number, endedAt?: string): void {
     this.#writing = this.#writing.then(async () => {
       if (!this.held) return clearInterval(this.#timer);
       const askedAt = performance.now();
       try {
-        const mark = { subject: this.subject, data, after: this.sequence };
+        const mark = { subject: this.subject, data, after: this.sequence, headers: headersFor(endedAt) };
         this.sequence = await this.claims.publish(mark, AbortSignal.timeout(patienceMs));
         this.renewedAt = askedAt;
         this.#lost = data === FREE;
+        if (data === FREE) this.#left = { sequence: this.sequence, endedAt };
       } catch (error) {
         this.#lost = true;
         // A full store has no room for the mark, but can still lose the claim itself.
@@ -88,6 +149,13 @@ export class Claim {
       }
     });
   }
+}
+
+function headersFor(endedAt: string | undefined): MsgHdrs | undefined {
+  if (!endedAt) return undefined;
+  const notes = headers();
+  notes.set(ENDED_AT, endedAt);
+  return notes;
 }
 
 function subjectOf({ connection }: Stream, key: string): string {

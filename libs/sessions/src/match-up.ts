@@ -1,15 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Message } from 'hookbus';
+import type { SessionChange } from 'hookbus/internal/contract';
+import { isSameMessage } from 'hookbus/internal/events';
 import type { StoredMessage } from './working-history.js';
 
 /** How many messages may be stored after one that is still in use, beyond four times the history's length. */
 const MAX_LAG = 64;
 
-interface Change {
-  readonly history: readonly Message[];
-  /** The message that the conversation has just gained, before any hook edited the history. */
-  readonly added?: Message | undefined;
-}
+type Change = Pick<SessionChange, 'history' | 'added'>;
 
 interface Match {
   /** The history. What is not stored yet is numbered from `nextNumber`, and has sequence 0. */
@@ -28,11 +25,11 @@ export function matchUp(stored: readonly StoredMessage[], change: Change, nextNu
   const oldestNumber = nextNumber - 4 * history.length - MAX_LAG;
 
   // From the end, so that among equal messages the latest is taken, and the older records are let go.
-  const found: (StoredMessage | undefined)[] = [];
+  const found: (StoredMessage | undefined)[] = new Array(known);
   let before = stored.length;
   for (let position = known - 1; position >= 0; position--) {
     let index = before - 1;
-    while (index >= 0 && !isDeepStrictEqual(stored[index]?.message, history[position])) index--;
+    while (index >= 0 && !isSameMessage((stored[index] as StoredMessage).message, history[position])) index--;
     if (index < 0) continue;
     before = index;
     found[position] = stored[index];
@@ -44,17 +41,20 @@ export function matchUp(stored: readonly StoredMessage[], change: Change, nextNu
     return match && match.number >= oldestNumber ? match : { number: number++, message, sequence: 0 };
   });
   const appended = matched.slice(known);
-  const edited = matched.filter((_, position) => position < known && !found[position]);
-  const gained = added ? (findAdded(appended, added) ?? findCopy(edited, added)) : anchor >= 0 && findStandIn(appended);
+  const edited = () => matched.filter((_, position) => position < known && !found[position]);
+  const gained = added
+    ? (findAdded(appended, added) ?? findCopy(edited(), added))
+    : anchor >= 0 && findStandIn(appended);
   return { matched, gained: gained ? [gained] : [] };
 }
 
 /** The position in the history of the message that was stored last, or -1 if a hook has edited or dropped it. */
 function findLastStored(lastStored: Message | undefined, { history, added }: Change): number {
-  const isLastStored = (message: Message | undefined) => isDeepStrictEqual(message, lastStored);
+  const isLastStored = (message: Message | undefined) => lastStored !== undefined && isSameMessage(lastStored, message);
   const last = history.at(-1);
-  const endsWithAdded = added && last?.role === added.role && (isDeepStrictEqual(last, added) || !isLastStored(last));
-  return (endsWithAdded ? history.slice(0, -1) : history).findLastIndex(isLastStored);
+  const endsWithAdded = added && last?.role === added.role && (isSameMessage(added, last) || !isLastStored(last));
+  const end = endsWithAdded ? history.length - 1 : history.length;
+  return history.findLastIndex((message, position) => position < end && isLastStored(message));
 }
 
 function findAdded(appended: readonly StoredMessage[], added: Message): StoredMessage | undefined {
@@ -62,7 +62,7 @@ function findAdded(appended: readonly StoredMessage[], added: Message): StoredMe
 }
 
 function findCopy(messages: readonly StoredMessage[], added: Message): StoredMessage | undefined {
-  return messages.findLast(({ message }) => isDeepStrictEqual(message, added));
+  return messages.findLast(({ message }) => isSameMessage(message, added));
 }
 
 /** Results that stand in for withheld ones fire no event. */

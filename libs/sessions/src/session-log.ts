@@ -8,7 +8,7 @@ import { tryDecode } from 'hookbus/internal/bus/wire';
 import { openQuestions } from 'hookbus/internal/contract';
 import { messageSchema, pendingSchema } from 'hookbus/internal/events';
 import { checkName, checkSetup } from 'hookbus/internal/setup';
-import { anyObject, assertFits, type Fields, InvalidValue } from 'hookbus/internal/values';
+import { anyObject, assertFits, assertFitsOnce, type Fields, InvalidValue } from 'hookbus/internal/values';
 import { SessionRecord } from 'hookbus/proto/bus';
 import { z } from 'zod';
 import { SessionError } from './session-error.js';
@@ -28,14 +28,18 @@ export interface SessionKey {
   readonly sessionId: string;
 }
 
-const contentSchema = z.object({
-  messages: z.array(messageSchema),
-  pending: pendingSchema.optional(),
-  state: anyObject.optional(),
-});
+const contentSchema = z
+  .object({
+    messages: z.array(z.unknown()),
+    digests: z.array(z.string()).optional(),
+    pending: pendingSchema.optional(),
+    state: anyObject.optional(),
+  })
+  .refine(({ messages, digests = messages }) => digests.length === messages.length, 'its digests are damaged');
 
-export interface Content {
+interface Content {
   readonly messages: Message[];
+  readonly digests?: string[] | undefined;
   readonly pending?: Pending | undefined;
   readonly state?: Fields | undefined;
 }
@@ -44,6 +48,8 @@ export interface Entry {
   readonly sequence: number;
   readonly record: SessionRecord;
 }
+
+export type OpenEntry = Entry & Content;
 
 export function logsOf(connection: Connection): Stream {
   return new Stream(connection, 'conversations', {
@@ -94,24 +100,29 @@ export class SessionLog {
     return message ? { sequence: message.seq, record: readRecord(message.data), storedAt: message.time } : undefined;
   }
 
-  /** The entries from one sequence up to and including `last`. */
-  async *entries(from: number, last: Entry): AsyncGenerator<Entry & Content> {
-    if (from < last.sequence) {
-      const records = this.logs.connection.isClustered ? this.#oneByOne(from) : this.#inBatches(from);
+  /**
+   * The entries from one sequence up to and including `last`. `after` is the id of the record before them, if that is
+   * known, and `few` says that they are not many.
+   */
+  async read(from: number, last: Entry, { after, few }: { after?: string; few?: boolean } = {}): Promise<OpenEntry[]> {
+    const entries: OpenEntry[] = [];
+    const precedesLast = (id: string | undefined) => Boolean(id) && id === last.record.previousId;
+    if (from < last.sequence && !precedesLast(after)) {
+      const records = few || this.logs.connection.isClustered ? this.#oneByOne(from) : this.#inBatches(from);
       for await (const { seq, data } of records) {
         if (seq >= last.sequence) break;
-        yield await this.#open({ sequence: seq, record: readRecord(data) });
+        const record = readRecord(data);
+        entries.push(await this.#open({ sequence: seq, record }));
+        if (precedesLast(record.id)) break;
       }
     }
-    yield await this.#open(last);
+    entries.push(await this.#open(last));
+    return entries;
   }
 
-  /** The state that the record at this sequence holds. Throws `InvalidValue` if there is none. */
-  async stateAt(sequence: number): Promise<Fields> {
+  async entryAt(sequence: number): Promise<OpenEntry | undefined> {
     const message = await this.logs.next(this.#subject, sequence);
-    const entry = message?.seq === sequence && (await this.#open({ sequence, record: readRecord(message.data) }));
-    if (!entry || !entry.state) throw new InvalidValue('its state is missing');
-    return entry.state;
+    return message?.seq === sequence ? this.#open({ sequence, record: readRecord(message.data) }) : undefined;
   }
 
   /** Whether the conversation, as this entry leaves it, has a question that can still be answered. */
@@ -119,17 +130,15 @@ export class SessionLog {
     return entry.record.paused && openQuestions((await this.#open(entry)).pending).length > 0;
   }
 
-  /** Fails unless the log still ends where this object last read or wrote it. */
-  async append(fields: Omit<SessionRecord, 'format' | 'body'>, content: Content, signal: AbortSignal): Promise<Entry> {
+  /** Fails unless the log still ends where this object last read or wrote it. Resolves with the record's sequence. */
+  async append(fields: Omit<SessionRecord, 'format' | 'body'>, content: Content, signal: AbortSignal): Promise<number> {
     const after = this.#end;
     const format = formatFor(fields, content);
-    const entry = await this.#bodies.store(content, signal, async (body) => {
-      const record = { ...fields, format, body };
-      const data = SessionRecord.encode(record).finish();
-      return { record, sequence: await this.logs.publish({ subject: this.#subject, data, after }, signal) };
+    this.#end = await this.#bodies.store(content, signal, (body) => {
+      const data = SessionRecord.encode({ ...fields, format, body }).finish();
+      return this.logs.publish({ subject: this.#subject, data, after }, signal);
     });
-    this.#end = entry.sequence;
-    return entry;
+    return this.#end;
   }
 
   /** The keys of the pieces that the records from this sequence on refer to, with an empty one for each small record. */
@@ -168,10 +177,12 @@ export class SessionLog {
     throw new Error('its records stopped coming');
   }
 
-  async #open(entry: Entry): Promise<Entry & Content> {
+  async #open(entry: Entry): Promise<OpenEntry> {
     const content = await this.#bodies.read(entry.record.body);
     assertFits(contentSchema, content);
-    return { ...entry, ...content };
+    const { messages, digests, pending, state } = content;
+    for (const [index, message] of messages.entries()) assertFitsOnce(messageSchema, message, ['messages', index]);
+    return { sequence: entry.sequence, record: entry.record, messages: messages as Message[], digests, pending, state };
   }
 }
 

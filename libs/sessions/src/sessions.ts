@@ -2,16 +2,17 @@ import type { Interrupt, Message } from 'hookbus';
 import type { Connection } from 'hookbus/internal/bus/connection';
 import type { UnfinishedWrite } from 'hookbus/internal/bus/store';
 import { isStoreFull } from 'hookbus/internal/bus/store';
-import { openQuestions } from 'hookbus/internal/contract';
+import { type ClaimedSession as LentSession, lendSession, openQuestions } from 'hookbus/internal/contract';
 import { checkName, checkSetup } from 'hookbus/internal/setup';
 import { decodeJson, InvalidValue } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
+import { type Cached, type CacheLimits, HistoryCache } from './history-cache.js';
 import { checkOwner, ownerOf } from './ownership.js';
 import { explained, SessionError } from './session-error.js';
 import { type Entry, logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
-import { readContents } from './working-history.js';
+import { readWhole } from './working-history.js';
 
 export type { SessionKey };
 
@@ -57,9 +58,14 @@ const LIST_BATCH = 100;
 export class Sessions {
   readonly #logs;
   readonly #claims;
+  readonly #cache;
   #prepared: Promise<unknown> | undefined;
 
-  constructor(private readonly connection: Connection) {
+  constructor(
+    private readonly connection: Connection,
+    cacheLimits?: CacheLimits,
+  ) {
+    this.#cache = new HistoryCache(connection, cacheLimits);
     this.#logs = logsOf(connection);
     this.#claims = claimsOf(connection);
     connection.on('reconnect', () => {
@@ -72,24 +78,20 @@ export class Sessions {
    * Opens a conversation for one invocation. While that holds it, another is refused as `busy`.
    * A new conversation becomes `owner`'s, and anyone else's is refused as `not_owner`.
    */
-  async claim(
-    { owner, ...key }: SessionKey & { readonly owner?: string },
-    signal: AbortSignal,
-  ): Promise<ClaimedSession> {
+  async claim({ owner, ...key }: SessionKey & { readonly owner?: string }, signal: AbortSignal): Promise<LentSession> {
     const tokens = tokensOf(key);
     return this.#using(async () => {
-      const log = new SessionLog(this.#logs, tokens);
+      const read = async () => {
+        const log = new SessionLog(this.#logs, tokens);
+        return { log, last: await log.last() };
+      };
+      const cached = this.#cache.get(tokens);
       // The check that counts comes under the claim. This one keeps a stranger from making the conversation busy.
-      if (owner !== undefined) checkOwner(await log.last(), owner);
-      const claim = await Claim.take(this.#claims, tokens, signal);
-      const session = new ClaimedSession({ connection: this.connection, log, claim, sessionId: key.sessionId, owner });
-      try {
-        await session.load(signal);
-        return session;
-      } catch (error) {
-        await claim.release();
-        throw error;
-      }
+      if (owner !== undefined && owner !== cached?.owner) checkOwner((await read()).last, owner);
+      const { claim, found } = await Claim.take(this.#claims, tokens, { earlier: cached?.claim, read }, signal);
+      const keep = (left: Cached) => this.#cache.set(tokens, left);
+      const parts = { connection: this.connection, log: found.log, claim, sessionId: key.sessionId, owner, keep };
+      return lendSession(await claim.releaseIfFails(ClaimedSession.open(parts, found.last, cached, signal)));
     });
   }
 
@@ -109,11 +111,11 @@ export class Sessions {
       const last = await log.last();
       if (!last) return undefined;
       if (only) checkOwner(last, only.owner);
-      const contents = await readContents(log, 1, last);
+      const contents = await readWhole(log, last);
       const interrupts = openQuestions(contents.pending);
       return {
         ...summarize(key.agent, last, interrupts.length > 0),
-        transcript: contents.transcript(),
+        transcript: contents.transcript,
         history: contents.history.map(({ message }) => message),
         interrupts,
       };
@@ -163,20 +165,25 @@ export class Sessions {
     };
     return this.#using(async () => {
       await check();
-      const claim = await Claim.take(this.#claims, tokens, AbortSignal.timeout(DELETE_PATIENCE_MS)).catch(
-        async (error: unknown) => {
-          // Deleting is the way out of a full store, which has no room for a claim either.
-          if (!isStoreFull(error)) throw error;
-          await Claim.checkFree(this.#claims, tokens);
-          return undefined;
-        },
-      );
+      const taken = await Claim.take(
+        this.#claims,
+        tokens,
+        { read: async () => {} },
+        AbortSignal.timeout(DELETE_PATIENCE_MS),
+      ).catch(async (error: unknown) => {
+        // Deleting is the way out of a full store, which has no room for a claim either.
+        if (!isStoreFull(error)) throw error;
+        await Claim.checkFree(this.#claims, tokens);
+        return undefined;
+      });
       try {
         // It may have been deleted and made anew since the first look.
         await check();
+        // First, so that no process goes on from its own copy if the deletion is cut short.
+        this.#cache.forgetEverywhere(tokens);
         return await log.delete();
       } finally {
-        await claim?.release();
+        await taken?.claim.release();
       }
     });
   }

@@ -2,13 +2,20 @@ import type { Message, Pending } from 'hookbus';
 import { fromRuns } from 'hookbus/internal/bus/wire';
 import { checkToolPairs } from 'hookbus/internal/events';
 import { type Fields, InvalidValue } from 'hookbus/internal/values';
-import type { Entry, SessionLog } from './session-log.js';
+import type { Entry, OpenEntry, SessionLog } from './session-log.js';
+
+/** Up to this many new messages, asking for each record is quicker than setting up a consumer. */
+const FEW_MESSAGES = 12;
 
 export interface StoredMessage {
   readonly number: number;
   readonly message: Message;
   /** Of the record that holds it, or 0 while that has yet to be written. */
   sequence: number;
+  /** As it was read. Earlier releases stored none. */
+  readonly digest?: string | undefined;
+  /** What it takes up in memory, once the cache has worked that out. */
+  weight?: number;
 }
 
 export interface StoredState {
@@ -17,50 +24,76 @@ export interface StoredState {
   readonly sequence: number;
 }
 
-export interface Contents {
-  readonly history: StoredMessage[];
-  /** What the records that were read added to the transcript. */
-  transcript(): Message[];
+/** A conversation as one record leaves it. */
+export interface Snapshot {
+  readonly recordId: string;
+  readonly sequence: number;
+  readonly createdAtMs: number;
+  readonly transcriptLength: number;
+  readonly nextNumber: number;
+  readonly history: readonly StoredMessage[];
   readonly pending: Pending | undefined;
   readonly state: StoredState | undefined;
-  readonly nextNumber: number;
 }
 
-/** Reads a log from `from` to its `last` entry. Throws `InvalidValue` if something is missing. */
-export async function readContents(log: SessionLog, from: number, last: Entry): Promise<Contents> {
-  const stored = new Map<number, StoredMessage>();
-  const transcript: number[] = [];
-  let pending: Pending | undefined;
-  let state: StoredState | undefined;
-  let nextNumber = 0;
-  for await (const entry of log.entries(from, last)) {
-    nextNumber = entry.record.firstNumber;
-    for (const message of entry.messages)
-      stored.set(nextNumber, { number: nextNumber++, message, sequence: entry.sequence });
-    for (const number of entry.record.transcript) transcript.push(number);
-    pending = entry.pending;
-    if (entry.state) state = { value: entry.state, sequence: entry.sequence };
+/** The conversation at its `last` entry. It reads only what `known` lacks. Throws `InvalidValue` if something is missing. */
+export async function readSnapshot(log: SessionLog, last: Entry, known?: Snapshot): Promise<Snapshot> {
+  if (known?.recordId === last.record.id && known.sequence === last.sequence) return known;
+  const oldest = last.record.historySince || last.sequence;
+  if (known && known.sequence >= oldest) {
+    const few = last.record.firstNumber - known.nextNumber <= FEW_MESSAGES;
+    const added = await log.read(known.sequence + 1, last, { after: known.recordId, few });
+    // A store that has lost its latest writes, or a writer of an earlier release, breaks the chain of ids.
+    const follows = added.every(
+      ({ record }, index) => record.previousId === (added[index - 1]?.record.id ?? known.recordId),
+    );
+    if (follows) return snapshotOf(log, added, known);
   }
-  const { stateAt } = last.record;
-  if (state?.sequence !== (stateAt || last.sequence)) {
-    state = stateAt ? { value: await log.stateAt(stateAt), sequence: stateAt } : undefined;
-  }
+  return snapshotOf(log, await log.read(oldest, last));
+}
 
-  const find = (number: number) => {
-    const found = stored.get(number);
+/** All that a conversation has held. Throws `InvalidValue` if something is missing. */
+export async function readWhole(log: SessionLog, last: Entry): Promise<Snapshot & { transcript: Message[] }> {
+  const entries = await log.read(1, last);
+  const numbers = entries.flatMap(({ record }) => record.transcript);
+  const snapshot = await snapshotOf(log, entries);
+  if (numbers.length !== snapshot.transcriptLength) throw new InvalidValue('some of its records are missing');
+  const find = finderIn(entries);
+  return { ...snapshot, transcript: numbers.map((number) => find(number).message) };
+}
+
+async function snapshotOf(log: SessionLog, entries: readonly OpenEntry[], known?: Snapshot): Promise<Snapshot> {
+  const { record, sequence, messages, pending } = entries.at(-1) as OpenEntry;
+  const history = fromRuns(record.history, finderIn(entries, known?.history));
+  checkToolPairs(history.map(({ message }) => message));
+  const { id: recordId, createdAtMs, transcriptLength } = record;
+  const nextNumber = record.firstNumber + messages.length;
+  const state = await stateOf(log, entries, known?.state);
+  return { recordId, sequence, createdAtMs, transcriptLength, nextNumber, history, pending, state };
+}
+
+function finderIn(entries: readonly OpenEntry[], known: readonly StoredMessage[] = []) {
+  const byNumber = new Map<number, StoredMessage>();
+  for (const stored of known) byNumber.set(stored.number, stored);
+  for (const { record, sequence, messages, digests } of entries) {
+    messages.forEach((message, index) => {
+      const number = record.firstNumber + index;
+      byNumber.set(number, { number, message, sequence, digest: digests?.[index] });
+    });
+  }
+  return (number: number): StoredMessage => {
+    const found = byNumber.get(number);
     if (!found) throw new InvalidValue(`its message ${number} is missing`);
     return found;
   };
-  const history = fromRuns(last.record.history, find);
-  checkToolPairs(history.map(({ message }) => message));
-  return {
-    history,
-    pending,
-    state,
-    nextNumber,
-    transcript() {
-      if (transcript.length !== last.record.transcriptLength) throw new InvalidValue('some of its records are missing');
-      return transcript.map((number) => find(number).message);
-    },
-  };
+}
+
+async function stateOf(log: SessionLog, entries: readonly OpenEntry[], known: StoredState | undefined) {
+  const last = entries.at(-1) as OpenEntry;
+  const sequence = last.record.stateAt;
+  if (sequence === 0) return last.state && { value: last.state, sequence: last.sequence };
+  if (sequence === known?.sequence) return known;
+  const value = (entries.find((entry) => entry.sequence === sequence) ?? (await log.entryAt(sequence)))?.state;
+  if (!value) throw new InvalidValue('its state is missing');
+  return { value, sequence };
 }

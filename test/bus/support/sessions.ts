@@ -1,4 +1,6 @@
 import { SessionManager } from 'hookbus/agent';
+import { Connection } from 'hookbus/internal/bus/connection';
+import { Sessions } from 'hookbus/internal/sessions';
 import { SessionRecord } from 'hookbus/proto/bus';
 import { chatAgent } from './agents.js';
 
@@ -33,4 +35,11 @@ export async function records(rig) {
     if (record) found.push({ ...record, content: JSON.parse(Buffer.from(record.body.json).toString() || '{}') });
   }
   return found;
+}
+
+/** A store on a connection of its own, as another process has, with these limits on its cache. */
+export async function storeWith(rig, onTestFinished, limits?: ConstructorParameters<typeof Sessions>[1]) {
+  const connection = await Connection.open('test', rig.options);
+  onTestFinished(() => connection.close());
+  return { sessions: new Sessions(connection, limits), connection };
 }

@@ -5,13 +5,24 @@ import {
   BeforeToolsEvent,
   type HookProvider,
   type HookRegistry,
+  type InvocationContext,
   type Message,
   MessageAddedEvent,
   type Pending,
   SetupError,
 } from 'hookbus';
-import { type Fields, isSame, toPlainJson } from 'hookbus/internal/values';
+import {
+  builtIn,
+  type ClaimedSession,
+  identifyConversation,
+  type OwnInvocation,
+  type SessionChange,
+  sessionBehind,
+  withCopies,
+} from 'hookbus/internal/contract';
+import { isSame, reconcile, toPlainJson } from 'hookbus/internal/values';
 import { LRUCache } from 'lru-cache';
+import { EarlyClaim } from './early-claim.js';
 
 /** Where conversations are kept. `bus.sessions` keeps them in JetStream. */
 export interface SessionStore {
@@ -22,38 +33,28 @@ export interface SessionStore {
   claim(key: { agent: string; sessionId: string; owner?: string }, signal: AbortSignal): Promise<ClaimedSession>;
 }
 
-export interface SessionChange {
-  readonly history: readonly Message[];
-  readonly pending?: Pending | undefined;
-  /** The hooks' `conversationState`, unless it is empty. Save it together with the history, or not at all. */
-  readonly state?: Fields | undefined;
-  /** The message that the conversation has just gained, before any hook edited the history. */
-  readonly added?: Message;
-}
-
-export interface ClaimedSession {
-  /** As saved, or as claimed if the conversation is new. */
-  readonly owner?: string | undefined;
-  /** As last saved. Missing for a conversation that is new. */
-  readonly history: Message[] | undefined;
-  readonly pending: Pending | undefined;
-  /** As last saved. */
-  readonly state?: Fields | undefined;
-  /** Resolves once the change is safe. Rejects if the claim was lost. */
-  save(change: SessionChange, signal: AbortSignal): Promise<void>;
-  release(): Promise<void>;
-}
-
 const RESTORED = 'sessionRestored';
 const MAX_REMEMBERED = 100_000;
 
-/** By session id, a digest of what an agent had before it first met its conversation in the store. */
+/** A digest of what one of our agents had before it first met its conversation in a store. */
+const ownBeginnings = new WeakMap<object, string>();
+
+/** The same for other hosts, by session id. */
 type Beginnings = LRUCache<string, string>;
+
+interface Prepared {
+  readonly conversation: object;
+  readonly claim: EarlyClaim | undefined;
+}
 
 interface Held {
   readonly session: ClaimedSession;
-  readonly beginning: string;
+  readonly rememberBeginning: () => void;
+  /** Whether the store has the conversation. */
+  isStored: boolean;
 }
+
+type SavedEvent = BeforeInvocationEvent | MessageAddedEvent | BeforeToolsEvent | AfterInvocationEvent;
 
 /** Keeps conversations in a store, so that any replica can go on with any of them. */
 export class SessionManager implements HookProvider {
@@ -62,7 +63,8 @@ export class SessionManager implements HookProvider {
   /** Long enough for the store to elect a leader. */
   readonly timeoutMs = 30_000;
   readonly #store: SessionStore;
-  /** By invocation. */
+  /** Both by invocation. */
+  readonly #prepared = new Map<string, Prepared>();
   readonly #sessions = new Map<string, Held>();
 
   constructor(options: { store: SessionStore }) {
@@ -73,31 +75,62 @@ export class SessionManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    // An agent's forks share its hooks, so there may be any number. With `max`, room for all would be taken at once.
-    const beginnings: Beginnings = new LRUCache({ maxSize: MAX_REMEMBERED, sizeCalculation: () => 1 });
+    let remembered: Beginnings | undefined;
+    // With `max`, room for all would be taken at once.
+    const beginnings = () => (remembered ??= new LRUCache({ maxSize: MAX_REMEMBERED, sizeCalculation: () => 1 }));
+    const restore = builtIn((event: BeforeInvocationEvent) => this.#restore(event, beginnings), {
+      prepare: (invocation) => this.#prepare(invocation),
+    });
     const first = (name: string) => ({ name, priority: -Number.MAX_VALUE });
     const last = (name: string) => ({ name, priority: Number.MAX_VALUE });
-    registry.addCallback(BeforeInvocationEvent, (event) => this.#restore(event, beginnings), first('restore'));
-    registry.addCallback(BeforeInvocationEvent, (event) => this.#saveStart(event), last('save-start'));
-    registry.addCallback(MessageAddedEvent, (event) => this.#save(event), last('save'));
-    registry.addCallback(BeforeToolsEvent, (event) => this.#endPause(event), first('end-pause'));
+    registry.addCallback(BeforeInvocationEvent, restore, first('restore'));
+    registry.addCallback(BeforeInvocationEvent, this.#saveStart, last('save-start'));
+    registry.addCallback(MessageAddedEvent, this.#saveMessage, last('save'));
+    registry.addCallback(BeforeToolsEvent, this.#endPause, first('end-pause'));
     // After events run backwards, so this one is last.
-    registry.addCallback(AfterInvocationEvent, (event) => this.#release(event, beginnings), first('release'));
+    registry.addCallback(AfterInvocationEvent, this.#release, first('release'));
   }
 
-  async #restore(event: BeforeInvocationEvent, beginnings: Beginnings): Promise<void> {
-    const { agent, sessionId, invocationId, identity: owner } = event.context;
-    const session = await this.#store.claim({ agent, sessionId, ...(owner && { owner }) }, event.signal);
-    if (event.signal.aborted) return session.release();
-    if (session.owner !== owner) {
-      await session.release();
+  #prepare({ context, conversation, canStartEarly }: OwnInvocation): () => Promise<void> {
+    const claim = canStartEarly ? new EarlyClaim((signal) => this.#claim(context, signal)) : undefined;
+    this.#prepared.set(context.invocationId, { conversation, claim });
+    return async () => {
+      this.#prepared.delete(context.invocationId);
+      await claim?.releaseUnlessTaken();
+    };
+  }
+
+  async #claim({ agent, sessionId, identity: owner }: InvocationContext, signal: AbortSignal) {
+    return this.#store.claim({ agent, sessionId, ...(owner && { owner }) }, signal);
+  }
+
+  async #restore(event: BeforeInvocationEvent, beginnings: () => Beginnings): Promise<void> {
+    const { context, signal } = event;
+    const { sessionId, invocationId, identity: owner } = context;
+    const own = this.#prepared.get(invocationId);
+    const claimed = await (own?.claim?.take(signal) ?? this.#claim(context, signal));
+    if (signal.aborted) return claimed.release();
+    if (claimed.owner !== owner) {
+      await claimed.release();
       throw new Error("The store does not show this caller as the conversation's owner. Its claim() must keep owners.");
     }
-    const beginning = beginnings.get(sessionId) ?? digest(event);
-    this.#sessions.set(invocationId, { session, beginning });
+    const caching = sessionBehind(claimed);
+    if (caching) identifyConversation(context, caching.identity);
+    // Other hosts and other stores may edit what they hold, which must not reach the store's cache or the engine.
+    const session = caching ? (own ? caching : claimed) : withCopies(claimed);
+
+    const earlier = own ? ownBeginnings.get(own.conversation) : beginnings().get(sessionId);
+    const beginning = earlier ?? digest(event);
+    const rememberBeginning = () =>
+      own ? ownBeginnings.set(own.conversation, beginning) : beginnings().set(sessionId, beginning);
+    const held = { session, rememberBeginning, isStored: false };
+    this.#sessions.set(invocationId, held);
+
+    const { history } = session;
+    held.isStored = Boolean(history);
     // Anything else that the agent holds is left over from a conversation that has been deleted.
-    if (session.history || digest(event) !== beginning) {
-      event.history = session.history ?? [];
+    if (history || (earlier && earlier !== digest(event))) {
+      event.history = (session === caching ? (history ?? []) : reconcile(event.history, history ?? [])) as Message[];
       event.conversationState = session.state ?? {};
     }
     if (owner) event.notes.sessionOwner = owner;
@@ -107,52 +140,49 @@ export class SessionManager implements HookProvider {
   }
 
   /** Starting messages are stored before a conversation manager can trim them. */
-  async #saveStart(event: BeforeInvocationEvent): Promise<void> {
-    const session = this.#claimed(event.context.invocationId);
-    if (!session.history && event.history.length > 0) await save(session, event);
-  }
+  readonly #saveStart = builtIn(async (event: BeforeInvocationEvent) => {
+    const held = this.#held(event);
+    if (!held.isStored && event.history.length > 0) await save(held, event);
+  });
 
-  async #save(event: MessageAddedEvent): Promise<void> {
-    await save(this.#claimed(event.context.invocationId), event, { added: event.message as Message });
-  }
+  readonly #saveMessage = builtIn((event: MessageAddedEvent) =>
+    save(this.#held(event), event, { added: event.message as Message }),
+  );
 
   /** An approval is used up before its tool starts, so that after a crash it can't run the tool again. */
-  async #endPause(event: BeforeToolsEvent): Promise<void> {
-    const session = this.#claimed(event.context.invocationId);
-    if (session.pending) await save(session, event);
-  }
+  readonly #endPause = builtIn(async (event: BeforeToolsEvent) => {
+    const held = this.#held(event);
+    if (held.session.pending) await save(held, event);
+  });
 
-  async #release(event: AfterInvocationEvent, beginnings: Beginnings): Promise<void> {
-    const { invocationId, sessionId } = event.context;
-    const held = this.#sessions.get(invocationId);
+  readonly #release = builtIn(async (event: AfterInvocationEvent) => {
+    const held = this.#sessions.get(event.context.invocationId);
     if (!held) return;
-    const { session, beginning } = held;
-    this.#sessions.delete(invocationId);
-    if (session.history) beginnings.set(sessionId, beginning);
+    this.#sessions.delete(event.context.invocationId);
+    if (held.isStored) held.rememberBeginning();
     try {
       // A new conversation is first stored with its first message, which a refused prompt never becomes.
-      if (session.history && event.notes[RESTORED] && event.error?.code !== 'agent_lost') {
-        await save(session, event, { pending: event.pending as Pending | undefined });
+      if (held.isStored && event.notes[RESTORED] && event.error?.code !== 'agent_lost') {
+        await save(held, event, { pending: event.pending as Pending | undefined });
       }
     } finally {
-      await session.release();
+      await held.session.release();
     }
-  }
+  });
 
-  #claimed(invocationId: string): ClaimedSession {
-    const session = this.#sessions.get(invocationId)?.session;
-    if (!session) throw new Error('This process did not restore the conversation, so it may not write it.');
-    return session;
+  #held({ context }: SavedEvent): Held {
+    const held = this.#sessions.get(context.invocationId);
+    if (!held) throw new Error('This process did not restore the conversation, so it may not write it.');
+    return held;
   }
 }
 
-type SavedEvent = BeforeInvocationEvent | MessageAddedEvent | BeforeToolsEvent | AfterInvocationEvent;
-
-async function save(session: ClaimedSession, event: SavedEvent, more?: Partial<SessionChange>): Promise<void> {
+async function save(held: Held, event: SavedEvent, more?: Partial<SessionChange>): Promise<void> {
   const { history, conversationState: state, signal } = event;
   const hasState = Object.keys(state).length > 0;
-  await session.save({ history: history as Message[], ...(hasState && { state }), ...more }, signal);
-  if (!isSame(state, session.state ?? {})) {
+  await held.session.save({ history: history as Message[], ...(hasState && { state }), ...more }, signal);
+  held.isStored = true;
+  if (!isSame(state, held.session.state ?? {})) {
     throw new Error(
       "The store did not keep the conversation's state. Its save() must store `state`, and a claimed session must show it as last saved.",
     );

@@ -1,4 +1,3 @@
-import { serialize } from 'node:v8';
 import {
   AfterModelCallEvent,
   type HookProvider,
@@ -7,6 +6,7 @@ import {
   MessageAddedEvent,
   readOptions,
 } from 'hookbus';
+import { builtIn } from 'hookbus/internal/contract';
 import { sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { splitHistory } from './split-history.js';
@@ -16,7 +16,7 @@ const optionsSchema = z.strictObject({
   windowSize: z.int().positive().default(40),
 });
 
-/** Leaves a model call room within an event's 32 MiB, however its text is encoded. */
+/** Leaves a model call room within an event's 32 MiB, for its system prompt, its tools and what hooks add. */
 const MAX_BYTES = 20 * 2 ** 20;
 const WORTH_DROPPING_BYTES = 1000;
 const TOO_LARGE = 'The tool ran, but its result was too large to read. Ask for less.';
@@ -34,7 +34,8 @@ export class SlidingWindowConversationManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    registry.addCallback(MessageAddedEvent, (event) => trim(event, this.#windowSize), { name: 'trim' });
+    const trimToWindow = builtIn((event: MessageAddedEvent) => trim(event, this.#windowSize));
+    registry.addCallback(MessageAddedEvent, trimToWindow, { name: 'trim' });
     registry.addCallback(AfterModelCallEvent, shorten, { name: 'shorten' });
   }
 }
@@ -53,10 +54,8 @@ function trim(event: MessageAddedEvent, windowSize: number): void {
 
 /** Without this, a few large documents would make every later model call too large for its hooks. */
 function withinBytes(messages: Message[]): Message[] {
-  // Serialising copies every byte, and most conversations are far from the limit by any measure.
-  if (sizeOf(messages) < MAX_BYTES / 4) return messages;
   let kept = messages;
-  for (let limit = messages.length - 1; limit > 0 && serialize(kept).length > MAX_BYTES; limit--) {
+  for (let limit = messages.length - 1; limit > 0 && sizeOf(kept) > MAX_BYTES; limit--) {
     kept = splitHistory(messages, limit).kept;
   }
   return kept;
@@ -66,7 +65,7 @@ function withinBytes(messages: Message[]): Message[] {
 function dropLargestResult(messages: Message[]): boolean {
   const [largest] = messages
     .flatMap(({ content }) => content.flatMap((block) => block.toolResult ?? []))
-    .map((result) => ({ result, size: serialize(result.content).length }))
+    .map((result) => ({ result, size: sizeOf(result.content) }))
     .sort((a, b) => b.size - a.size);
   if (!largest || largest.size <= WORTH_DROPPING_BYTES) return false;
   Object.assign(largest.result, { status: 'error', content: [{ text: TOO_LARGE }] });

@@ -3,6 +3,7 @@ import { checkDepth, copyAt, type Fields, isPlainObject, put } from './value.js'
 /** Whether `draft` is equal to `original`, which must be a valid value. It runs over whole conversations, so it allocates nothing. */
 export function isSame(original: unknown, draft: unknown): boolean {
   if (typeof original !== 'object' || original === null) return Object.is(original, draft);
+  if (original === draft) return true;
   if (typeof draft !== 'object' || draft === null) return false;
   if (Array.isArray(original)) {
     if (!Array.isArray(draft) || draft.length !== original.length) return false;

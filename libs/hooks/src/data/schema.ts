@@ -33,6 +33,23 @@ export function assertFits<T>(
   throw new InvalidValue(where ? `${where}: ${issue.message}` : issue.message);
 }
 
+const fitted = new WeakMap<object, z.core.$ZodType>();
+
+/** Whether `assertFitsOnce` has passed this very value. */
+export function hasFitted(schema: z.core.$ZodType, value: unknown): boolean {
+  return fitted.get(value as object) === schema;
+}
+
+/** `assertFits` for an object that is never edited in place, so that it need not be checked again. */
+export function assertFitsOnce<T>(
+  schema: z.ZodType<T>,
+  value: unknown,
+  path: readonly PropertyKey[],
+): asserts value is T {
+  assertFits(schema, value, path);
+  fitted.set(value as object, schema);
+}
+
 /** A checked copy of a value from outside: a caller, a model or a tool. Throws `InvalidValue`. */
 export function validatedCopy<T>(schema: z.ZodType<T>, value: unknown): T {
   // A list is a whole conversation, whose messages were each counted when they came.

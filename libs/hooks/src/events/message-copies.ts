@@ -11,18 +11,25 @@ type Block = ContentBlock | ToolResultBlock;
 
 /** It keeps the order of keys, on which an approval's fingerprint depends. */
 export function copyMessage(message: Message): Message {
-  return { ...message, content: message.content.map(copyBlock) };
+  const own = { ...message };
+  own.content = copyBlocks(message.content);
+  return own;
+}
+
+function copyBlocks<B extends Block>(blocks: readonly B[]): B[] {
+  return blocks.length === 1 ? [copyBlock(blocks[0] as B)] : blocks.map(copyBlock);
 }
 
 function copyBlock<B extends Block>(block: B): B {
   const { text, toolUse, toolResult } = block as ContentBlock;
   if (text !== undefined) return { text } as B;
   if (toolUse) return { toolUse: { ...toolUse, input: copy(toolUse.input) } } as B;
-  if (toolResult) return { toolResult: { ...toolResult, content: toolResult.content.map(copyBlock) } } as B;
+  if (toolResult) return { toolResult: { ...toolResult, content: copyBlocks(toolResult.content) } } as B;
   return copy(block);
 }
 
 export function isSameMessage(original: Message, draft: unknown): boolean {
+  if (original === draft) return true;
   if (!hasKeys(draft, 2)) return isSame(original, draft);
   return draft.role === original.role && isSameBlocks(original.content, draft.content);
 }

@@ -2,6 +2,14 @@
 
 export { hasExpired, isYes, NOT_APPROVED, openQuestions, passedOverNo } from '../answers.js';
 export {
+  type CachingSession,
+  type ClaimedSession,
+  lendSession,
+  type SessionChange,
+  sessionBehind,
+  withCopies,
+} from '../claimed-session.js';
+export {
   type ConversationIdentity,
   conversationOf,
   identifyConversation,
@@ -12,5 +20,6 @@ export { decide, decisionOf, isSet, standingVeto } from '../decide.js';
 export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';
 export { Halt, outOfTime } from '../halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap, Verdict } from '../hook.js';
+export { builtIn, type OwnInvocation } from '../registry/built-in.js';
 export { matches } from '../registry/globs.js';
 export { DEFAULT_SETTINGS, type HookSpec, specSchema } from '../registry/spec.js';

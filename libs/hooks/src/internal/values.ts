@@ -3,7 +3,7 @@
 export { type Attachments, decodeJson, encodeJson } from '../data/json-text.js';
 export { fromPlainJson, toPlainJson } from '../data/plain-json.js';
 export { isSame, reconcile } from '../data/reconcile.js';
-export { anyObject, assertFits, MAX_NESTING, validatedCopy } from '../data/schema.js';
+export { anyObject, assertFits, assertFitsOnce, hasFitted, MAX_NESTING, validatedCopy } from '../data/schema.js';
 export { estimateTokens, MAX_EVENT_BYTES, sizeOf } from '../data/size.js';
 export { isPlainJson } from '../data/tags.js';
 export { checkDepth, copy, type Fields, InvalidValue, isPlainObject, put } from '../data/value.js';

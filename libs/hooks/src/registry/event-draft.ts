@@ -10,11 +10,15 @@ import { EVENTS_BY_NAME } from '../events/table.js';
 import type { InvocationContext } from '../events/views.js';
 import type { Halt } from '../halt.js';
 import type { HookCall } from '../hook.js';
+import { type BuiltIn, UNCOPIED_FIELDS } from './built-in.js';
 import type { ListEdits } from './list-edits.js';
 import type { HookSpec } from './spec.js';
 
 /** The fields that a redactor or a rewriter edits in place. */
 const CONTENT = new Set(['messages', 'toolUse', 'toolSpecs', 'result', 'stopResponse']);
+
+/** Defining them one by one is quicker than `defineProperties`, which first gathers them anew. */
+const TOOL_USE_TRAPS = Object.entries(TOOL_USE_MISTAKES);
 
 interface Touched {
   readonly original: unknown;
@@ -34,6 +38,8 @@ export class EventDraft implements ProxyHandler<Fields> {
   /** The names of the answers that `interrupt()` has returned. */
   readonly answersRead = new Set<string>();
 
+  private readonly spec: HookSpec;
+  readonly #isBuiltIn: boolean;
   readonly #type: EventType;
   readonly #values: Fields;
   readonly #touched = new Map<string, Touched>();
@@ -44,12 +50,14 @@ export class EventDraft implements ProxyHandler<Fields> {
   #watched: Set<string> | undefined;
 
   constructor(
-    private readonly spec: HookSpec,
+    { spec, builtIn }: { readonly spec: HookSpec; readonly builtIn: BuiltIn | undefined },
     private readonly call: HookCall,
     private readonly halt: Halt,
     private readonly onLateUse: (use: string, context: InvocationContext) => void,
   ) {
     const { id, stepId, context, fields, shadow } = call;
+    this.spec = spec;
+    this.#isBuiltIn = builtIn !== undefined;
     this.#type = EVENTS_BY_NAME[spec.event];
     this.#values = Object.assign(
       { type: spec.event, id, stepId, context, shadow: spec.shadow || shadow === true },
@@ -141,11 +149,13 @@ export class EventDraft implements ProxyHandler<Fields> {
 
   #settle(field: string, { original, copies }: Touched, listEdits: () => ListEdits): unknown {
     const draft = this.#values[field];
+    if (this.#isUncopied(field)) return isUnchanged(original, draft) ? original : draft;
     try {
       if (!Array.isArray(original) || !Array.isArray(draft)) return reconcile(original, draft);
       return listEdits().settle(
         { original, copies: copies ?? [], isSameItem: holdsMessages(field) ? isSameMessage : isSame },
         draft,
+        this.call.context,
       );
     } catch (error) {
       throw error instanceof InvalidValue ? new InvalidValue(`${field}: ${error.message}`) : error;
@@ -169,12 +179,16 @@ export class EventDraft implements ProxyHandler<Fields> {
 
   #read(field: string): unknown {
     const original = this.#values[field];
-    if (typeof original !== 'object' || this.#touched.has(field)) return original;
+    if (typeof original !== 'object' || this.#touched.has(field) || this.#isUncopied(field)) return original;
     const own = holdsMessages(field) ? (original as Message[]).map(copyMessage) : copy(original);
-    if (field === 'toolUse') Object.defineProperties(own, TOOL_USE_MISTAKES);
+    if (field === 'toolUse') for (const [name, trap] of TOOL_USE_TRAPS) Object.defineProperty(own, name, trap);
     this.#touched.set(field, { original, copies: Array.isArray(own) ? own.slice() : undefined });
     this.#values[field] = own;
     return own;
+  }
+
+  #isUncopied(field: string): boolean {
+    return this.#isBuiltIn && UNCOPIED_FIELDS.has(field);
   }
 
   #ask(given: unknown): unknown {
@@ -211,6 +225,12 @@ export class EventDraft implements ProxyHandler<Fields> {
     // A hook that was told to stop has decided nothing, so its stragglers do no harm.
     if (!this.halt.halted) this.onLateUse(use, this.call.context);
   }
+}
+
+/** A list's items are told by identity, as an equal message may be the one that a cache knows. */
+function isUnchanged(original: unknown, draft: unknown): boolean {
+  if (!Array.isArray(original) || !Array.isArray(draft)) return isSame(original, draft);
+  return original.length === draft.length && original.every((item, index) => item === draft[index]);
 }
 
 function holdsMessages(field: string): boolean {

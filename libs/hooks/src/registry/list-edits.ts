@@ -1,4 +1,5 @@
 import { isSame, reconcile } from '../data/reconcile.js';
+import type { InvocationContext } from '../events/views.js';
 
 const INSERTIONS_KEPT = 8;
 
@@ -10,15 +11,21 @@ interface HandedOut {
 }
 
 /**
- * Works out what one hook did to the lists of one invocation. A redactor makes the same edits on every model
- * call, and each time gets the same values back, so that they are checked and sent only once.
+ * Works out what one hook did to the lists that it was handed. A redactor makes the same edits on every model call of
+ * every turn, and each time gets the same values back, so that they are checked, measured and sent only once.
  */
 export class ListEdits {
-  #rewrites: Map<unknown, unknown> | undefined;
-  readonly #insertions: unknown[] = [];
+  /** The latest rewrite of an item, for as long as anything else holds that item. */
+  readonly #rewrites = new WeakMap<object, unknown>();
+  /** By invocation, each of which has one context. */
+  readonly #insertions = new WeakMap<InvocationContext, unknown[]>();
 
   /** `original` itself if nothing changed. Throws `InvalidValue`. */
-  settle({ original, copies, isSameItem }: HandedOut, draft: readonly unknown[]): readonly unknown[] {
+  settle(
+    { original, copies, isSameItem }: HandedOut,
+    draft: readonly unknown[],
+    context: InvocationContext,
+  ): readonly unknown[] {
     let items: unknown[] | undefined = draft.length === original.length ? undefined : [];
     let positions: Map<unknown, number> | undefined;
     for (let index = 0; index < draft.length; index++) {
@@ -30,22 +37,24 @@ export class ListEdits {
       const item =
         before !== undefined && isSameItem(before as never, edited)
           ? before
-          : this.#rewrite(before, edited, position === undefined);
+          : this.#rewrite(before, edited, position === undefined ? context : undefined);
       if (!items && item !== original[index]) items = original.slice(0, index);
       items?.push(item);
     }
     return items ?? original;
   }
 
-  #rewrite(before: unknown, edited: unknown, isNew: boolean): unknown {
-    this.#rewrites ??= new Map();
-    const earlier = [this.#rewrites.get(before), ...(isNew ? this.#insertions : [])];
-    const known = earlier.find((candidate) => candidate !== undefined && isSame(candidate, edited));
+  /** `insertedIn` is set for an item that the hook made itself, so that `before` only happens to be in its place. */
+  #rewrite(before: unknown, edited: unknown, insertedIn: InvocationContext | undefined): unknown {
+    const latest = this.#rewrites.get(before as object);
+    if (latest !== undefined && isSame(latest, edited)) return latest;
+    const insertions = insertedIn && (this.#insertions.get(insertedIn) ?? []);
+    const known = insertions?.find((candidate) => isSame(candidate, edited));
     if (known !== undefined) return known;
 
     const item = reconcile(before, edited, 1);
-    this.#rewrites.set(before, item);
-    if (isNew && this.#insertions.push(item) > INSERTIONS_KEPT) this.#insertions.shift();
+    if (typeof before === 'object' && before !== null) this.#rewrites.set(before, item);
+    if (insertedIn && insertions) this.#insertions.set(insertedIn, [...insertions.slice(1 - INSERTIONS_KEPT), item]);
     return item;
   }
 }

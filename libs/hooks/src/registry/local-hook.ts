@@ -8,6 +8,7 @@ import type { InvocationContext } from '../events/views.js';
 import type { Halt } from '../halt.js';
 import type { Hook, HookCall, Outcome } from '../hook.js';
 import { type ArrowForm, arrowFormOf } from './arrow-form.js';
+import { type BuiltIn, traitsOf } from './built-in.js';
 import { EventDraft } from './event-draft.js';
 import { ListEdits } from './list-edits.js';
 import { returnedVerdict } from './returned-verdict.js';
@@ -23,10 +24,11 @@ const lateEditChecks = channel('hookbus:late-edit-check');
 /** Calls a user's function on a private draft of the event, and reports what it changed. */
 export class LocalHook implements Hook {
   readonly remote = false;
+  /** @internal Set for one of our own functions. */
+  readonly builtIn: BuiltIn | undefined;
   readonly #function: HookFunction;
   readonly #form: ArrowForm | undefined;
-  /** By invocation, each of which has one context. */
-  readonly #listEdits = new WeakMap<InvocationContext, ListEdits>();
+  #listEdits: ListEdits | undefined;
   /** Set for good once the function has written too late, as its silence can no longer be taken for a pass. */
   #defect: string | undefined;
 
@@ -35,12 +37,13 @@ export class LocalHook implements Hook {
     run: HookFunction,
   ) {
     this.#function = run;
+    this.builtIn = traitsOf(run);
     this.#form = arrowFormOf(run);
   }
 
   async run(call: HookCall, halt: Halt): Promise<Outcome> {
     if (this.#defect) return this.#invalid(this.#defect);
-    const draft = new EventDraft(this.spec, call, halt, this.#onLateUse);
+    const draft = new EventDraft(this, call, halt, this.#onLateUse);
     const run = this.#function;
     let returned: unknown;
     let thrown: Outcome | undefined;
@@ -62,7 +65,7 @@ export class LocalHook implements Hook {
   #outcomeOf(draft: EventDraft, returned: unknown, context: InvocationContext): Outcome {
     let changes: Fields;
     try {
-      changes = draft.changes(() => this.#listEditsIn(context));
+      changes = draft.changes(() => (this.#listEdits ??= new ListEdits()));
     } catch (error) {
       return this.#invalid(error instanceof InvalidValue ? error.message : 'a value that it wrote could not be read');
     }
@@ -89,11 +92,5 @@ export class LocalHook implements Hook {
 
   #invalid(problem: string): Outcome {
     return { failure: invalidChange(this.spec.event, problem) };
-  }
-
-  #listEditsIn(context: InvocationContext): ListEdits {
-    const edits = this.#listEdits.get(context) ?? new ListEdits();
-    this.#listEdits.set(context, edits);
-    return edits;
   }
 }

@@ -1,13 +1,18 @@
 import type { Halt, Hook, HookCall, HookSpec, Outcome, Verdict } from 'hookbus/internal/contract';
 import { decide, invalidChange, withDeadline } from 'hookbus/internal/contract';
 import { EVENTS_BY_NAME, interruptRequestSchema, whyNotWritable } from 'hookbus/internal/events';
-import { assertFits, type Fields, InvalidValue, MAX_EVENT_BYTES, sizeOf } from 'hookbus/internal/values';
+import {
+  assertFits,
+  assertFitsOnce,
+  type Fields,
+  hasFitted,
+  InvalidValue,
+  MAX_EVENT_BYTES,
+  sizeOf,
+} from 'hookbus/internal/values';
 import { z } from 'zod';
 
 const NONE: Readonly<Fields> = {};
-
-/** Items that have passed, so that a hook that makes the same edit on every call pays for it once. */
-const checkedItems = new WeakMap<object, z.core.$ZodType>();
 
 /** The one way in which the chain runs a hook: within its deadline, and taking nothing on trust. */
 export async function hop(hook: Hook, call: HookCall, halt: Halt): Promise<Verdict> {
@@ -55,15 +60,16 @@ function checkField(schema: z.ZodType, field: string, value: unknown, before: un
     return;
   }
   // The items that were there before have been checked, so the cost follows the change.
+  const trimmed = before.length - value.length;
   let old: Set<unknown> | undefined;
   for (let index = 0; index < value.length; index++) {
     const item: unknown = value[index];
-    if ((index < before.length && item === before[index]) || checkedItems.get(item as object) === schema.element)
-      continue;
+    const isInPlace =
+      item !== undefined && (item === before[index] || (index + trimmed >= 0 && item === before[index + trimmed]));
+    // A hook that makes the same edit on every call pays for it once.
+    if (isInPlace || hasFitted(schema.element, item)) continue;
     old ??= new Set(before);
-    if (old.has(item)) continue;
-    assertFits(schema.element as z.ZodType, item, [field, index]);
-    checkedItems.set(item as object, schema.element);
+    if (!old.has(item)) assertFitsOnce(schema.element as z.ZodType, item, [field, index]);
   }
 }
 

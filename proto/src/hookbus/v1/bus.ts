@@ -362,7 +362,7 @@ export interface SessionRecord {
   /** The stream sequence of the oldest record that the working history needs, or 0 for this one. */
   historySince: number;
   paused: boolean;
-  /** {"messages", "pending", "state"}. The state is there only in the record that changes it. */
+  /** {"messages", "digests", "pending", "state"}. Each message has a digest. Only the record that changes the state holds it. */
   body:
     | Body
     | undefined;
@@ -370,6 +370,11 @@ export interface SessionRecord {
   ownerJson: string;
   /** The stream sequence of the record that holds the conversation's state, or 0 if this one does or there is none. */
   stateAt: number;
+  /** The same in all of a conversation's records, and another after it is deleted. Releases before 0.3.0 leave these three out. */
+  conversationId: string;
+  /** Random, so that a cached history is never taken for another that ends at the same sequence. */
+  id: string;
+  previousId: string;
 }
 
 function createBaseManifest(): Manifest {
@@ -2995,6 +3000,9 @@ function createBaseSessionRecord(): SessionRecord {
     body: undefined,
     ownerJson: "",
     stateAt: 0,
+    conversationId: "",
+    id: "",
+    previousId: "",
   };
 }
 
@@ -3043,6 +3051,15 @@ export const SessionRecord: MessageFns<SessionRecord> = {
     }
     if (message.stateAt !== 0) {
       writer.uint32(97).double(message.stateAt);
+    }
+    if (message.conversationId !== "") {
+      writer.uint32(106).string(message.conversationId);
+    }
+    if (message.id !== "") {
+      writer.uint32(114).string(message.id);
+    }
+    if (message.previousId !== "") {
+      writer.uint32(122).string(message.previousId);
     }
     return writer;
   },
@@ -3174,6 +3191,30 @@ export const SessionRecord: MessageFns<SessionRecord> = {
             }
 
             message.stateAt = reader.double();
+            continue;
+          }
+          case 13: {
+            if (tag !== 106) {
+              break;
+            }
+
+            message.conversationId = reader.string();
+            continue;
+          }
+          case 14: {
+            if (tag !== 114) {
+              break;
+            }
+
+            message.id = reader.string();
+            continue;
+          }
+          case 15: {
+            if (tag !== 122) {
+              break;
+            }
+
+            message.previousId = reader.string();
             continue;
           }
         }
