@@ -2,12 +2,22 @@ import { Command, Option } from 'commander';
 import { hardware, render, type Section, verdict } from './report.js';
 import type { ProfileKind } from './rig/instruments.js';
 import { Rig } from './rig/rig.js';
+import { pseudonymizer } from './scenarios/pseudonymizer.js';
+import { redactor } from './scenarios/redactor.js';
 import { conversations, replicas } from './scenarios/scale.js';
 import { manyAtOnce, toolCall } from './scenarios/small-events.js';
+import { manyStreams, streams } from './scenarios/streams.js';
 import { coldReplica, fiftyTurns, storedTurn, turn40, turn200, turn800, twoAgents } from './scenarios/turns.js';
+import { commands } from './scenarios/wide/commands.js';
+import { guards } from './scenarios/wide/guards.js';
+import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } from './scenarios/wide/hooks.js';
+import { observers } from './scenarios/wide/observers.js';
+import { service } from './scenarios/wide/service.js';
+import { listing, replay } from './scenarios/wide/stored.js';
+import { strands } from './scenarios/wide/strands.js';
 
 /** Neighbours share their processes, which spares a warm-up. */
-const SCENARIOS = {
+const MAIN = {
   turn40,
   turn200,
   turn800,
@@ -18,18 +28,56 @@ const SCENARIOS = {
   manyAtOnce,
   storedTurn,
   replicas,
+  streams,
+  manyStreams,
+  redactor,
+  pseudonymizer,
   conversations,
 };
 
-const { json, only, ...settings } = new Command('npm run bench --')
+/** Each feature through each interface, on small and large inputs. */
+const WIDE = {
+  largeMessages,
+  bridge,
+  strands,
+  service,
+  guards,
+  observers,
+  replay,
+  listing,
+  commands,
+  tracing,
+  fiveGuards,
+  unmatchedHooks,
+  tenTimes,
+};
+
+const SCENARIOS = { ...MAIN, ...WIDE };
+
+const {
+  json,
+  wide,
+  only = Object.keys(wide ? WIDE : MAIN),
+  ...settings
+} = new Command('npm run bench --')
+  .option('--wide', 'time each feature and interface, in place of the main scenarios')
   .addOption(new Option('--only <scenarios...>', 'run only these').choices(Object.keys(SCENARIOS)))
   .option('--scale <factor>', 'multiply the rounds and warm-ups, as by 0.25 for a quick look', Number, 1)
   .addOption(new Option('--profile <kind>', 'profile each process while it is measured').choices(['cpu', 'heap']))
   .option('--profile-dir <dir>', 'where the profiles go', '.cache/profiles')
   .option('--json', 'print the results as JSON')
   .parse()
-  .opts<{ json?: boolean; only?: string[]; scale: number; profile?: ProfileKind; profileDir: string }>();
+  .opts<{
+    json?: boolean;
+    wide?: boolean;
+    only?: string[];
+    scale: number;
+    profile?: ProfileKind;
+    profileDir: string;
+  }>();
 
+// The AWS client gets dummy credentials and a loopback endpoint, and must look no further.
+process.env.AWS_EC2_METADATA_DISABLED = 'true';
 // Whatever the shell exports, only the tracing scenario traces.
 for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
 
@@ -37,7 +85,7 @@ const rig = await Rig.start(settings);
 const sections: (Section & { name: string })[] = [];
 if (!json) console.log(`${hardware()}\n`);
 for (const [name, scenario] of Object.entries(SCENARIOS)) {
-  if (only && !only.includes(name)) continue;
+  if (!only.includes(name)) continue;
   const section = await rig.run(name, scenario);
   sections.push({ name, ...section });
   if (!json) console.log(`[${name}] ${render(section)}`);

@@ -11,6 +11,8 @@ export interface Plan extends Rounds {
   readonly block: number;
   /** The work of a contender's nth invocation. */
   work(number: number, contender: Contender): Work;
+  /** For contenders with providers: the least number of calls to them that an invocation must make. */
+  readonly hookCalls?: number;
   /** Runs before each invocation, off the clock. */
   prepare?(contender: Contender, work: Work): Promise<unknown>;
 }
@@ -56,7 +58,7 @@ export async function race<const C extends readonly Contender[]>(rig: Rig, conte
     const times = blocks[index]?.flat() ?? [];
     const used = (what: keyof (typeof after)[0]) =>
       ((after[index]?.[what] ?? 0) - (before[index]?.[what] ?? 0)) / times.length;
-    checkHookCalls(contender, plan.work(0, contender), used('hookCalls'));
+    checkHookCalls(contender, plan, used('hookCalls'));
     return {
       way: contender.name,
       wholeMs: median(means[index] ?? []),
@@ -93,8 +95,10 @@ async function checkGuardsRefuse({ name, hooks, hosts, agents }: Contender): Pro
   }
 }
 
-function checkHookCalls({ name, hooks, hosts }: Contender, work: Work, calls: number): void {
+function checkHookCalls(contender: Contender, plan: Plan, calls: number): void {
+  const { name, hooks, hosts } = contender;
+  const work = plan.work(0, contender);
   const perService = sum(hooks.map((kind) => (kind === 'modelCallback' ? work.steps + 1 : toolCallsOf(work))));
-  const expected = hosts.length === 0 ? 0 : perService * SERVICES.length;
+  const expected = hosts.length === 0 ? 0 : (plan.hookCalls ?? perService * SERVICES.length);
   if (calls < expected) throw new Error(`With ${name}, an invocation made ${calls} hook calls, not ${expected}.`);
 }

@@ -1,9 +1,12 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { startTelemetry } from 'hookbus/telemetry/sdk';
 import { atOnce } from '../measure.js';
 import { obey } from '../rig/child.js';
 import { instruments } from '../rig/instruments.js';
 import { invoke } from '../ways/scripted-agent.js';
+import { streamReply } from '../ways/streamed-reply.js';
 import { openWay, type Way, type WayOptions } from '../ways/way.js';
+import { replyTokens } from '../work/replies.js';
 import { type Work, writeScript } from '../work/script.js';
 
 /** A process that runs agents, in one way at a time. */
@@ -20,7 +23,8 @@ const commands = {
   invoke: (work: Work) => invoke(way, work, writeScript(work)),
 
   /** Stores a conversation that no hook has seen. */
-  store: (work: Work) => invoke({ sessions: way.sessions, marks: [], close: way.close }, work, writeScript(work)),
+  store: (work: Work) =>
+    invoke({ sessions: way.sessions, marks: [], providers: [], close: way.close }, work, writeScript(work)),
 
   /** Each invocation has a conversation of its own, numbered from `first` if it is stored. */
   async invokeMany(work: Work, load: { total: number; width: number; first?: number }) {
@@ -33,6 +37,14 @@ const commands = {
       const { toolsRun } = await invoke(way, { ...work, stored }, script);
       if (toolsRun !== script.toolOutputs.size) throw new Error('A tool call did not pass every hook.');
     });
+  },
+
+  /** Starts `count` streamed replies of about `tokens` tokens, spread evenly over `overMs`. */
+  streamMany(count: number, overMs: number, tokens: number) {
+    const replies = Array.from({ length: count }, (_, number) => replyTokens(number, tokens));
+    return Promise.all(
+      replies.map((reply, number) => delay((number * overMs) / count).then(() => streamReply(way, reply))),
+    );
   },
 
   /** The same tool calls as `invokeMany`, with no agent around them. */

@@ -1,14 +1,15 @@
 import { subscribe } from 'node:diagnostics_channel';
 import type { Socket } from 'node:net';
-import { setTimeout as delay } from 'node:timers/promises';
 import { BeforeModelCallEvent, BeforeToolCallEvent, type HookRegistry } from 'hookbus';
 import { serveHooks, type WorkerOptions } from 'hookbus/bus';
+import { bridgeProvider, Endpoint } from 'hookbus/internal/bridge';
 import { startTelemetry } from 'hookbus/telemetry/sdk';
 import { obey } from '../rig/child.js';
 import { instruments } from '../rig/instruments.js';
-import type { Transport } from '../ways/way.js';
+import type { BusAddress, Transport } from '../ways/way.js';
 import { serveEcho, serveGrpc, serveHttp } from '../ways/webhook-servers.js';
-import { BODIES, type HookKind, type ToolCall } from '../work/hook-bodies.js';
+import { BODIES, type HookKind } from '../work/hook-bodies.js';
+import { makeProvider, type ProviderName } from '../work/providers.js';
 
 /** A process that serves hooks, in whichever way it is told to. */
 
@@ -23,22 +24,6 @@ function run(kind: HookKind, service: number, event: unknown): object {
   hookCalls++;
   return BODIES[kind](service, event as never);
 }
-
-/** Services that only hookbus runs. */
-const PROVIDERS = {
-  guardsOf20Ms(registry: HookRegistry, count: number) {
-    const guard = () => delay(20).then(() => void hookCalls++);
-    for (let added = 0; added < count; added++) registry.addGuard(BeforeToolCallEvent, guard, { history: true });
-  },
-  forOtherTools(registry: HookRegistry, count: number) {
-    const mustNotRun = ({ toolUse }: ToolCall) => {
-      throw new Error(`A hook for other tools was called for ${toolUse.name}.`);
-    };
-    for (let added = 0; added < count; added++) {
-      registry.addCallback(BeforeToolCallEvent, mustNotRun, { tools: [`other_${added}_*`] });
-    }
-  },
-};
 
 const commands = {
   ...instruments,
@@ -68,14 +53,25 @@ const commands = {
     return listener.address;
   },
 
-  async serveProvider(name: string, provider: keyof typeof PROVIDERS, count: number, options: WorkerOptions) {
-    serving.push(
-      await serveHooks({ name, registerHooks: (registry) => PROVIDERS[provider](registry, count) }, options),
-    );
+  /** Puts the endpoint of one of the three services on the bus. */
+  async serveBridge(service: number, kind: 'modelCallback' | 'toolCallback', address: string, bus: WorkerOptions) {
+    const endpoint = new Endpoint(`http://${address}/${kind}`, undefined);
+    const event = [(kind === 'modelCallback' ? BeforeModelCallEvent : BeforeToolCallEvent).name];
+    const settings = { name: `service-${service}`, kind: 'callback', event, priority: service } as const;
+    serving.push(await serveHooks(bridgeProvider(endpoint, settings), bus));
+  },
+
+  async serveProvider(
+    name: ProviderName,
+    nats: BusAddress,
+    { target, concurrency }: { target?: string; concurrency?: number },
+  ) {
+    const provider = makeProvider(name, { nats, target, count: () => void hookCalls++ });
+    serving.push(await serveHooks(provider, { ...nats, concurrency }), { close: () => provider.close?.() });
   },
 
   async close() {
-    await Promise.all(serving.splice(0).map((server) => server.close()));
+    for (const server of serving.splice(0)) await server.close();
   },
 };
 

@@ -1,18 +1,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { interleave, median, sum } from '../measure.js';
 import { atLeast, atMost, type Section } from '../report.js';
-import { type Contender, startContender } from '../rig/contender.js';
+import { type Contender, startContender, startWithProviders } from '../rig/contender.js';
 import type { Rig } from '../rig/rig.js';
 
 /** More replicas, and more conversations. */
 
-async function withSlowGuard(rig: Rig, count: number): Promise<Contender> {
-  const name = `${count} of 2 at a time`;
-  const contender = await startContender(rig, 'hookbus', [], { name });
-  const hosts = await Promise.all(Array.from({ length: count }, (_, index) => rig.hookHost(`${name} hooks ${index}`)));
-  for (const host of hosts)
-    await host.call('serveProvider', 'guard', 'guardsOf20Ms', 1, { ...contender.bus, concurrency: 2 });
-  return { ...contender, hosts };
+function withSlowGuard(rig: Rig, count: number): Promise<Contender> {
+  const guards = Array.from({ length: count }, () => 'guardOf20Ms' as const);
+  return startWithProviders(rig, `${count} of 2 at a time`, guards, { concurrency: 2 });
 }
 
 /** Judged calls a second, while 32 conversations each take one turn after another. */

@@ -15,6 +15,9 @@ export interface Outcome {
   readonly toolsRun: number;
   /** How many messages the last model call had. */
   readonly messages: number;
+  /** For personal work: the prompt's address as the model read it, and as the tool then got it. */
+  readonly modelRead: string;
+  readonly toolGot: string;
 }
 
 const SYSTEM_PROMPT = 'You are a careful analyst.';
@@ -31,16 +34,19 @@ const tools = ['run_sql', 'send_email'].map((name) =>
 );
 
 /** The clock runs from before the `Agent` is made until its last message to a worker is on the socket. */
-export async function invoke(way: Way, { stored }: Work, script: Script): Promise<Outcome> {
+export async function invoke(way: Way, { stored, personal, anonymous }: Work, script: Script): Promise<Outcome> {
   const sessionId = stored?.sessionId ?? randomUUID();
   let [replies, toolsRun, messages] = [0, 0, 0];
+  let [modelRead, toolGot] = ['', ''];
   const model: Model = {
     modelId: 'instant',
     provider: 'bench',
     async generate(request) {
       checkModelCall(way, way.beforeModel ? await way.beforeModel(request) : request);
       messages = request.messages.length;
-      const message = script.replies[replies++] as Message;
+      if (personal) modelRead ||= lastWordOf(request.messages);
+      const scripted = script.replies[replies++] as Message;
+      const message = personal ? mentioning(modelRead, scripted) : scripted;
       return { message, stopReason: toolUsesOf(message).length > 0 ? 'tool_use' : 'end_turn' };
     },
   };
@@ -48,6 +54,7 @@ export async function invoke(way: Way, { stored }: Work, script: Script): Promis
     const call = { toolUse: { toolUseId, name: 'run_sql', input } };
     if (!mayRun(way, way.beforeTool ? await way.beforeTool(call) : call)) return 'Refused.';
     toolsRun++;
+    if (personal) toolGot = String(input.to);
     return script.toolOutputs.get(toolUseId) as string;
   });
 
@@ -60,13 +67,29 @@ export async function invoke(way: Way, { stored }: Work, script: Script): Promis
     systemPrompt: SYSTEM_PROMPT,
     messages: script.earlier,
     maxTurns: script.replies.length,
-    hooks: stored ? [new SessionManager({ store: way.sessions })] : [],
+    hooks: stored ? [new SessionManager({ store: way.sessions }), ...way.providers] : way.providers,
     conversationManager: stored ? new SlidingWindowConversationManager({ windowSize: stored.window }) : false,
-  }).invoke(script.prompt);
+  }).invoke(script.prompt, { attributes: anonymous ? {} : { user: 'u1' } });
   await socketsWritten();
   const ms = performance.now() - started;
   toolsInUse.delete(sessionId);
-  return { ms, toolsRun, messages };
+  return { ms, toolsRun, messages, modelRead, toolGot };
+}
+
+function lastWordOf(messages: readonly Message[]): string {
+  const text = messages.at(-1)?.content[0]?.text ?? '';
+  return text.slice(text.lastIndexOf(' ') + 1);
+}
+
+function mentioning(to: string, { role, content }: Message): Message {
+  return {
+    role,
+    content: content.map(({ text, toolUse }) =>
+      toolUse
+        ? { toolUse: { ...toolUse, input: { ...toolUse.input, to } } }
+        : { text: `${text} I will write to ${to} now.` },
+    ),
+  };
 }
 
 function checkModelCall({ marks }: Way, { messages, systemPrompt }: ModelCall): void {

@@ -1,9 +1,11 @@
+import type { HookProvider } from 'hookbus';
 import { type Bus, connectBus } from 'hookbus/bus';
 import type { HookKind, ModelCall, ToolCall } from '../work/hook-bodies.js';
+import { makeProvider, type ProviderName } from '../work/providers.js';
 import { CLIENTS, type Client, connectEchoes } from './webhook-clients.js';
 
 export type Webhooks = keyof typeof CLIENTS;
-export type Transport = 'no hooks' | 'hookbus' | 'bare NATS' | Webhooks;
+export type Transport = 'no hooks' | 'hookbus' | 'bridge' | 'bare NATS' | Webhooks;
 
 export interface BusAddress {
   readonly servers: string;
@@ -18,6 +20,8 @@ export interface WayOptions {
   readonly bus: BusAddress;
   /** Where a rival's services listen. */
   readonly addresses: readonly string[];
+  /** To run in the agent's own process. */
+  readonly local?: readonly ProviderName[];
 }
 
 /** One way for an agent to reach hooks in other processes: the bus, or calls before its model and its tool. */
@@ -25,17 +29,19 @@ export interface Way {
   readonly sessions: Bus['sessions'];
   /** The hooks whose marks the model and the tool must find. */
   readonly marks: readonly HookKind[];
+  readonly providers: readonly HookProvider[];
   readonly bus?: Bus;
   readonly beforeModel?: (call: ModelCall) => Promise<ModelCall>;
   readonly beforeTool?: (call: ToolCall) => Promise<ToolCall>;
   close(): Promise<unknown>;
 }
 
-export async function openWay({ transport, hooks, bus: address, addresses }: WayOptions): Promise<Way> {
+export async function openWay({ transport, hooks, bus: address, addresses, local = [] }: WayOptions): Promise<Way> {
   const bus = await connectBus(address);
-  const plain: Way = { sessions: bus.sessions, marks: [], close: () => bus.close() };
+  const providers = local.map((name) => makeProvider(name, { nats: address, count() {} }));
+  const plain: Way = { sessions: bus.sessions, marks: [], providers, close: () => bus.close() };
   if (transport === 'no hooks') return plain;
-  if (transport === 'hookbus') return { ...plain, marks: hooks, bus };
+  if (transport === 'hookbus' || transport === 'bridge') return { ...plain, marks: hooks, bus };
   if (transport === 'bare NATS') {
     const echoes = await connectEchoes(address.servers, addresses);
     const beforeTool = (call: ToolCall) => echoes.pass().then(() => call);

@@ -12,3 +12,13 @@ export function prose(seed: number, bytes: number): string {
   }
   return words.join(' ');
 }
+
+const MOST_PIECES = 4000;
+
+/** A text as a model streams it: four characters at a time, or more if the text is very long. */
+export function piecesOf(text: string): string[] {
+  const size = Math.max(4, Math.ceil(text.length / MOST_PIECES));
+  return Array.from({ length: Math.ceil(text.length / size) }, (_, index) =>
+    text.slice(index * size, (index + 1) * size),
+  );
+}

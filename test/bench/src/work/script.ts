@@ -12,6 +12,10 @@ export interface Work {
   readonly callsPerStep?: number;
   /** Put into each tool call, for a guard to find. */
   readonly planted?: string;
+  /** Ends the prompt and each result with a new e-mail address. The model repeats the prompt's, as it read it. */
+  readonly personal?: boolean;
+  /** Leaves out the attribute that names the caller. */
+  readonly anonymous?: boolean;
   /** How many messages the agent starts with. */
   readonly startWith?: number;
   /** Makes this a turn of a stored conversation, whose working history is trimmed to `window` messages. */
@@ -26,6 +30,9 @@ export interface Script {
   readonly toolOutputs: ReadonlyMap<string, string>;
 }
 
+/** In a turn with one tool call: two for each of five steps, and one for each of four messages. */
+export const EVENTS_PER_TURN = 14;
+
 /** With its id and name, a tool call is then 0.5 KB of JSON. */
 const SQL_BYTES = 400;
 
@@ -38,6 +45,7 @@ export function writeScript(work: Work): Script {
     name: 'run_sql',
     input: { sql: text(SQL_BYTES) + planted },
   });
+  const signed = () => text(messageBytes) + (work.personal ? ` Write to person${texts}@example.com` : '');
   const answer = (): Message => ({ role: 'assistant', content: [{ text: text(messageBytes) }] });
   const asking = (calls: ToolUse[]): Message => ({
     role: 'assistant',
@@ -60,8 +68,8 @@ export function writeScript(work: Work): Script {
   const batches = Array.from({ length: steps }, () => Array.from({ length: callsPerStep }, call));
   return {
     earlier: Array.from({ length: startWith / 4 }, earlierTurn).flat(),
-    prompt: text(messageBytes),
+    prompt: signed(),
     replies: [...batches.map(asking), answer()],
-    toolOutputs: new Map(batches.flat().map(({ toolUseId }) => [toolUseId, text(messageBytes)])),
+    toolOutputs: new Map(batches.flat().map(({ toolUseId }) => [toolUseId, signed()])),
   };
 }
