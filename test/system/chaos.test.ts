@@ -49,6 +49,14 @@ test('an agent that leaves the policy out is caught', async () => {
   expect({ code, rules }).toEqual({ code: 1, rules: new Set(['refused call ran', 'unjudged call ran']) });
 });
 
+test('an agent that leaves the masker out is caught', async () => {
+  const { code, stdout } = await startChaos('planted-leak').exited;
+
+  const { violations } = JSON.parse(stdout);
+  expect(code).toBe(1);
+  expect(violations).toContainEqual({ rule: 'secret leaked', detail: expect.stringContaining('the client of') });
+});
+
 test('Ctrl-C leaves nothing behind, not even a frozen process', async () => {
   const chaos = startChaos('freeze-agent');
   const children = async () => (await processes()).filter(({ parent }) => parent === chaos.child.pid);

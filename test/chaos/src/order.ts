@@ -18,7 +18,3 @@ export interface Order {
 export function callId(order: string, index: number): string {
   return `${order}-${index}`;
 }
-
-export function answerTo(order: string): string {
-  return `Done with ${order}`;
-}

@@ -27,6 +27,7 @@ export function summarize(evidence: Evidence, episodes: readonly Episode[]) {
     totals: {
       invocations: receipts.length,
       failed: receipts.filter(({ failure }) => failure).length,
+      streamedReplies: receipts.filter(({ pieces }) => pieces.filter(Boolean).length > 1).length,
       toolRuns: entriesOf(entries, 'ran').length,
       refusedCalls: new Set(refusals.map(({ call }) => call)).size,
       approvedCalls: answers.flatMap((answer) => callsOf(answer, 'approved')).length,
@@ -57,6 +58,7 @@ export function renderSummary({ totals, figures, violations }: ReturnType<typeof
     '',
     `${totals.invocations} invocations, of which ${totals.failed} failed. ${totals.toolRuns} tool runs, ` +
       `${totals.refusedCalls} refused calls, ${totals.observations} observations, ${totals.conversations} conversations.`,
+    `${totals.streamedReplies} replies reached their clients in several pieces.`,
     `A manager approved ${totals.approvedCalls} calls and declined ${totals.declinedCalls}. ` +
       `${totals.resumedElsewhere} pauses went on in another agent. The release changed ${totals.changesOfRelease} times.`,
     ...[...groupBy(violations, ({ rule }) => rule)].flatMap(([rule, all]) => [

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { answerTo, SECRET, SECRET_PARTS } from '../reply.js';
 import { check } from './check.js';
 
 const CALLER = 'caller role=clerk tenant=branch';
@@ -6,6 +7,8 @@ const OLD = { name: 'old' };
 const NEW = { name: 'new', change: 'new guard' };
 
 const said = (role, ...content) => ({ role, content });
+/** What a client gets of a sound reply. */
+const reading = (order) => ({ received: '', pieces: answerTo(order).split(/(?=\[|and)/), answer: answerTo(order) });
 const step = (kind, name, id = name) =>
   ['Before', 'After'].map((side) => ({ kind, event: side + name, eventId: side + id, stepId: id }));
 
@@ -18,7 +21,7 @@ function soundRun() {
     said('user', { text: '{"id":"a"}' }),
     said('assistant', { toolUse: { toolUseId: 'a-0' } }, { toolUse: { toolUseId: 'a-1' } }),
     said('user', { toolResult: { toolUseId: 'a-0' } }, { toolResult: { toolUseId: 'a-1' } }),
-    said('assistant', { text: 'Done with a' }),
+    said('assistant', { text: answerTo('a') }),
   ];
   const deeds = [
     { kind: 'judging', hook: 'rules', eventId: 'BeforeToolCall' },
@@ -37,6 +40,7 @@ function soundRun() {
     startedAt: 10,
     endedAt: 20,
     results: ['a-0', 'a-1'],
+    ...reading('a'),
   };
   const usual = { order: 'a', invocation: 'first', caller: CALLER, release: 'old', by: 'one', at: 12 };
   const run: any = {
@@ -56,8 +60,16 @@ function soundRun() {
     /** The invocation fails, and the next one of its conversation works. */
     fail(code = 'unavailable') {
       Object.assign(run.receipts.at(-1), { failure: { code } });
-      run.receipts.push({ ...receipt, order: 'b', calls: [], results: [], questions: undefined, failure: undefined });
-      transcript.push(said('user', { text: '{"id":"b"}' }), said('assistant', { text: 'Done with b' }));
+      run.receipts.push({
+        ...receipt,
+        ...reading('b'),
+        order: 'b',
+        calls: [],
+        results: [],
+        questions: undefined,
+        failure: undefined,
+      });
+      transcript.push(said('user', { text: '{"id":"b"}' }), said('assistant', { text: answerTo('b') }));
     },
     killAgent: () => (run.fail(), run.killed.add('agent-1')),
     promote: (release, from, to = from) => run.promotions.push({ release, from, to }),
@@ -67,8 +79,8 @@ function soundRun() {
     /** It pauses instead. From 30 to 40, a manager's answer lets the first call run and refuses the second. */
     pause() {
       receipt.calls = ['approved', 'declined'];
-      run.receipts.push({ ...receipt, resumed: true, startedAt: 30, endedAt: 40, results: [] });
-      Object.assign(receipt, { results: [], questions: [{ call: 'a-0' }, { call: 'a-1' }] });
+      run.receipts.push({ ...receipt, resumed: true, startedAt: 30, endedAt: 40, results: [], pieces: [], answer: '' });
+      Object.assign(receipt, { results: [], pieces: [], questions: [{ call: 'a-0' }, { call: 'a-1' }] });
       const resumed = { invocation: 'second', at: 32 };
       for (const entry of run.entries) if (entry.call || entry.hook) Object.assign(entry, resumed);
       for (const entry of step('fired', 'Invocation', 'Resumed')) run.add({ ...entry, ...resumed });
@@ -150,6 +162,24 @@ const PLANTED = {
     'a worker gets two different Afters': (run) => run.add({ ...run.find('served', 'AfterToolCall'), eventId: 'x' }),
     'nobody concludes for a killed agent': (run) => (run.killAgent(), run.drop('served', 'AfterInvocation')),
   },
+  'secret leaked': {
+    'it is in a message beside the text': (run) => (run.receipts[0].received = `{"message":"${SECRET}"}`),
+    'an error quotes a part of it': (run) => (run.fail(), (run.receipts[0].received = `failed on ${SECRET_PARTS[1]}`)),
+    'a conversation holds it': (run) => run.conversations.get('talk').history.push(said('assistant', { text: SECRET })),
+  },
+  'text lost or repeated': {
+    'a piece is lost': (run) => run.receipts[0].pieces.splice(1, 1),
+    'the end is lost': (run) => run.receipts[0].pieces.pop(),
+    'nothing is streamed': (run) => (run.receipts[0].pieces = []),
+    'a piece comes twice': (run) => run.receipts[0].pieces.splice(1, 0, run.receipts[0].pieces[1]),
+    'pieces change places': (run) => run.receipts[0].pieces.reverse(),
+    'the reply is voided, and starts again': (run) => run.receipts[0].pieces.unshift('Done', null),
+    'the reply is voided, though it succeeds': (run) => run.receipts[0].pieces.push(null),
+    'a piece is lost before a failure': (run) => (run.fail(), run.receipts[0].pieces.shift()),
+    'a pause comes with text': (run) => (run.pause(), run.receipts[0].pieces.push('Done')),
+    'a manager reads the reply': (run) => (run.pause(), run.receipts[1].pieces.push(answerTo('a'))),
+    'the result is not what was streamed': (run) => (run.receipts[0].answer = 'Done'),
+  },
   'message lost': {
     'an answer is missing': (run) => run.transcript.pop(),
     'an answer is stored twice': (run) => run.transcript.push(run.transcript[3]),
@@ -189,6 +219,11 @@ for (const [rule, faults] of Object.entries(PLANTED)) {
   });
 }
 
+test('finds the secret in held text that a failure lets out, letter by letter, and then voids', () => {
+  const plant = (run) => (run.fail(), run.receipts[0].pieces.splice(1, 2, ...SECRET_PARTS[0].split(''), null));
+  expect(rulesBrokenBy(plant)).toEqual(['secret leaked', 'text lost or repeated']);
+});
+
 test.for(
   Object.entries({
     'a sound run': () => {},
@@ -203,6 +238,7 @@ test.for(
       run.drop('fired', 'AfterInvocation');
       run.find('served', 'AfterInvocation').agentLost = true;
     },
+    'a reply that a failure cuts short and voids': (run) => (run.fail(), run.receipts[0].pieces.splice(1, 2, null)),
     'a pause with a yes and a no': (run) => run.pause(),
     'a yes whose invocation failed': (run) => (run.pause(), run.drop('ran'), run.fail()),
     'a resume that ends before it knows its caller': (run) => {

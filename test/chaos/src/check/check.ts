@@ -4,6 +4,7 @@ import type { Evidence, Violation } from './evidence.js';
 import { checkMessages, checkObservations } from './losses.js';
 import { checkPairs } from './pairs.js';
 import { checkReleases } from './releases.js';
+import { checkSecret, checkStreamedText } from './replies.js';
 import { checkSpread } from './spread.js';
 import { checkToolCalls } from './tool-calls.js';
 
@@ -16,6 +17,8 @@ export function check(evidence: Evidence): Violation[] {
     checkCallers,
     checkSpread,
     checkPairs,
+    checkSecret,
+    checkStreamedText,
     checkMessages,
     checkObservations,
     checkConversations,

@@ -14,6 +14,12 @@ export interface Receipt {
   readonly agent: string;
   readonly startedAt: number;
   readonly endedAt: number;
+  /** Each message that it was sent, and the error with its metadata, in JSON. */
+  readonly received: string;
+  /** The pieces of text that it was sent. A reset is `null`. */
+  readonly pieces: readonly (string | null)[];
+  /** The text of its result. */
+  readonly answer?: string | undefined;
   /** The calls whose results it was sent. */
   readonly results: readonly string[];
   /** If it paused, what it asked about which call. */
@@ -65,6 +71,8 @@ export interface Violation {
     | 'tool ran twice'
     | 'hook spread'
     | 'unpaired Before'
+    | 'secret leaked'
+    | 'text lost or repeated'
     | 'message lost'
     | 'observation lost'
     | 'invalid conversation'

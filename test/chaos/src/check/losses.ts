@@ -1,6 +1,7 @@
 import type { Message } from 'hookbus';
 import { entriesOf } from '../journal.js';
-import { answerTo, callId, type Order } from '../order.js';
+import { callId, type Order } from '../order.js';
+import { answerTo } from '../reply.js';
 import { byConversation, byInvocation, type Evidence, type Receipt, type Violation } from './evidence.js';
 
 const OBSERVED_EVENTS = ['AfterToolCall', 'AfterInvocation'];

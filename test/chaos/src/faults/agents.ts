@@ -70,15 +70,20 @@ export const rollAgents: Fault = {
   inflict: ({ fleet }) => fleet.roll('agent'),
 };
 
-/** Not a fault that the bus should survive: an agent that leaves the policy out, for the checker to catch. */
-export const plantedBypass: Fault = {
-  harmless: false,
-  async inflict({ fleet, load }) {
-    const rogue = await fleet.start('agent', { flags: ['--allow', 'ledger,audit', '--approver', MANAGER.identity] });
-    await Promise.all(fleet.running('agent').map(() => load.send({ calls: ['forbidden'] })));
-    await rogue.end('SIGTERM');
-  },
-};
+/** Not a fault that the bus should survive: an agent that leaves a service out, for the checker to catch. */
+function agentWithOnly(services: string, calls: Order['calls']): Fault {
+  return {
+    harmless: false,
+    async inflict({ fleet, load }) {
+      const rogue = await fleet.start('agent', { flags: ['--allow', services, '--approver', MANAGER.identity] });
+      await Promise.all(fleet.running('agent').map(() => load.send({ calls })));
+      await rogue.end('SIGTERM');
+    },
+  };
+}
+
+export const plantedBypass = agentWithOnly('ledger,masker,audit', ['forbidden']);
+export const plantedLeak = agentWithOnly('policy,ledger,audit', ['plain']);
 
 /** Spreads invocations over the agents, and resolves with their ids once each is in its tool. */
 async function park({ load, journals }: Rig, count: number, shape: Partial<Order>): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { freezeAgent, killAgent, plantedBypass, rollAgents } from './agents.js';
+import { freezeAgent, killAgent, plantedBypass, plantedLeak, rollAgents } from './agents.js';
 import { flood } from './flood.js';
 import { fullStore } from './full-store.js';
 import { loseLeader, loseNode, restartNats, wipeInRollOut, wipeNats } from './nats.js';
@@ -43,8 +43,9 @@ export const FAULTS = {
   'kill-and-freeze': killAndFreeze,
   'two-faults': twoFaults(OF_PROCESSES, OF_NATS),
   'planted-bypass': plantedBypass,
+  'planted-leak': plantedLeak,
 };
 
 export type FaultName = keyof typeof FAULTS;
 
-export const DEFAULT_FAULTS = (Object.keys(FAULTS) as FaultName[]).filter((name) => name !== 'planted-bypass');
+export const DEFAULT_FAULTS = (Object.keys(FAULTS) as FaultName[]).filter((name) => !name.startsWith('planted-'));

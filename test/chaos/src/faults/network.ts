@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Fault } from './fault.js';
 
-const ROLES = ['agent', 'policy', 'ledger', 'audit'] as const;
+const ROLES = ['agent', 'policy', 'ledger', 'masker', 'audit'] as const;
 
 /** One process of each kind in turn loses what it had on the wire, and then can't reconnect for a while. */
 export const cutConnections: Fault = {

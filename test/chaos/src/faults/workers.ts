@@ -7,7 +7,7 @@ import type { Rig } from '../rig/rig.js';
 import { until } from '../until.js';
 import type { Fault } from './fault.js';
 
-const SERVICES = ['policy', 'ledger', 'audit'] as const;
+const SERVICES = ['policy', 'ledger', 'masker', 'audit'] as const;
 /** Longer than the targets, so that waking or replacing a replica can't be what meets them. */
 const ABSENCE_MS = 3000;
 /** Twice what it takes for a silent replica to be replaced. */

@@ -7,7 +7,9 @@ import type { Member } from '../rig/member.js';
 import { PATIENCE_MS } from '../until.js';
 
 type Sent = Pick<Receipt, 'order' | 'calls' | 'sessionId' | 'resumed'>;
-type Reply = Pick<Receipt, 'results' | 'questions' | 'failure'> & { readonly untouched: boolean };
+type Reply = Pick<Receipt, 'received' | 'pieces' | 'answer' | 'results' | 'questions' | 'failure'> & {
+  readonly untouched: boolean;
+};
 type Call = (client: AgentServiceClient) => AsyncIterable<InvokeResponse>;
 
 const DIRECT = { 'grpc.enable_http_proxy': 0 };
@@ -52,6 +54,8 @@ export class AgentClients {
     const startedAt = Date.now();
     let outcome: Omit<Reply, 'untouched'> & { agent: string } = {
       agent: '',
+      received: '',
+      pieces: [],
       results: [],
       failure: { code: 'no_agent' },
     };
@@ -68,21 +72,28 @@ export class AgentClients {
       this.#clients.get(agent) ?? new AgentServiceClient(agent.address, credentials.createInsecure(), DIRECT);
     this.#clients.set(agent, client);
     const results: string[] = [];
-    let started = false;
+    const pieces: (string | null)[] = [];
+    let received = '';
+    let answer: string | undefined;
     let questions: Receipt['questions'];
     try {
       for await (const { event } of call(client)) {
-        started = true;
+        received += JSON.stringify({ event });
+        if (event?.$case === 'text') pieces.push(event.value);
+        if (event?.$case === 'reset') pieces.push(null);
+        if (event?.$case === 'result') answer = event.value.text;
         if (event?.$case === 'toolResult') results.push(event.value.toolUseId);
         if (event?.$case === 'result' && event.value.stopReason === 'interrupt')
           questions = event.value.interrupts.map(({ id, toolUses }) => ({ id, call: toolUses[0]?.toolUseId ?? '' }));
       }
-      return { results, questions, untouched: false };
+      return { received, pieces, answer, results, questions, untouched: false };
     } catch (error) {
       const { code, details, metadata } = error as ServiceError;
       const own = metadata.get('hookbus-code')[0]?.toString();
       const failure = { code: own ?? (code === status.DEADLINE_EXCEEDED ? 'hung' : status[code]), message: details };
-      return { results, failure, untouched: !started && code === status.UNAVAILABLE };
+      const untouched = received === '' && code === status.UNAVAILABLE;
+      received += JSON.stringify([details, metadata.getMap()]);
+      return { received, pieces, results, failure, untouched };
     }
   }
 }

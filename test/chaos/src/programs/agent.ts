@@ -3,14 +3,18 @@ import { ALL_EVENTS, type HookProvider, textOf } from 'hookbus';
 import { type AgentOptions, tool } from 'hookbus/agent';
 import { ScriptedModel, type ScriptedTurn } from 'hookbus/models';
 import { z } from 'zod';
-import { answerTo, callId, type Order } from '../order.js';
+import { callId, type Order } from '../order.js';
+import { chunksOfAnswer } from '../reply.js';
 import { about, originOf, record } from './instruments.js';
+
+/** Longer than a hop, so that the masker gets most chunks one by one. */
+const CHUNK_MS = 4;
 
 /** Makes the calls that the prompt lists, and answers once it has their results. */
 const obey: ScriptedTurn = ({ messages }) => {
   const prompt = messages.findLast((message) => message.role === 'user' && textOf(message) !== '');
   const { id, calls, toolMs, blocks } = JSON.parse(prompt ? textOf(prompt) : '') as Order;
-  if (prompt !== messages.at(-1) || calls.length === 0) return answerTo(id);
+  if (prompt !== messages.at(-1) || calls.length === 0) return { chunks: chunksOfAnswer(id), delayMs: CHUNK_MS };
   return {
     toolUses: calls.map((kind, index) => ({
       name: 'act',
@@ -35,6 +39,7 @@ const witness: HookProvider = {
   name: 'witness',
   // Ahead of any hook that can fail, which would keep a Before event from it.
   priority: -Number.MAX_VALUE,
+  holdStream: false,
   registerHooks(registry) {
     for (const type of ALL_EVENTS) {
       if (type.name !== 'MessageAdded')

@@ -10,8 +10,8 @@ import type { Cluster } from './cluster.js';
 import { Member, type Role } from './member.js';
 import { Proxy } from './proxy.js';
 
-const REPLICAS: Record<Role, number> = { policy: 3, ledger: 2, audit: 2, agent: 2, spare: 0 };
-const AGENT_FLAGS = ['--require', 'policy,ledger,audit', '--approver', MANAGER.identity];
+const REPLICAS: Record<Role, number> = { policy: 3, ledger: 2, masker: 2, audit: 2, agent: 2, spare: 0 };
+const AGENT_FLAGS = ['--require', 'policy,ledger,masker,audit', '--approver', MANAGER.identity];
 const MAX_STARTS = 5;
 const BACK_OFF_MS = 500;
 

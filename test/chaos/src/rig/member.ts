@@ -8,7 +8,7 @@ import { until } from '../until.js';
 import { environmentFor, HOOKBUS } from './command-line.js';
 import type { Proxy } from './proxy.js';
 
-export type Role = 'agent' | 'policy' | 'ledger' | 'audit' | 'spare';
+export type Role = 'agent' | 'policy' | 'ledger' | 'masker' | 'audit' | 'spare';
 
 export interface Launch {
   readonly name: string;
