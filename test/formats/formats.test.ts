@@ -35,6 +35,19 @@ test.concurrent("format 2: a conversation is still its owner's alone", async ({ 
   expect(texts(agent.messages)).toEqual(['Hello', 'Hello, Ada', 'Again', 'ok']);
 });
 
+test.concurrent('format 4: a conversation keeps a state from before its window', async ({ rig, expect }) => {
+  await load(rig, 'conversation-with-state', 4);
+  for (const prompt of ['three', 'four']) {
+    const { sessions } = await rig.bus();
+    const agent = chatAgent({ sessionId: 'stateful', hooks: [new SessionManager({ store: sessions })] });
+    await agent.invoke(prompt, { identity: 'ada' });
+    expect(agent.conversationState).toEqual({ keeper: { key: Uint8Array.of(0, 255), $found: ['half \ud83d'] } });
+  }
+  const { transcript, history } = await (await rig.bus()).sessions.get({ agent: 'agent', sessionId: 'stateful' });
+  expect(texts(transcript)).toEqual(['one', 'ok', 'two', 'ok', 'three', 'ok', 'four', 'ok']);
+  expect(history).toEqual(transcript.slice(2));
+});
+
 describe.concurrent('format 1', () => {
   test("an operator's orders are still in force", async ({ rig, expect }) => {
     await load(rig, 'orders');

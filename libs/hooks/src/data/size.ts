@@ -5,6 +5,8 @@ export const MAX_EVENT_BYTES = 32 * 1024 * 1024;
 
 const BYTES_PER_TOKEN = 4;
 const TOKENS_PER_ATTACHMENT = 1600;
+/** A shorter list is summed as quickly as it is recognised. */
+const LONG_LIST = 32;
 
 /** About how many bytes a value takes up. */
 export const sizeOf = measurer((bytes) => bytes.length);
@@ -21,6 +23,8 @@ export function estimateTokens(request: { messages: unknown; toolSpecs?: unknown
 /** Remembers the weight of each item of a list, so a long conversation is walked only once. */
 function measurer(weighBytes: (bytes: Uint8Array) => number): (value: unknown) => number {
   const known = new WeakMap<object, number>();
+  /** By its first item, the latest long list. */
+  const latestLists = new WeakMap<object, { items: readonly unknown[]; weight: number }>();
 
   function weigh(value: unknown): number {
     if (typeof value === 'string') return Buffer.byteLength(value);
@@ -42,6 +46,16 @@ function measurer(weighBytes: (bytes: Uint8Array) => number): (value: unknown) =
     return weight;
   }
 
-  const weighList = (items: unknown[]) => items.reduce((total: number, item) => total + recall(item, weigh), 2);
+  /** A history is mostly the last one with more at its end, and comparing is far cheaper than looking up. */
+  function weighList(items: readonly unknown[]): number {
+    const first = items.length >= LONG_LIST && typeof items[0] === 'object' && items[0];
+    const latest = first && latestLists.get(first);
+    const start = latest && latest.items.every((item, index) => item === items[index]) ? latest : undefined;
+    let weight = start?.weight ?? 2;
+    for (let index = start?.items.length ?? 0; index < items.length; index++) weight += recall(items[index], weigh);
+    if (first) latestLists.set(first, { items: items.slice(), weight });
+    return weight;
+  }
+
   return (value) => (Array.isArray(value) ? recall(value, weighList) : weigh(value));
 }

@@ -159,3 +159,18 @@ test.for(['() => ({ ok: false })', '() => ({ safe: false, reason: "x" })', '() =
     expect(await hook('callback', source).run(call, new Halt())).toEqual(INVALID);
   },
 );
+
+test('the same rewrite of a message is the same value in a later invocation, and another rewrite is not', async () => {
+  const messages = ['secret', 'plain'].map((text) => ({ role: 'user', content: [{ text }] }));
+  let mask = '[1]';
+  const redactor = hook('callback', (event) => void (event.messages[0].content[0].text = mask), 'BeforeModelCall');
+  const rewrite = async () => {
+    const turn = { id: 'e', stepId: 's', context: { ...context }, fields: { messages } };
+    return (await redactor.run(turn, new Halt())).changes.messages;
+  };
+  const [first, second] = [await rewrite(), await rewrite()];
+  expect(second[0]).toBe(first[0]);
+  expect(second[1]).toBe(messages[1]);
+  mask = '[2]';
+  expect([first, await rewrite(), messages].map(([{ content }]) => content[0].text)).toEqual(['[1]', '[2]', 'secret']);
+});
