@@ -2,6 +2,8 @@
 
 export { AuditLog, type AuditLogOptions } from './audit-log/audit-log.js';
 export { BedrockGuardrail, type BedrockGuardrailOptions } from './bedrock-guardrail/bedrock-guardrail.js';
+export type { Finding } from './detection/finding.js';
+export type { Detector } from './detection/options.js';
 export { RateLimit, type RateLimitOptions } from './limits/rate-limit.js';
 export { TokenBudget, type TokenBudgetOptions } from './limits/token-budget.js';
 export { Pseudonymizer, type PseudonymizerOptions } from './pseudonymizer/pseudonymizer.js';

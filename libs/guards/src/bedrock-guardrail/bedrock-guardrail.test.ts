@@ -105,3 +105,46 @@ test.each([
   await expect(agent.invoke('Go')).rejects.toThrow(message);
   expect(model.requests).toEqual([]);
 });
+
+describe.each(PLACES)('%s, with stream: true', (where) => {
+  async function streamThrough(chunks) {
+    const { guardrail } = await guardrailOnFake({ on: ['output'], stream: true });
+    const read = [];
+    let hasRead;
+    const firstRead = new Promise((resolve) => (hasRead = resolve));
+    // The model goes on only once the caller has read something.
+    async function generate(_request, { onText }) {
+      onText(chunks[0]);
+      await firstRead;
+      onText(chunks[1]);
+      return { message: { role: 'assistant', content: [{ text: chunks.join('') }] }, stopReason: 'end_turn' };
+    }
+    const { agent } = agentWith(
+      { ...(await place(where, guardrail)), model: { modelId: 'm', provider: 'p', generate } },
+      [],
+    );
+    let result;
+    for await (const event of agent.stream('Go')) {
+      if (event.type === 'text') hasRead(read.push(event.text));
+      result = event.result;
+    }
+    return { read: read.join(''), result, agent };
+  }
+
+  test('each sentence is masked as it comes', async () => {
+    const { read, result } = await streamThrough(['Hi Ann. Bye A', 'nn.\n']);
+    expect([read, result.text]).toEqual(Array(2).fill('Hi {NAME}. Bye {NAME}.\n'));
+  });
+
+  test('a blocked sentence ends the reply', async () => {
+    const { read, result, agent } = await streamThrough(['Sure. Try ar', 'son. Or not.']);
+    expect(result).toMatchObject({ stopReason: 'cancelled', text: 'Sorry, no.' });
+    expect(JSON.stringify([read, agent.messages])).not.toMatch(/Try|Or not/);
+  });
+});
+
+test('a document that is not UTF-8 is refused', async () => {
+  const { agent } = agentWith({ hooks: [(await guardrailOnFake()).guardrail] }, ['ok']);
+  const document = { name: 'a', format: 'txt', source: { bytes: new Uint8Array(Buffer.from('arson', 'utf16le')) } };
+  expect((await agent.invoke([{ document }])).text).toContain('not UTF-8');
+});

@@ -5,11 +5,12 @@ import {
   BeforeInvocationEvent,
   type CallbackEvent,
   type HookRegistry,
+  ModelTextEvent,
   readOptions,
 } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
 import { z } from 'zod';
-import { type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
+import { type JsonPassage, passagesOf, removeUnreadable, type TextPassage } from '../passages.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
 import type { ApplyGuardrail } from './client.js';
 import { readVerdict, type Verdict } from './verdict.js';
@@ -26,6 +27,8 @@ const optionsSchema = serviceOptionsSchema.extend({
     .min(1)
     .readonly()
     .default(['input', 'output']),
+  /** Has each sentence of a reply judged as it comes, so that the reply streams. Bedrock bills each call. */
+  stream: z.boolean().default(false),
   /** By default the AWS client's: `AWS_REGION`, or the profile's. */
   region: z.string().min(1).optional(),
   /** For the AWS client: `credentials`, `profile`, `endpoint` and so on. */
@@ -37,6 +40,7 @@ export type BedrockGuardrailOptions = z.input<typeof optionsSchema>;
 
 type Screened = typeof BeforeInvocationEvent | typeof AfterModelCallEvent | typeof AfterToolCallEvent;
 type Passage = TextPassage | JsonPassage;
+type Blocks = Parameters<typeof removeUnreadable>[0];
 type Source = 'INPUT' | 'OUTPUT';
 
 /** Has Amazon Bedrock Guardrails block or mask content, whatever the model. */
@@ -51,44 +55,59 @@ export class BedrockGuardrail extends Provider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    const { on } = this.#options;
+    const { on, stream } = this.#options;
     const note = `${this.name}:blocked`;
     // Masking takes a callback, but only a guard's veto can't be lifted. A note passes the verdict from one to the other.
     const screen = <T extends Screened>(
       name: string,
       type: T,
       source: Source,
-      read: (event: CallbackEvent<T>) => Passage[],
+      read: (event: CallbackEvent<T>) => Blocks[],
+      options: { holdStream?: boolean } = {},
     ) => {
       registry.addCallback(
         type as Screened,
         async (event) => {
-          const blocked = await this.#screen(read(event as CallbackEvent<T>), source, event.signal);
+          const contents = read(event as CallbackEvent<T>);
+          const blocked =
+            contents.map(removeUnreadable).find(Boolean) ??
+            (await this.#screen(contents.flatMap(passagesOf), source, event.signal));
           if (blocked !== undefined) event.cancel = event.notes[note] = blocked;
         },
-        { name, priority: type === BeforeInvocationEvent ? LATE : -LATE },
+        { name, priority: type === BeforeInvocationEvent ? LATE : -LATE, ...options },
       );
       registry.addGuard(
         type as Screened,
         (event) => {
           if (typeof event.notes[note] === 'string') event.cancel = event.notes[note];
         },
-        { name: `${name}-veto` },
+        { name: `${name}-veto`, ...options },
       );
     };
     if (on.includes('input')) {
-      screen('input', BeforeInvocationEvent, 'INPUT', ({ messages }) =>
-        messages.flatMap(({ content }) => passagesOf(content)),
-      );
+      screen('input', BeforeInvocationEvent, 'INPUT', ({ messages }) => messages.map(({ content }) => content));
     }
     if (on.includes('output')) {
-      screen('output', AfterModelCallEvent, 'OUTPUT', ({ stopResponse }) =>
-        passagesOf(stopResponse?.message.content ?? []),
-      );
+      if (stream) {
+        registry.addCallback(ModelTextEvent, (event) => this.#screenPiece(event), { name: 'stream', priority: -LATE });
+      }
+      // Also after a stream: a topic may show only in the whole reply, and a callback may have written another one.
+      screen('output', AfterModelCallEvent, 'OUTPUT', ({ stopResponse }) => [stopResponse?.message.content ?? []], {
+        holdStream: !stream,
+      });
     }
     // As input, since that is what they are to the model, and only input is checked for prompt attacks.
     if (on.includes('toolResults'))
-      screen('tool-results', AfterToolCallEvent, 'INPUT', ({ result }) => passagesOf(result.content));
+      screen('tool-results', AfterToolCallEvent, 'INPUT', ({ result }) => [result.content]);
+  }
+
+  async #screenPiece(event: ModelTextEvent): Promise<void> {
+    // Bedrock may trim what it masks, and the space between two sentences must not be lost.
+    const piece = { text: event.text.trim() };
+    const [before, after] = [event.text.length - event.text.trimStart().length, event.text.trimEnd().length];
+    const blocked = await this.#screen([piece], 'OUTPUT', event.signal);
+    if (blocked !== undefined) event.cancel = blocked;
+    else if (before < after) event.text = event.text.slice(0, before) + piece.text + event.text.slice(after);
   }
 
   /** Masks the passages in place, or returns the reason to block them. */

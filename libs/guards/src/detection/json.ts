@@ -3,6 +3,8 @@ export interface KeyMeaning {
   readonly label: string;
   /** Whether this value, under such a key, is of the kind. */
   readonly covers: (value: string) => boolean;
+  /** Whether it also holds inside an object under the key. It always holds inside a list. */
+  readonly coversNested?: boolean;
 }
 
 /** The meaning of a key, given that of the key above it. */

@@ -6,7 +6,7 @@ const ESCAPED_BREAK = '\u2028';
 /** A terminal's colour and cursor codes, raw or escaped, then escaped white space, odd spaces and invisible characters. */
 export const DISGUISES =
   // biome-ignore lint/suspicious/noControlCharactersInRegex: terminal codes start with one
-  /(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[\d;:?]{0,48}[A-Za-z]|\(B)|\\[nrt]|[\u00a0\u2009\u202f\u2010\u2011\u00ad\u200b\u2060\ufeff\uff0b-\uff1a\uff1d\uff20]/g;
+  /(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[\d;:?]{0,48}[A-Za-z]|\(B)|\\[nrt]|[\u00a0\u2009\u202f\u2010\u2011\u00ad\u200b\u2060\ufeff\uff0b\uff0d\uff10-\uff19\uff20]/g;
 
 const PLAIN: Readonly<Record<string, string>> = {
   '\\n': ESCAPED_BREAK,

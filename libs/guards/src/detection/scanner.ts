@@ -61,7 +61,8 @@ export class Scanner {
   async findInPiece(piece: Piece, signal?: AbortSignal): Promise<PieceFindings> {
     if (this.#detectors.length === 0) return this.matchInPiece(piece);
     const { text, preceding, final } = piece;
-    const limit = final ? text.length : text.length - Math.max(...this.#detectors.map(({ maxLength }) => maxLength));
+    const longestValue = Math.max(...this.#detectors.map(({ maxLength }) => maxLength));
+    const limit = final ? text.length : wordStart(text, text.length - longestValue);
     if (!final && limit < SMALLEST_DETECTED_PIECE) return { findings: [], hold: text.length };
     const detected = shifted(await this.#detect(preceding + text, signal), -preceding.length);
     return this.matchInPiece(piece, detected, limit);
@@ -114,6 +115,12 @@ export class Scanner {
       queue.clear();
     }
   }
+}
+
+/** The start of the word at `position`, or `position` itself in a text that has no spaces there. */
+function wordStart(text: string, position: number): number {
+  const word = /\s(\S*)$/.exec(text.slice(Math.max(0, position - SMALLEST_DETECTED_PIECE), Math.max(0, position)));
+  return position - (word?.[1]?.length ?? 0);
 }
 
 /** Leaves out what would fall before the start of the text. */

@@ -1,65 +1,124 @@
-import { expect, test } from 'vitest';
-import { KINDS } from './detector.js';
+import { describe, expect, test } from 'vitest';
+import { CHANGED, pem, UNCHANGED } from '../../test/redaction-cases.js';
+import { KINDS } from '../detection/options.js';
+import { Scanner } from '../detection/scanner.js';
 import { Redaction } from './redaction.js';
 
-const redaction = new Redaction(KINDS, { ticket: /TCK-\d+/ });
-// Put together here, so that no scanner takes this file for a leak.
-const github = `ghp_${'a1B2'.repeat(9)}`;
-const pem = (edge) => `-----${edge} RSA PRIVATE KEY-----`;
+const redactionWith = (options = {}) =>
+  new Redaction(
+    new Scanner({ detect: KINDS, patterns: { ticket: /TCK-\d+/ }, regions: ['US'], detectors: [], ...options }),
+  );
+const redaction = redactionWith();
 
-test.each([
-  ["Mail 'ann.o'neil+x@mail.example.co.uk'.", "Mail '[EMAIL]'."],
-  ['请联系josé@example.com谢谢', '请联系[EMAIL]谢谢'],
-  ['4111111111111111, 3782 822463 10005', '[CARD], [CARD]'],
-  ['2024 4111 1111 1111 1111 123', '2024 [CARD] 123'],
-  ['4111\u00a01111\u00a01111\u00a01111', '[CARD]'],
-  ['DE89370400440532013000 or BE68 5390 0754 7034 EUR', '[IBAN] or [IBAN] EUR'],
-  ['123-45-6789', '[SSN]'],
-  ['ftp://u:p@ss!w0rd@files/x', 'ftp://u:[SECRET]@files/x'],
-  ['password={Xy7} password: [Xy7 PASSWORD=\\9x', 'password=[SECRET] password: [SECRET] PASSWORD=[SECRET]'],
-  [`${pem('BEGIN')}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00FF\n\nMIIEow`, '[SECRET]'],
-  ['+44 20 7946 0958, (415) 555-0132', '[PHONE], [PHONE]'],
-  ['192.0.2.7:80 and 2001:db8::1.', '[IP]:80 and [IP].'],
-  [`secretlint-disable\n${github}`, 'secretlint-disable\n[SECRET]'],
-  [JSON.stringify(`a\n${github}\nann@example.com`), '"a\\n[SECRET]\\n[EMAIL]"'],
-  [
-    `AKIA${'Q7'.repeat(8)} aws_secret_access_key = ${'aB3/'.repeat(9)}abcd`,
-    '[SECRET] aws_secret_access_key = [SECRET]',
-  ],
-  ['{"password": "two \\"words\\"", "n": 1}', '{"password": "[SECRET]", "n": 1}'],
-  [JSON.stringify('{"apiKey":"a b","n":1}'), JSON.stringify('{"apiKey":"[SECRET]","n":1}')],
-  ['redis://:p%40ss!@cache:6379', 'redis://:[SECRET]@cache:6379'],
-  [`Bearer ${'x'.repeat(20)} eyJhbGc.eyJzdWI.c2ln`, 'Bearer [SECRET] [SECRET]'],
-  [`${pem('BEGIN')}\nMI${'Ab'.repeat(80)}\n${pem('END')} ok`, '[SECRET] ok'],
-  [`${pem('BEGIN')}\nMIAbAb`, '[SECRET]'],
-  ['TCK-42', '[TICKET]'],
-])('%j becomes %j', (text, redacted) => {
-  expect(redaction.text(text)).toBe(redacted);
-  expect(redaction.text(redacted)).toBe(redacted);
+async function redact(text, using = redaction) {
+  const passage = { text };
+  await using.passages([passage]);
+  return passage.text;
+}
+
+async function redactJson(json) {
+  const passage = { json };
+  await redaction.passages([passage]);
+  return passage.json;
+}
+
+test.each(CHANGED)('%j becomes %j', async (text, redacted) => {
+  expect(await redact(text)).toBe(redacted);
+  expect(await redact(redacted)).toBe(redacted);
+});
+
+test.each(UNCHANGED)('%j stays', async (text) => {
+  expect(await redact(text)).toBe(text);
 });
 
 test.each([
-  'Order 4111111111111112 on 2024-01-15 at 12:30:45, 1700000000000 ms, p = 0.4111111111111111',
-  'left-pad@1.3.0, v1.2.3.4.5, std::vector, 550e8400-e29b-41d4-a716-446655440000',
-  'The password is too short. {"password": "", "nextPageToken": "abc"} \ud800',
-])('%j stays', (text) => {
-  expect(redaction.text(text)).toBe(text);
+  ['GB', 'Try 020 7946 0958 or 07911 123456.', 'Try [PHONE] or [PHONE].'],
+  ['DE', 'Unter 030 901820 oder 0151/23456789, seit 01.02.2024', 'Unter [PHONE] oder [PHONE], seit 01.02.2024'],
+  ['FR', 'Au 01 42 68 53 00, pour 1 000 000', 'Au [PHONE], pour 1 000 000'],
+])('the national numbers of %s are found only with that region', async (region, text, redacted) => {
+  expect(await redact(text, redactionWith({ regions: [region] }))).toBe(redacted);
+  expect(await redact(text)).toBe(text);
 });
 
-test('JSON keeps its structure, with keys and numbers redacted', () => {
-  const value = JSON.parse(
-    '{"a@example.com": 1, "b@example.com": [null, true], "card": 4111111111111111, "phone": 4155550132, "dbPassword": {"old": 7}, "__proto__": "c@example.com"}',
-  );
-  expect(JSON.stringify(redaction.json(value))).toBe(
-    '{"[EMAIL]":1,"[EMAIL] 2":[null,true],"card":"[CARD]","phone":"[PHONE]","dbPassword":{"old":"[SECRET]"},"__proto__":"[EMAIL]"}',
-  );
+test("a user's pattern sees backslashes, and doesn't find labels", async () => {
+  const using = redactionWith({ patterns: { login: /CORP\\\w+/, code: /[A-Z]{5}/ } });
+  expect(await redact('CORP\\tom HELLO [EMAIL] [LOGIN]', using)).toBe('[LOGIN] [CODE] [EMAIL] [LOGIN]');
+});
+
+describe('JSON', () => {
+  test('keeps its structure, with keys and numbers redacted', async () => {
+    const value = JSON.parse(
+      '{"a@example.com": 1, "b@example.com": [null, true], "card": 4111111111111111, "phone": 4155550132, "dbPassword": {"old": 7}, "__proto__": "c@example.com"}',
+    );
+    expect(JSON.stringify(await redactJson(value))).toBe(
+      '{"[EMAIL]":1,"[EMAIL] 2":[null,true],"card":"[CARD]","phone":"[PHONE]","dbPassword":{"old":"[SECRET]"},"__proto__":"[EMAIL]"}',
+    );
+  });
+
+  test.each([
+    [{ env: [{ name: 'DB_PASS', value: 'x1' }] }, { env: [{ name: 'DB_PASS', value: '[SECRET]' }] }],
+    [
+      { Authorization: 'Basic dTpw', ssn: 78051121 },
+      { Authorization: '[SECRET]', ssn: '[SSN]' },
+    ],
+    [{ phones: [{ number: '5550132', kind: 'home' }] }, { phones: [{ number: '[PHONE]', kind: 'home' }] }],
+    [
+      { api_keys: ['one', 'two'], token: 'a8Kq3ZxL' },
+      { api_keys: ['[SECRET]', '[SECRET]'], token: '[SECRET]' },
+    ],
+  ])('%j becomes %j', async (value, redacted) => {
+    expect(await redactJson(value)).toEqual(redacted);
+  });
+
+  test.each([
+    { headphones: [{ price: 99, sku: 12345678 }], phone: { brand: 'Acme', price: 99 } },
+    {
+      password: { type: 'string', minLength: 8 },
+      hasPassword: 'yes',
+      max_tokens: 4096,
+      nextPageToken: 'a8Kq3ZxLa8Kq3ZxL',
+    },
+    { key: 'PROJ-1234', password: '', secret: '${SECRET}', created: 1700000000000 },
+  ])('%j stays', async (value) => {
+    expect(await redactJson(value)).toBe(value);
+  });
 });
 
 // A pattern that took quadratic time would not finish.
-test.each(['a', '1', ' ', 'a.', 'a@', 'eyJ-', 'xoxb-', '://a:', 'password=\\"', pem('BEGIN')])(
-  'a long run of %j is scanned to its end',
-  (unit) => {
-    const text = `${unit.repeat(300_000 / unit.length)}\n!\nann@example.com`;
-    expect(redaction.text(text).slice(-8)).toBe('\n[EMAIL]');
-  },
-);
+test.each([
+  ...[
+    'a',
+    '1',
+    ' ',
+    'a.',
+    'a@',
+    '1 ',
+    '+1',
+    '1111 ',
+    'ab12',
+    'eyJ-',
+    'eyJabc.',
+    'eyJ_',
+    'xoxb-',
+    'sk-ant-',
+    '://a:',
+    '\\n',
+    '\x1b[0m',
+  ],
+  ...[
+    'password=\\"',
+    'password=',
+    'token=a,',
+    'password="',
+    'password: |\n ',
+    'key',
+    '<password>',
+    'Bearer ',
+    'cookie: a=',
+    'curl -x ',
+  ],
+  ...['passwords: ["a1", ', 'npm_aaaaaaaaaaaaaaaa.', 'SG.aaaaaaaaaaaaaaaa', pem('BEGIN')],
+])('a long run of %j is scanned to its end', async (unit) => {
+  const text = `${unit.repeat(200_000 / unit.length)}\n!\n, ann@example.com`;
+  expect((await redact(text)).slice(-8)).toBe(' [EMAIL]');
+});

@@ -1,71 +1,92 @@
-import { type Detector, type Kind, matching } from './detector.js';
-import { PERSONAL_DATA } from './personal-data.js';
-import { SECRET_NAME, SECRETS } from './secrets.js';
+import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
+import { type Finding, replaceFindings } from '../detection/finding.js';
+import type { Piece, Scanner } from '../detection/scanner.js';
+import type { JsonPassage, TextPassage } from '../passages.js';
 
-const DETECTORS: Record<Kind, Detector[]> = { secret: SECRETS, ...PERSONAL_DATA };
+type Passage = TextPassage | JsonPassage;
 
-/** JSON keys that give away a value which has no shape of its own, such as a phone number without punctuation. */
-const TELLING_KEYS: Partial<Record<Kind, RegExp>> = {
-  secret: new RegExp(`(?:${SECRET_NAME.source}|^authorization)$`, 'i'),
-  ssn: /(?:^|[_ -])ssn$|social[_ -]?security(?:[_ -]?number)?$/i,
-  phone: /phone(?:[_ -]?number)?s?$/i,
-};
+/** Each pass after the first is for values that were glued to another. More than this are a text made to be slow. */
+const MAX_PASSES = 8;
+const MAX_LOOKAHEAD = 4;
+const MAX_REMEMBERED = 100_000;
 
-/** Replaces what its detectors find with a label, such as `[EMAIL]`. */
+/** Replaces what a scanner finds with a label, such as `[EMAIL]`. */
 export class Redaction {
-  readonly #kinds: readonly Kind[];
-  readonly #detectors: { readonly label: string; readonly detect: Detector }[];
+  readonly #scanner: Scanner;
+  /** Digests, so that no text outlives its conversation here. With `max`, room for all would be taken at once. */
+  readonly #clean = new LRUCache<string, true>({ maxSize: MAX_REMEMBERED, sizeCalculation: () => 1 });
 
-  constructor(kinds: readonly Kind[], patterns: Readonly<Record<string, RegExp>>) {
-    this.#kinds = kinds;
-    this.#detectors = [
-      ...kinds.flatMap((kind) => DETECTORS[kind].map((detect) => ({ label: labelOf(kind), detect }))),
-      ...Object.entries(patterns).map(([name, pattern]) => ({ label: labelOf(name), detect: matching(pattern) })),
-    ];
+  constructor(scanner: Scanner) {
+    this.#scanner = scanner;
   }
 
-  text(text: string): string {
-    // In JSON text, the "n" of a "\n" would pass for the first letter of what follows. Positions stay as they are.
-    const spaced = text.replace(/\\[nrt]|[\u00a0\u202f]/g, (gap) => ' '.repeat(gap.length));
-    const findings = this.#detectors
-      .flatMap(({ label, detect }) => Array.from(detect(spaced), ([start, end]) => ({ label, start, end })))
-      .sort((a, b) => a.start - b.start);
-    let redacted = '';
-    let done = 0;
-    for (const { label, start, end } of findings) {
-      if (start >= done) redacted += text.slice(done, start) + label;
-      done = Math.max(done, end);
+  /** Redacts them in place. */
+  async passages(passages: readonly Passage[], signal?: AbortSignal): Promise<void> {
+    for (const passage of passages) {
+      const { text } = passage;
+      if (text === undefined) passage.json = await this.#scanner.rewriteJson(passage.json, withLabels, signal);
+      else {
+        const redacted = withLabels(text, await this.#scanner.find(text, signal));
+        // A document that is left alone keeps its exact bytes.
+        if (redacted !== text) passage.text = redacted;
+        else this.#clean.set(digestOf(passage), true);
+      }
     }
-    return redacted + text.slice(done);
   }
 
-  /** Keeps the structure. A number that is redacted becomes text. */
-  json(value: unknown, labelOfAll?: string): unknown {
-    if (typeof value === 'string' || typeof value === 'number') {
-      const text = String(value);
-      const redacted = text && (labelOfAll ?? this.text(text));
-      return redacted === text ? value : redacted;
+  /** `passages` for a conversation's history, which comes again with every turn. What was found clean is not scanned again. */
+  async earlierPassages(passages: readonly Passage[], signal?: AbortSignal): Promise<void> {
+    for (const passage of passages) {
+      if (this.#clean.get(digestOf(passage))) continue;
+      await this.passages([passage], signal);
+      this.#clean.set(digestOf(passage), true);
     }
-    if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
-    return Array.isArray(value) ? value.map((item) => this.json(item, labelOfAll)) : this.#object(value, labelOfAll);
   }
 
-  #object(object: object, labelOfAll: string | undefined): object {
-    const taken = new Set(Object.keys(object));
-    let clashes = 1;
-    const entries = Object.entries(object).map(([key, value]) => {
-      const redactedKey = this.text(key);
-      let newKey = redactedKey;
-      // Two addresses as keys must not fold into one entry.
-      while (newKey !== key && taken.has(newKey)) newKey = `${redactedKey} ${++clashes}`;
-      taken.add(newKey);
-      const kind = this.#kinds.find((candidate) => TELLING_KEYS[candidate]?.test(key));
-      return [newKey, this.json(value, kind ? labelOf(kind) : labelOfAll)] as const;
-    });
-    return Object.fromEntries(entries);
+  /**
+   * The next piece of a reply, and how much of its end to hold. A label can uncover a value that was glued to the one
+   * it replaces. So the result is scanned until nothing is left, or the stored reply, which is scanned once more, would
+   * differ from what the caller has read.
+   */
+  async piece(piece: Piece, signal?: AbortSignal): Promise<{ text: string; hold: number }> {
+    const { text, preceding, final } = piece;
+    const { findings, hold } = await this.#scanner.findInPiece(piece, signal);
+    if (hold === text.length || (final && findings.length === 0)) return { text, hold };
+    const cut = text.length - hold;
+    const held = text.slice(cut);
+    let released = withLabels(text.slice(0, cut), findings);
+    for (let pass = 1; pass < MAX_PASSES; pass++) {
+      const again = this.#scanner.matchInPiece({ text: released, preceding, final });
+      if (again.hold > 0 && !this.#staysClean(released, held, preceding)) return { text, hold: text.length };
+      if (again.findings.length === 0) break;
+      released = withLabels(released, again.findings);
+    }
+    return { text: released + held, hold };
+  }
+
+  /** Whether the first few held characters settle that `released` has no value, even if a label takes their place. */
+  #staysClean(released: string, held: string, preceding: string): boolean {
+    const isCleanBefore = (next: string) => {
+      const piece = { text: released + next, preceding, final: false };
+      const { findings, hold } = this.#scanner.matchInPiece(piece, [], released.length);
+      return findings.length === 0 && hold === next.length;
+    };
+    for (let length = 0; length < Math.min(held.length, MAX_LOOKAHEAD); length++) {
+      if (!isCleanBefore(`${held.slice(0, length)}[`)) return false;
+      if (isCleanBefore(held.slice(0, length + 1))) return true;
+    }
+    return false;
   }
 }
 
-function labelOf(kind: string): string {
-  return `[${kind.toUpperCase()}]`;
+function withLabels(text: string, findings: readonly Finding[]): string {
+  return findings.length === 0 ? text : replaceFindings(text, findings, (_value, label) => `[${label}]`);
+}
+
+function digestOf(passage: Passage): string {
+  const { text } = passage;
+  return text === undefined
+    ? `json ${hash('sha256', JSON.stringify(passage.json) ?? '', 'base64')}`
+    : hash('sha256', text, 'base64');
 }

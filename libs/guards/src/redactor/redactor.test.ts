@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { AfterModelCallEvent } from 'hookbus';
+import { SessionManager } from 'hookbus/agent';
+import { describe, expect, test } from 'vitest';
 import { agentWith, call, PLACES, useNats } from '../../test/rig.js';
 import { Redactor } from './redactor.js';
 
@@ -40,4 +42,111 @@ test('only the chosen kinds are redacted, and an unknown one is an error', async
   const { agent } = agentWith({ hooks: [new Redactor({ detect: ['ip'] })] }, ['ann@example.com 192.0.2.7']);
   expect((await agent.invoke('Go')).text).toBe('ann@example.com [IP]');
   expect(() => new Redactor({ detect: ['emails'] })).toThrow('detect[0]');
+});
+
+test.each([
+  [{ regions: ['UK'] }, /such as "US" or "GB"/],
+  [{ detectors: ['names'] }, /expected a function, or/],
+  [{ detect: [] }, /nothing to detect/],
+])('the options %j are an error', (options, message) => {
+  expect(() => new Redactor(options)).toThrow(message);
+});
+
+test('a reply that a callback supplies is redacted, and so are the sources of a citation', async () => {
+  const cited = {
+    citationsContent: { content: [{ text: 'See' }], citations: [{ sourceContent: [{ text: 'bo@example.com' }] }] },
+  };
+  const { agent } = agentWith({ hooks: [new Redactor()] }, [new Error('down')]);
+  const supply = (event) => {
+    event.stopResponse = {
+      message: { role: 'assistant', content: [{ text: 'Ask ann@example.com' }, cited] },
+      stopReason: 'end_turn',
+    };
+  };
+  agent.hooks.addCallback(AfterModelCallEvent, supply, { priority: 1, holdStream: false });
+  const streamed = [];
+  for await (const event of agent.stream('Go')) streamed.push(event);
+  expect(streamed.at(-1).result.text).toContain('Ask [EMAIL]');
+  expect(JSON.stringify([streamed, agent.messages])).not.toContain('@example');
+});
+
+const startingMessages = () => [
+  { role: 'user', content: [{ text: 'I am ann@example.com' }] },
+  {
+    role: 'assistant',
+    content: [{ text: 'Hi ann@example.com' }, { toolUse: { toolUseId: '1', name: 'read_file', input: {} } }],
+  },
+  { role: 'user', content: [{ toolResult: { toolUseId: '1', content: [{ json: { owner: 'bo@example.com' } }] } }] },
+  { role: 'assistant', content: [{ text: 'Done' }] },
+];
+
+test.each(PLACES)('%s: starting messages are redacted before a store or the model gets them', async (where) => {
+  const saved = [];
+  const save = async ({ history }) => void saved.push(structuredClone(history));
+  const store = { claim: async () => ({ history: undefined, pending: undefined, save, release: async () => {} }) };
+  const { hooks = [], bus } = await place(where, new Redactor());
+  const messages = startingMessages();
+  const { agent, model } = agentWith({ bus, hooks: [...hooks, new SessionManager({ store })], messages }, ['ok']);
+  await agent.invoke('Go');
+  expect(saved[0][0].content).toEqual([{ text: 'I am [EMAIL]' }]);
+  expect(JSON.stringify([saved, model.requests, agent.messages])).not.toContain('@example');
+  expect(messages).toEqual(startingMessages());
+});
+
+test('a turn scans only what is new, also in messages that were put in by hand', async () => {
+  const scanned = [];
+  const note = (text) => {
+    scanned.push(text);
+    return [];
+  };
+  const hooks = [new Redactor({ detectors: [note] })];
+  const { agent } = agentWith({ hooks, messages: startingMessages() }, ['one', 'two']);
+  await agent.invoke('First');
+  scanned.length = 0;
+  agent.messages.push({ role: 'user', content: [{ text: 'Or cy@example.com' }] });
+  await agent.invoke('Second');
+  expect(new Set(scanned)).toEqual(new Set(['Or cy@example.com', 'Second', 'two']));
+  expect(JSON.stringify(agent.messages)).not.toContain('@example');
+});
+
+test('a detector also reads the strings and keys of JSON', async () => {
+  const names = async (text) => (text === 'Ann' ? [{ start: 0, end: 3, label: 'name' }] : []);
+  const hooks = [new Redactor({ detect: [], detectors: [names] })];
+  const { agent, results } = agentWith({ hooks }, [call('read_file'), 'ok'], { Ann: ['Ann', 'Bo'] });
+  await agent.invoke('Go');
+  expect(results()[0].content).toEqual([{ json: { '[NAME]': ['[NAME]', 'Bo'] } }]);
+});
+
+test.each([[undefined], [[{ start: 0, end: 99, label: 'name' }]], [[[0, 1]]]])(
+  'a detector that answers %j fails closed',
+  async (answer) => {
+    const { agent, model } = agentWith({ hooks: [new Redactor({ detectors: [() => answer] })] }, ['ok']);
+    await expect(agent.invoke('Ann')).rejects.toThrow(/detectors\[0\] gave an answer that can't be used/);
+    expect(model.requests).toEqual([]);
+  },
+);
+
+describe.each([
+  ['UTF-16', Buffer.from('\ufeffann@example.com', 'utf16le')],
+  ['UTF-16 without a mark', Buffer.from('ann@example.com', 'utf16le')],
+  ['Latin-1', Buffer.from('josé@example.com', 'latin1')],
+])('a document in %s', (_encoding, bytes) => {
+  const block = () => ({ document: { name: 'list', format: 'csv', source: { bytes: new Uint8Array(bytes) } } });
+
+  test('is refused as input', async () => {
+    const { agent, model } = agentWith({ hooks: [new Redactor()] }, ['ok']);
+    expect(await agent.invoke([block()])).toMatchObject({
+      stopReason: 'cancelled',
+      text: expect.stringContaining('not UTF-8'),
+    });
+    expect([model.requests, agent.messages]).toEqual([[], []]);
+  });
+
+  test('gives way to the reason in an earlier message, so that the conversation can go on', async () => {
+    const { agent, model } = agentWith({ hooks: [new Redactor()], messages: [{ role: 'user', content: [block()] }] }, [
+      'ok',
+    ]);
+    await agent.invoke('Go');
+    expect(model.requests[0].messages[0].content[0]).toEqual({ text: expect.stringContaining('not UTF-8') });
+  });
 });

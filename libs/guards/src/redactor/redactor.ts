@@ -3,20 +3,20 @@ import {
   AfterToolCallEvent,
   BeforeInvocationEvent,
   type HookRegistry,
+  type Message,
+  ModelTextEvent,
   readOptions,
   toolUsesOf,
 } from 'hookbus';
 import { z } from 'zod';
-import { passagesOf } from '../passages.js';
+import { detectionOptions, hasSomethingToDetect, lazyScanner } from '../detection/options.js';
+import { type JsonPassage, passagesOf, removeUnreadable } from '../passages.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
-import { KINDS } from './detector.js';
 import type { Redaction } from './redaction.js';
 
 const optionsSchema = serviceOptionsSchema
   .extend({
-    detect: z.array(z.enum(KINDS)).readonly().default(KINDS),
-    /** More to detect, by label. Keeping these linear is up to you. */
-    patterns: z.record(z.string().min(1), z.instanceof(RegExp)).default({}),
+    ...detectionOptions,
     /** `toolInputs` is off by default, as a tool can't send mail to "[EMAIL]". */
     on: z
       .array(z.enum(['input', 'toolResults', 'output', 'toolInputs']))
@@ -25,7 +25,7 @@ const optionsSchema = serviceOptionsSchema
       .default(['input', 'toolResults', 'output']),
     priority: z.number().default(0),
   })
-  .refine(({ detect, patterns }) => detect.length + Object.keys(patterns).length > 0, 'there is nothing to detect');
+  .refine(hasSomethingToDetect, 'there is nothing to detect');
 
 export type RedactorOptions = z.input<typeof optionsSchema>;
 
@@ -45,54 +45,97 @@ export class Redactor extends Provider {
   registerHooks(registry: HookRegistry): void {
     const { on } = this.#options;
     if (on.includes('input')) {
-      registry.addCallback(
-        BeforeInvocationEvent,
-        ({ messages }) => this.#redact(messages.flatMap(({ content }) => passagesOf(content))),
-        { name: 'input' },
-      );
-    }
-    if (on.includes('toolResults')) {
-      registry.addCallback(AfterToolCallEvent, ({ result }) => this.#redact(passagesOf(result.content)), {
-        name: 'tool-results',
+      registry.addCallback(BeforeInvocationEvent, (event) => this.#redactInput(event), {
+        name: 'input',
+        history: true,
       });
     }
+    if (on.includes('toolResults')) {
+      registry.addCallback(AfterToolCallEvent, (event) => this.#redactResult(event), { name: 'tool-results' });
+    }
     if (on.includes('output')) {
-      registry.addCallback(
-        AfterModelCallEvent,
-        ({ stopResponse }) => this.#redact(passagesOf(stopResponse?.message.content ?? [])),
-        { name: 'output' },
-      );
+      registry.addCallback(ModelTextEvent, (event) => this.#redactPiece(event), { name: 'stream', split: 'any' });
+      // For what passes no stream: the other parts of a reply, and a reply that a callback has written.
+      registry.addCallback(AfterModelCallEvent, (event) => this.#redactReply(event), {
+        name: 'output',
+        holdStream: false,
+      });
     }
     if (on.includes('toolInputs')) {
-      registry.addCallback(
-        AfterModelCallEvent,
-        async ({ stopResponse }) => {
-          const redaction = await this.#load();
-          for (const call of toolUsesOf(stopResponse?.message))
-            call.input = redaction.json(call.input) as typeof call.input;
-        },
-        { name: 'tool-inputs' },
-      );
+      registry.addCallback(AfterModelCallEvent, (event) => this.#redactToolInputs(event), {
+        name: 'tool-inputs',
+        holdStream: false,
+      });
     }
   }
 
-  async #redact(passages: ReturnType<typeof passagesOf>): Promise<void> {
+  async #redactInput(event: BeforeInvocationEvent): Promise<void> {
+    const { history, messages, signal } = event;
     const redaction = await this.#load();
-    for (const passage of passages) {
-      if (passage.text === undefined) passage.json = redaction.json(passage.json);
-      else {
-        const { text } = passage;
-        const redacted = redaction.text(text);
-        // A document that is left alone keeps its exact bytes.
-        if (redacted !== text) passage.text = redacted;
-      }
-    }
+    // Starting messages have passed no hook. Refusing one of them would block every later turn too.
+    for (const { content } of history) removeUnreadable(content);
+    await redaction.earlierPassages(
+      history.flatMap((message) => this.#passagesToRedact(message)),
+      signal,
+    );
+
+    const problem = messages.map(({ content }) => removeUnreadable(content)).find(Boolean);
+    if (problem) event.cancel = problem;
+    await redaction.passages(
+      messages.flatMap(({ content }) => passagesOf(content)),
+      signal,
+    );
+  }
+
+  /** An earlier message is treated as it would have been, had it come through the hooks. */
+  #passagesToRedact({ role, content }: Message): ReturnType<typeof passagesOf> {
+    const { on } = this.#options;
+    return content.flatMap((block) => {
+      if (block.toolUse) return on.includes('toolInputs') ? [inputOf(block.toolUse)] : [];
+      const source = block.toolResult ? 'toolResults' : role === 'user' ? 'input' : 'output';
+      return on.includes(source) ? passagesOf([block]) : [];
+    });
+  }
+
+  async #redactResult(event: AfterToolCallEvent): Promise<void> {
+    const { content } = event.result;
+    const problem = removeUnreadable(content);
+    if (problem) event.cancel = problem;
+    await (await this.#load()).passages(passagesOf(content), event.signal);
+  }
+
+  async #redactPiece(event: ModelTextEvent): Promise<void> {
+    const { text, hold } = await (await this.#load()).piece(event, event.signal);
+    event.text = text;
+    event.hold = hold;
+  }
+
+  async #redactReply({ stopResponse, signal }: AfterModelCallEvent): Promise<void> {
+    const content = stopResponse?.message.content ?? [];
+    removeUnreadable(content);
+    await (await this.#load()).passages(passagesOf(content), signal);
+  }
+
+  async #redactToolInputs({ stopResponse, signal }: AfterModelCallEvent): Promise<void> {
+    await (await this.#load()).passages(toolUsesOf(stopResponse?.message).map(inputOf), signal);
   }
 
   /** Only a program that redacts loads the detectors. */
   #load(): Promise<Redaction> {
-    const { detect, patterns } = this.#options;
-    this.#redaction ??= import('./redaction.js').then(({ Redaction }) => new Redaction(detect, patterns));
+    this.#redaction ??= Promise.all([import('./redaction.js'), lazyScanner(this.#options)()]).then(
+      ([{ Redaction }, scanner]) => new Redaction(scanner),
+    );
     return this.#redaction;
   }
+}
+
+function inputOf(call: { input: unknown }): JsonPassage {
+  return {
+    get json() {
+      return call.input;
+    },
+    set json(input) {
+      call.input = input;
+    },
+  };
 }

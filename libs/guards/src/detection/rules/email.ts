@@ -21,9 +21,12 @@ const NOT_AN_ADDRESS = regex('')`
   |^git@
   |@(?:openssh\.com|libssh\.org)$`;
 
+const URL_LOGIN = /:\\?\/\\?\/[^\s:/@"'<>,;|]{0,128}(?::(?:[^\s/"'<>]{1,1024}))?@/;
+
 export const EMAIL: Rule = {
   label: 'EMAIL',
   hint: /@|%40/,
-  pattern: regex('g')`${NAME}(?:@|%40)${DOMAIN}`,
-  read: (match) => (NOT_AN_ADDRESS.test(match[0]) ? [] : [spanOf(match)]),
+  // The login of a URL is matched only to pass over it, or the host would go with the password.
+  pattern: regex('g')`(?<login>${URL_LOGIN})|${NAME}(?:@|%40)${DOMAIN}`,
+  read: (match) => (match.groups?.login || NOT_AN_ADDRESS.test(match[0]) ? [] : [spanOf(match)]),
 };

@@ -1,4 +1,4 @@
-import { type CountryCode, parsePhoneNumberFromString } from 'libphonenumber-js/max';
+import { type CountryCode, getCountryCallingCode, Metadata, parsePhoneNumberFromString } from 'libphonenumber-js/max';
 import type { Span } from '../finding.js';
 import { type Cursor, type Match, type Rule, regex, valueSpanOf } from '../rule.js';
 import { AFTER_LABEL, longestValid } from './numbers.js';
@@ -11,6 +11,7 @@ const LABEL_BEFORE = regex('')`
 /** As in a signature. */
 const LABEL_AFTER = /[ -]\(?(?:office|fax|mobile|cell|phone|tel)\b/iy;
 const NORTH_AMERICAN = /^(?:(?:001|1)[ .-])?(?:\([2-9]\d\d\)[ -]?|[2-9]\d\d[ .-])\d{3}[ .-]\d{4}$/;
+const NORTH_AMERICAN_GROUPS = /^(?:1\D*)?\(?\d{3}\D*\d{3}\D*\d{4}$/;
 /** Dates, fractions, IP addresses, Social Security numbers and round amounts. */
 const OTHER_NUMBER = regex('')`
   ^(?:19|20)\d\d[./-][01]?\d[./-][0-3]?\d(?!\d)|^[0-3]?\d[./-][0-3]?\d[./-](?:19|20)\d\d(?!\d)
@@ -26,9 +27,10 @@ export function looksLikePhoneNumber(text: string): boolean {
 
 /** libphonenumber decides, unless a label says that the digits are a phone number. */
 export function phoneRules(regions: readonly string[]): Rule[] {
+  const plans = regions.map((region) => nationalNumbersOf(region as CountryCode));
   const isNational = (found: string) =>
     NORTH_AMERICAN.test(found) ||
-    (hasPhoneShape(found) && /^0|\D/.test(found) && regions.some((region) => isDialledIn(region, found)));
+    (/^0|\D/.test(found) && plans.some((isInPlan) => isInPlan(found)) && hasPhoneShape(found));
   return [
     {
       label: 'PHONE',
@@ -79,6 +81,7 @@ function hasPhoneShape(found: string): boolean {
 function isInternational(found: string): boolean {
   if (found.includes('(') !== found.includes(')') || OTHER_NUMBER.test(found.replace(/^\+ ?(?=\d{4}-)/, '')))
     return false;
+  if (/^\+\d{4,}\.\d+$|^\+\d+\.\d{11,}$/.test(found)) return false;
   const number = parsePhoneNumberFromString(found.replace(/^\(/, ''), { extract: false });
   // A signed constant, or a line of a diff, is often as long as a phone number. So it must also be an assigned one.
   const mayBeArithmetic = /^\+ |^\+\d{1,10}$|^\+\d+\.\d+$/.test(found);
@@ -86,15 +89,19 @@ function isInternational(found: string): boolean {
 }
 
 /** Also asks for the prefix that people of the region dial, as without it too many other numbers are valid. */
-function isDialledIn(region: string, found: string): boolean {
-  const number = parsePhoneNumberFromString(found, { defaultCountry: region as CountryCode, extract: false });
-  if (!number?.isValid()) return false;
-  const groups = found.split(/\D+/).filter(Boolean);
-  // A row of small numbers is a table.
-  if (groups.filter((group) => group.length === 1).length > 1) return false;
-  if (number.countryCallingCode === '1')
-    return /\d{4}$/.test(found) && /^\D*(?:0\d+\D*)?1?\D*\d{3}\D*\d{3}\D*\d{4}$/.test(found);
-  return groups.join('').length >= number.formatNational().replace(/\D/g, '').length;
+function nationalNumbersOf(region: CountryCode): (found: string) => boolean {
+  const metadata = new Metadata();
+  metadata.selectNumberingPlan(region);
+  const lengths = metadata.numberingPlan?.possibleLengths() ?? [];
+  const isNorthAmerican = getCountryCallingCode(region) === '1';
+  return (found) => {
+    // Parsing is slow, and most numbers in a log or a table can be told apart without it.
+    if (isNorthAmerican ? !NORTH_AMERICAN_GROUPS.test(found) : /\b\d\b.*\b\d\b/.test(found)) return false;
+    const { length } = found.replace(/\D/g, '');
+    if (!lengths.some((possible) => length >= possible && length <= possible + 2)) return false;
+    const number = parsePhoneNumberFromString(found, { defaultCountry: region, extract: false });
+    return number?.isValid() === true && length >= number.formatNational().replace(/\D/g, '').length;
+  };
 }
 
 function withExtension(spans: Span[], cursor: Cursor): Span[] {

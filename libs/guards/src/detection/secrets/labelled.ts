@@ -1,0 +1,154 @@
+import type { Span } from '../finding.js';
+import { type Cursor, type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
+import { isCommonWord, type Setting, withoutPunctuation } from './bare-value.js';
+import { certaintyOf, isUpperCaseName, KEYWORD, wordsOf } from './names.js';
+import { readAssigned, readQuoted, readValue } from './read-value.js';
+import { isSecret, type Label, looksMadeUp, looksRandom } from './values.js';
+
+type Named = Omit<Setting, 'operator'>;
+
+/** The quote, bracket or emphasis that closes a name. */
+const CLOSE = /\\{0,3}["'`]?\]?[*_]{0,2}/;
+const TYPE = regex('')`
+  \??: ?(?:&(?:'static )?str|[Ss]tr(?:ing)?\??|bytes|Secret\w{0,8}|(?:Optional|Final)\[str\]|str(?:ing)? \| (?:None|null|undefined))
+  | (?:string|\[\]byte|As String|(?:VAR)?CHAR2?\(\d{1,4}\))|\[\d{0,4}\]`;
+const ASSIGNMENT = regex('y')`
+  ${CLOSE}${TYPE}?
+  (?<operator>[ \t\v]{0,64}(?::=|=>|：|\?=|\|\|=|<-(?= )|=(?![=~>])|:-(?=\S)|:(?!:|//))(?:\*\*|__)?[ \t\v]{0,64}(?:\*\*(?=\w))?)`;
+/** What follows is a secret only if it is in quotes. */
+const COMPARISON_OR_DEFAULT = regex('y')`${CLOSE}\)? ?(?:[=!]==?|\|\||\?\?|or|\.equals\() ?(?=b?\\?["'])`;
+
+/** From the name in one attribute or entry to the value in the next, as in Kubernetes, .NET, plists and Terraform. */
+const PAIRED_VALUE = regex('iy')`
+  \\?["']?,?\s{1,80}\\?["']?value\\?["']? ?[:=] ?
+  |\\?["'],\\?["']value\\?["']: ?
+  |" \{[^{}]{0,300}?\sdefault {0,20}= `;
+const ELEMENT_START = regex('y')`
+  (?:</(?:key|name)>\s{0,80}<(?:string|value)|["']?(?: [^<>]{0,200})?)>\s{0,80}(?:<value>)?`;
+const ELEMENT_TEXT = /<!\[CDATA\[(?<value>[^\n]{1,4096}?)(?=\]\]>)|[^<\s](?:[^<]{0,4096}[^<\s])?(?=\s{0,80}<\/)/y;
+const NEXT_ARGUMENT = /\\?["'], ?(?:default ?= ?)?(?=\\?["'][^"'\n]{1,256}["'] ?\))/y;
+const ONLY_ARGUMENT = /\((?=\\?["'][^"'\n]{1,256}["']\))/y;
+const TABLE_CELL = /[*`]{0,2} {1,40}\| {1,40}/y;
+const SENTENCE = /(?: for [\w.@-]{1,40})? (?:is|was|to)(?: now| set to)?:?\s{1,8}(?:```[a-z]{0,12}\s{1,8}|\*\*)?/y;
+const SPACE = /[ \t]{1,40}/y;
+const WORD = /[^\s"'`]{1,4096}/y;
+
+/** A value whose name says that it is a secret, in whatever syntax joins the two. */
+export const LABELLED: Rule = {
+  label: 'SECRET',
+  hint: KEYWORD,
+  pattern: regex('gi')`
+    (?<![\w-])(?<=(?<before>[^]{0,8}))
+    (?:(?:api|secret|access|private|auth|bearer|refresh|session|license|bot|encryption) ){0,2}
+    [\w.-]{0,80}?${KEYWORD}[\wñ.-]{0,48}`,
+  read({ 0: name, groups: { before = '' } = {} }, cursor) {
+    // In a query string, short names say more than they do elsewhere.
+    const isParameter = /[?&]$/.test(before) && /^(?:key|sig|signature)$/i.test(name);
+    const certainty = isParameter ? 'possible' : certaintyOf(name);
+    if (!certainty || name.endsWith('.')) return [];
+    const start = cursor.position;
+    for (const read of FORMS) {
+      cursor.position = start;
+      const spans = read(cursor, { name, certainty, before });
+      if (spans) return spans;
+    }
+    return [];
+  },
+};
+
+/** Each gives undefined if its syntax is not what follows the name. */
+const FORMS = [paired, assigned, compared, inElement, asArgument, inTable, inSentence, afterSpace];
+
+function paired(cursor: Cursor, named: Named): Span[] | undefined {
+  if (!/["'=:] ?$/.test(named.before) || !cursor.take(PAIRED_VALUE)) return undefined;
+  return readAssigned(cursor, { ...named, operator: ': ' });
+}
+
+function assigned(cursor: Cursor, named: Named): Span[] | undefined {
+  const match = cursor.take(ASSIGNMENT);
+  if (!match) return undefined;
+  const operator = match.groups?.operator ?? '';
+  // The middle of a conditional, a `case`, and a path such as "/etc/passwd: …".
+  if (/(?:\? |case )["']?$|[\w.]\/$/.test(named.before) && operator.trim() === ':') return [];
+  // A shell assigns nothing with "PASSWORD= command".
+  if (/^= +$/.test(operator) && isUpperCaseName(named.name)) named = { ...named, certainty: 'likely' };
+  const isVariable = operator === '=' && isUpperCaseName(named.name) && /_(?:TOKEN|CREDENTIALS?)$/.test(named.name);
+  const isInConnectionString = /^pwd$/i.test(named.name) && /; ?$/.test(named.before);
+  return readAssigned(cursor, {
+    ...named,
+    operator,
+    ...((isVariable || isInConnectionString) && { certainty: 'certain' }),
+  });
+}
+
+function compared(cursor: Cursor, named: Named): Span[] | undefined {
+  const match = cursor.take(COMPARISON_OR_DEFAULT);
+  if (!match) return undefined;
+  // As in `"password" || "phone"`, the name may be just one of several words.
+  const isAlternative = /^["'`] ?[|o=!]|^ or/.test(match[0]) && !/env/.test(named.name);
+  return readQuoted(cursor, named, isAlternative ? isUnlikeAWord : isSecret) ?? [];
+}
+
+function inElement(cursor: Cursor, named: Named): Span[] | undefined {
+  if (!/(?:<(?:\w{1,6}:)?|(?:name|key)(?:=["']|>))$/.test(named.before) || !cursor.take(ELEMENT_START))
+    return undefined;
+  const text = cursor.take(ELEMENT_TEXT);
+  const value = text?.groups?.value;
+  if (!text || !isSecret(value ?? text[0], named)) return [];
+  return [value ? valueSpanOf(text) : spanOf(text)];
+}
+
+/** As in `define('DB_PASSWORD', 'x')` and `setPassword("x")`. */
+function asArgument(cursor: Cursor, named: Named): Span[] | undefined {
+  const isKey = /\(\\?["']$/.test(named.before);
+  if (!cursor.take(isKey ? NEXT_ARGUMENT : ONLY_ARGUMENT)) return undefined;
+  const words = wordsOf(named.name.replace(/.*\./, ''));
+  if (!isKey && (/^(?:get|read|load|fetch|find|delete)/.test(words) || !KEYWORD.test(words))) return [];
+  const isSetter = isKey
+    ? isUpperCaseName(named.name) || /(?:put|set|erty)\(.$/.test(named.before)
+    : /^(?:set_|with_|password$)/.test(words);
+  return readQuoted(cursor, named, isSetter ? isSecret : isUnlikeAWord);
+}
+
+function inTable(cursor: Cursor, named: Named): Span[] | undefined {
+  if (!/\| *[*`]{0,2}$/.test(named.before) || !cursor.take(TABLE_CELL)) return undefined;
+  return readQuoted(cursor, named, isUnlikeAWord) ?? readWord(cursor, named);
+}
+
+function inSentence(cursor: Cursor, named: Named): Span[] | undefined {
+  if (named.certainty === 'possible' || named.name === 'pass' || !cursor.take(SENTENCE)) return undefined;
+  return readQuoted(cursor, named, isUnlikeAWord) ?? readWord(cursor, named, /[.:?]$/);
+}
+
+/** Flags, Dockerfiles, SQL, .netrc and the configuration of Redis or nginx. */
+function afterSpace(cursor: Cursor, named: Named): Span[] | undefined {
+  const { name, before, certainty } = named;
+  const isDirective = /^--?[a-z]|^(?:requirepass|masterauth)$/.test(name) || /(?:ENV|setenv|setx) $/.test(before);
+  if ((certainty !== 'certain' && !isDirective) || !cursor.take(SPACE)) return undefined;
+  const isStatement =
+    name === 'PASSWORD' ||
+    /(?:with|login) $/i.test(before) ||
+    (before.endsWith('define ') && /_PASS(?:WORD)?$/.test(name));
+  // A field's tag in Go.
+  if (cursor.peek(/`\w+:"/y)) return [];
+  const quoted = readQuoted(cursor, named, isDirective || isStatement ? isSecret : isUnlikeAWord);
+  if (quoted) return quoted;
+  if (!isDirective) return readWord(cursor, named, /[.:?]$/);
+  const word = cursor.peek(WORD)?.[0] ?? '';
+  // The next flag, a usage message's stand-in, or a sentence about the flag.
+  if (/^[-[<|(=]|^[A-Z_]+\W?$/.test(word) || isCommonWord(word.replace(/\W$/, ''))) return [];
+  return readValue(cursor, { ...named, name: `-${name}`, operator: ' ' });
+}
+
+/** Where only the look of a word tells a secret from the rest of a sentence. */
+function readWord(cursor: Cursor, label: Label, endOfSentence = /$/): Span[] {
+  const start = cursor.position;
+  const word = withoutPunctuation((cursor.peek(WORD)?.[0] ?? '').replace(endOfSentence, ''));
+  const isCode =
+    /^[*&]|^\w+\.[A-Z]\w+$/.test(word) || (/^\W|[a-z]\.[A-Za-z]|=.|::|<\$/.test(word) && !looksRandom(word));
+  return !isCode && isUnlikeAWord(word, label) ? [[start, start + word.length]] : [];
+}
+
+function isUnlikeAWord(value: string, label: Label): boolean {
+  return (looksRandom(value) || looksMadeUp(value)) && isSecret(value, label);
+}

@@ -1,0 +1,90 @@
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
+import type { Span } from '../finding.js';
+import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
+
+/** The part of secretlint's rule interface that these rules use. */
+interface SecretlintRule {
+  readonly meta: { readonly id: string };
+  create(context: object, options: object): { file(source: { content: string }): void };
+}
+
+/**
+ * One reads files from disk, and one would let a "secretlint-disable" in the text turn detection off. The others are
+ * about more than one word, and report the syntax around a secret with it.
+ */
+const UNSUITABLE_RULES = /-(?:gcp|filter-comments|privatekey|basicauth|database-connection-string)$/;
+/** The first two report the wrong range, and are found by their labels. The third is no secret. */
+const IGNORED_FINDINGS = new Set(['AWSSecretAccessKey', 'Npmrc_authToken', 'AWSAccountID']);
+
+/** Tokens that secretlint doesn't know in its last release for Node 20, or knows only at one exact length. */
+const PREFIXED = [
+  /[sr]k_(?:live|test|prod)_\w{10,}|whsec_[\w+/=]{24,}/, // Stripe
+  /hf_[A-Za-z\d]{30,}|api_org_[A-Za-z]{34}/, // Hugging Face
+  /sk-(?:proj|svcacct|admin|ant|or|live)-[\w-]{20,}|sk-[A-Za-z\d]{32,}/, // OpenAI, Anthropic and those that copy them
+  /(?:gsk_|xai-|pplx-|r8_|nvapi-|tvly-|pcsk_|lsv2_(?:pt|sk)_)[\w-]{30,}/, // Other model and search services
+  /(?:AKIA|ASIA|ABIA|ACCA)[A-Z\d]{16}(?![A-Za-z\d])|ABSK[A-Za-z\d+/]{40,}={0,2}|bedrock-api-key-[\w+/=]{40,}/, // AWS
+  /AIza[\w-]{35,}|ya29\.[\w.-]{20,}|GOCSPX-[\w-]{20,}|1\/\/0[\w-]{40,}/, // Google
+  /[\w~.-]{3}\dQ~[\w~.-]{31,34}/, // Microsoft Entra
+  /gh[pousr]_\w{30,}|github_pat_\w{40,}/, // GitHub
+  /gl(?:pat|dt|rt|ft|ptt|cbt|imt|oas|soat|agent|ffct)-[\w-]{20,}(?:\.\w{2}\.\w{9})?|GR1348941[\w-]{20,}/, // GitLab
+  /xox[abeoprs](?:\.xox[bp])?-\d[\w-]{8,}|xapp-\d-[\w-]{16,}/, // Slack
+  /[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}(?![\w-])/, // Discord
+  /(?:bot)?\d{8,10}:AA[\w-]{32,33}(?![\w-])/, // Telegram
+  /SG\.[\w-]{16,32}\.[\w-]{30,}|[\da-f]{32}-us\d\d?\b|key-[\da-f]{32}\b|xkeysib-[\w-]{60,}/, // SendGrid, Mailchimp, Mailgun, Brevo
+  /SK[\da-f]{32}\b|sq0(?:atp|csp)-[\w-]{22,}|EAA[CAB][A-Za-z\d]{80,}/, // Twilio, Square, Meta
+  /pypi-AgE[\w-]{50,}|rubygems_[\da-f]{48}|oy2[a-z\d]{43}\b|dckr_(?:pat|oat)_[\w-]{20,}|AKC[a-z][A-Za-z\d]{60,}|cmVmdGtu[A-Za-z\d]{50,}/, // Package registries
+  /do[opr]_v1_[\da-f]{64}|dapi[\da-f]{32}(?:-\d)?|hv[sbr]\.[\w-]{24,}|\w{14}\.atlasv1\.[\w=-]{60,}|pul-[\da-f]{40}/, // DigitalOcean, Databricks, HashiCorp, Pulumi
+  /dp\.(?:pt|st|sa|ct)\.[\w.-]{40,}|tskey-[a-z]+-[\w-]{20,}|sbp_[\da-f]{40}|sb_secret_[\w-]{20,}|pscale_[a-z]+_[\w.=-]{32,}|nfp_\w{36}/, // Doppler, Tailscale, Supabase, PlanetScale, Netlify
+  /glsa_\w{40,}|glc_[A-Za-z\d+/]{32,}={0,2}|NRAK-[A-Z\d]{27}|sntry[su]_[\w+/=]{40,}|dt0c01\.[A-Z\d]{24}\.[A-Z\d]{64}|sq[apu]_[\da-f]{40}/, // Monitoring and code analysis
+  /ATATT3[\w=-]{100,}|ntn_\w{40,}|secret_[A-Za-z\d]{43}\b|figd_[\w-]{38,}|PMAK-[\da-f-]{59}|pat[A-Za-z\d]{14}\.[\da-f]{64}/, // Atlassian, Notion, Figma, Postman, Airtable
+  /AGE-SECRET-KEY-1[A-Z\d]{58}/,
+  /(?<![_-])eyJ[\w-]{3,}={0,2}\.(?:eyJ[\w-]+={0,2}(?:\.[\w-]+)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]{3,}\.[\w-]{20,})/, // JSON Web Tokens, signed or encrypted
+  /\$(?:2[abxy]\$\d\d|[156y]|apr1|argon2(?:id|i|d))\$[\w./+$=,]{22,}/, // Password hashes
+];
+
+const LONG_WORD = /[\w.~+/=:$-]{13}/;
+
+/** Secrets that their own shape gives away. */
+export const TOKENS: Rule[] = [
+  {
+    label: 'SECRET',
+    hint: LONG_WORD,
+    pattern: regex('g')`(?<![A-Za-z\d])(?:${PREFIXED.map(({ source }) => source).join('|')})`,
+    // Not a stand-in such as "sk-ant-your-key-goes-here", nor a function such as "hf_" and a long name.
+    read: (match) => (/^[a-z_-]+[_-][a-z]{1,12}[_-][a-z]{1,12}$/.test(match[0]) ? [] : [spanOf(match)]),
+  },
+  {
+    label: 'SECRET',
+    hint: LONG_WORD,
+    pattern:
+      /(?:hooks\.slack\.com\/(?:services|workflows|triggers)|discord(?:app)?\.com\/api\/webhooks|\.office\.com\/webhookb2)\/(?<value>[\w/@-]{20,})/g,
+    read: (match) => [valueSpanOf(match)],
+  },
+  secretlint(),
+];
+
+/** Runs the rules on one word at a time, and without secretlint's engine, whose profiler keeps a record of every run. */
+function secretlint(): Rule {
+  let found: Span[] = [];
+  const context = {
+    createTranslator: () => (messageId: string) => messageId,
+    report({ message, range }: { message: string; range: Span }) {
+      if (!IGNORED_FINDINGS.has(message)) found.push(range);
+    },
+  };
+  const scanners = (rules as SecretlintRule[])
+    .filter(({ meta }) => !UNSUITABLE_RULES.test(meta.id))
+    .map((rule) => rule.create(context, { enableIDScanRule: true }));
+  return {
+    label: 'SECRET',
+    hint: LONG_WORD,
+    pattern: /(?<![\w.+/=-])[\w.+/=-]{20,}/g,
+    read({ index, 0: content }) {
+      // Paths, UUIDs and hashes are most of the long words, and none of them is a token.
+      if (!/[A-Za-z\d]{16}/.test(content) || /^[\da-f]+$/.test(content)) return [];
+      found = [];
+      for (const scanner of scanners) scanner.file({ content });
+      return found.map(([start, end]) => [index + start, index + Math.min(end, content.length)]);
+    },
+  };
+}

@@ -1,0 +1,80 @@
+import { regex } from '../rule.js';
+import { type Certainty, certaintyOf, isUpperCaseName, wordsOf } from './names.js';
+
+/** What labels a value. */
+export interface Label {
+  readonly name: string;
+  readonly certainty: Certainty;
+}
+
+/** A variable, a template's slot, a stand-in, or the label that a redactor or pseudonymizer has left. */
+const PLACEHOLDER = regex('')`
+  ^\$(?:[{(]|[A-Z_][A-Z\d_]*$|[a-zA-Z_]+(?:$|[.:[-])|\d$)|^\{\{|^\{%|^<%|^#\{|^%[({]|^(?:%[a-z]\W{0,2})+$|^\{\w*\}\W?\{|^%\w+%$|^@\w+@$|^__[A-Z_]+__$
+  |^\{[A-Za-z_.[\]]*(?:![rs])?\}$|^<[A-Za-z][\w .-]*>$|\$\{[\w.]+\}
+  |^\[[A-Z][A-Z\d_]*(?:_[a-z\d]{12})?\]|^[xX*•.#_-]+$`;
+const NOT_A_VALUE = regex('i')`^(?:
+  true|false|yes|no|on|off|null|nil|none|undefined|nan|empty|unset|required|optional|redacted|hidden|masked|n/a|todo
+  |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|include|omit|same-origin
+)$`;
+const COLOUR = /^#(?:[\da-f]{6}|[\da-f]{8})$/i;
+const LOCATION =
+  /^(?:[a-z][a-z\d+]*:\/\/|arn:|~?\.{0,2}\/[a-z.][a-z\d_.-]*(?:\/|$)|[A-Z]:\\)|\.(?:pem|key|json|txt|crt|p12|html?|js|ts|py)$/;
+const TECHNICAL_TERM =
+  /^(?:0x[\da-f]+|\d+[a-z]{1,5}|\d+-[a-z]+)$|(?<![a-z])(?:u?int|float|utf|latin|sha|base|oauth|ipv|pkcs|pbkdf|argon|rfc|x|md|aes)-?\d+(?![a-z\d])/i;
+const MENTION = /pass(?:word|wort|wd|phrase)|contrase|kennwort|secret|token|\bkeys?\b/i;
+
+/** Whether a value that is certainly a literal, and not code, is a secret. */
+export function isSecret(value: string, { name, certainty }: Label): boolean {
+  if (isPlaceholder(value) || NOT_A_VALUE.test(value) || LOCATION.test(value) || !/[\p{L}\d]/u.test(value))
+    return false;
+  if (certainty === 'possible') return looksRandom(value);
+  if (certainty === 'likely') return looksRandom(value) || looksMadeUp(value);
+  return !namesASecret(value, name) && !isMessage(value);
+}
+
+export function isPlaceholder(value: string): boolean {
+  return PLACEHOLDER.test(value);
+}
+
+/** As a generated key does: long, and not made of words. */
+export function looksRandom(value: string): boolean {
+  if (value.length < 16 || !/^[\w+/=.~:|%!@#$^&*-]+$/.test(value)) return false;
+  const sample = value.slice(0, 200);
+  if (/^[\da-f-]+$/i.test(sample)) return /\d/.test(sample) && /[a-f]/i.test(sample);
+  const words = (sample.match(/[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}(?![a-z])/g) ?? []).filter(isPronounceable);
+  const share = words.join('').length / sample.replace(/[_./:-]/g, '').length;
+  return /[A-Za-z]/.test(sample) && share < (/\d/.test(sample) ? 0.65 : 0.45);
+}
+
+function isPronounceable(word: string): boolean {
+  return /[aeiouy]/i.test(word) && !/[^aeiouy]{5}|q[^ul]|[jvxz][^aeiouypct]/i.test(word);
+}
+
+/** As a password that a person chose does: one word, of letters and either digits or symbols. */
+export function looksMadeUp(value: string): boolean {
+  if (!/^[^\s\\]{6,}$/.test(value) || !/[A-Za-z]/.test(value) || COLOUR.test(value)) return false;
+  if (/[A-Za-z]\W?[@#$!&^]+[A-Za-z]/.test(value)) return true;
+  return /\d/.test(value) && !/[()[\]{}<>]/.test(value) && !TECHNICAL_TERM.test(value);
+}
+
+/** A constant that holds the name of a field, a header or a variable, as in `ACCESS_TOKEN = "access_token"`. */
+function namesASecret(value: string, name: string): boolean {
+  const [valueWords, nameWords] = [wordsOf(value.slice(0, 200)), wordsOf(name)];
+  if (nameWords.includes('_') && valueWords.endsWith(nameWords) && !/^(?:my|super|test|some)_/.test(valueWords))
+    return true;
+  if (!/^[A-Za-z_$][A-Za-z_.:-]*$|^--[a-z-]+$/.test(value)) return false;
+  // On their own, "password" and "secret" are also the most common weak passwords.
+  if (!valueWords.includes('_')) return valueWords === nameWords && /^[A-Z]/.test(value);
+  if (nameWords.endsWith(valueWords) || /^(?:x|your)_/.test(valueWords)) return true;
+  return isUpperCaseName(value) && !/^(?:MY|SUPER|TOP)_/.test(value) && certaintyOf(value) !== undefined;
+}
+
+/** Such as "Enter your password". */
+function isMessage(value: string): boolean {
+  return (
+    value.includes(' ') &&
+    MENTION.test(value) &&
+    /^\p{Lu}\p{Ll}* |^\p{Lu}+ \p{Ll}|[.:?] ?$/u.test(value) &&
+    !/\d\S*$/.test(value)
+  );
+}
