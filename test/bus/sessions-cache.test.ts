@@ -1,11 +1,13 @@
-import { SessionManager } from 'hookbus/agent';
+import { Agent, SessionManager, tool } from 'hookbus/agent';
 import { Host } from 'hookbus/host';
 import { digestOf } from 'hookbus/internal/bus/wire';
 import { conversationOf } from 'hookbus/internal/contract';
+import { ScriptedModel } from 'hookbus/models';
 import { beforeEach, describe, vi } from 'vitest';
+import { z } from 'zod';
 import { chatAgent, gate, texts, toolAgent } from './support/agents.js';
 import { test } from './support/rig.js';
-import { records, say, stored, storeWith } from './support/sessions.js';
+import { read, records, say, stored, storeWith } from './support/sessions.js';
 
 const KEY = { agent: 'agent', sessionId: 's' };
 const earlier = (count: number) =>
@@ -144,6 +146,31 @@ describe.concurrent('the cache of working histories', () => {
     await invocation.end();
     spoil(conversation.history);
     expect(texts(await say(bus, 's', 'four'))).toEqual(['one', 'ok', 'two', 'ok', 'three', 'four']);
+  });
+
+  test('is out of reach of a tool, and of whoever reads a result or a stream', async ({ rig, expect }) => {
+    const bus = await rig.bus();
+    const spoil = (value) => {
+      for (const [key, part] of Object.entries(value ?? {})) {
+        if (typeof part === 'object') spoil(part);
+        else if (part === 'kept') value[key] = 'spoilt';
+      }
+    };
+    const output = { note: 'kept' };
+    const run = (input) => (spoil(input), output);
+    const schemas = { json: { type: 'object' }, zod: z.object({ nested: z.unknown() }) };
+    const tools = Object.entries(schemas).map(([name, inputSchema]) =>
+      tool({ name, description: name, inputSchema, run }),
+    );
+    const toolUses = tools.map(({ spec }) => ({ name: spec.name, input: { nested: { note: 'kept' } } }));
+    const agent = new Agent({ ...stored(bus, 's'), tools, model: new ScriptedModel([{ toolUses }, 'kept']) });
+    const prompt = [{ text: 'kept' }];
+    for await (const event of agent.stream(prompt)) spoil(event);
+    spoil([output, prompt, toolUses]);
+
+    const { history } = await read(bus, 's');
+    expect((await say(bus, 's', 'again')).slice(0, -1)).toEqual(history);
+    expect(JSON.stringify(history).match(/kept|spoilt/g)).toEqual(Array(6).fill('kept'));
   });
 
   test('gives the bus one identity for a conversation, in any process, and another after a deletion', async ({
