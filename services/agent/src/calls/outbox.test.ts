@@ -29,3 +29,28 @@ test('a reader that has stalled is cut off, and what waited for it is dropped', 
   expect(controller.signal.reason.code).toBe('slow_reader');
   expect(write.mock.calls.map(([message]) => message)).toEqual(['first']);
 });
+
+test('a reader that is behind gets fewer, larger messages, in order, and none that is huge', async () => {
+  const written = [];
+  const write = (message, taken) => written.push(message) && queueMicrotask(taken);
+  const outbox = new Outbox({ write }, new AbortController());
+  const join = (earlier, later) => (earlier === 'reset' || later === 'reset' ? undefined : earlier + later);
+  const sent = Array.from({ length: 20_000 }, (_, index) => (index === 5000 ? 'reset' : `${index} `));
+  for (const message of sent) outbox.send(message, join);
+  await outbox.flush();
+
+  expect(written.join('')).toBe(sent.join(''));
+  expect(written).toContain('reset');
+  expect(written.length).toBeLessThan(30);
+  expect(Math.max(...written.map(({ length }) => length))).toBeLessThanOrEqual(16 * 1024);
+});
+
+test('a message that cannot be written fails its call', async () => {
+  const controller = new AbortController();
+  const write = (message, taken) => setImmediate(taken) && JSON.stringify(message);
+  const outbox = new Outbox({ write }, controller);
+  outbox.send('first');
+  outbox.send(1n);
+  await outbox.flush();
+  expect(controller.signal.reason).toBeInstanceOf(TypeError);
+});

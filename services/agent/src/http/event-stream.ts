@@ -2,7 +2,7 @@ import type { ServerResponse } from 'node:http';
 import type { Reply } from '../calls/calls.js';
 import { STALL_MS } from '../calls/outbox.js';
 import type { RunEvent } from '../methods/api.js';
-import { sendFailure, toErrorBody, toJson, writeText } from './replies.js';
+import { sendFailure, toErrorBody, toJson } from './replies.js';
 
 /** Proxies commonly cut a response that has been silent for a minute. */
 export const HEARTBEAT_MS = 15_000;
@@ -21,13 +21,13 @@ export function eventStream(response: ServerResponse): Reply<RunEvent> {
   let started: Extract<RunEvent, { type: 'started' }> | undefined;
   let heartbeat: NodeJS.Timeout | undefined;
 
-  function send(text: string, taken: () => void): void {
+  function send(text: string, taken?: () => void): void {
     if (!response.headersSent && started) response.writeHead(200, HEADERS).write(toEventText(started));
-    writeText(response, text, taken);
+    response.write(text, taken);
   }
 
   function beat(): void {
-    if (!response.writableNeedDrain) send(': waiting\n\n', () => {});
+    if (!response.writableNeedDrain) send(': waiting\n\n');
   }
 
   return {

@@ -29,11 +29,6 @@ export function sendFailure(response: ServerResponse, failure: Failure, sessionI
   sendJson(response, failure.httpStatus, { error: toErrorBody(failure), sessionId });
 }
 
-export function writeText(response: ServerResponse, text: string, taken: () => void): void {
-  if (response.write(text)) taken();
-  else response.once('drain', taken);
-}
-
 export function emptyReply(response: ServerResponse): Reply<never> {
   return { write() {}, end: () => response.writeHead(204).end(), fail: (failure) => sendFailure(response, failure) };
 }
@@ -71,7 +66,7 @@ export function sessionReply(response: ServerResponse): Reply<SessionPart> {
   return {
     write(part, taken) {
       if (part.type === 'message') {
-        return writeText(response, (response.headersSent ? ',' : open()) + toJson(part.message), taken);
+        return void response.write((response.headersSent ? ',' : open()) + toJson(part.message), taken);
       }
       if (part.type === 'session') session = part.session;
       else interrupts.push(part.interrupt);

@@ -73,7 +73,7 @@ export type SessionPart =
 
 export interface Session {
   readonly sessionId: string;
-  readonly owner: string | undefined;
+  readonly owner?: string;
   readonly createdAt: string;
   readonly updatedAt: string;
   readonly messageCount: number;

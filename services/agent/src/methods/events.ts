@@ -16,6 +16,12 @@ export async function* toRunEvents(events: AsyncIterable<StreamEvent>): AsyncGen
   }
 }
 
+export function joinText(earlier: RunEvent, later: RunEvent): RunEvent | undefined {
+  return earlier.type === 'text' && later.type === 'text'
+    ? { type: 'text', text: earlier.text + later.text }
+    : undefined;
+}
+
 /** `paused` is the message whose calls await the answer. */
 export function toQuestion(interrupt: Interrupt, paused: Message | undefined): Question {
   const { id, name, reason, service, hook, toolUseId, toolUse, expiresAt } = interrupt;

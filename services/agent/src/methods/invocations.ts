@@ -9,7 +9,7 @@ import { holdsNoContent, Refusal, Withheld } from '../calls/failures.js';
 import type { Conversations } from '../conversations.js';
 import { APPROVER_ATTRIBUTE, type Approvers, forApprover, reservedToApprovers } from '../security/approvers.js';
 import type { InvokeRequest, ResumeRequest, RunEvent } from './api.js';
-import { toRunEvents } from './events.js';
+import { joinText, toRunEvents } from './events.js';
 import { readAnswers, readAttributes, readPrompt, readSessionId } from './requests.js';
 
 type Start = (agent: Agent) => AsyncIterable<RunEvent>;
@@ -100,7 +100,7 @@ export class Invocations {
     });
     for await (const event of start(await untilAborted(signal, opening))) {
       if (event.type === 'result') logged.stopReason = event.result.stopReason;
-      outbox.send(event);
+      outbox.send(event, joinText);
     }
   }
 }
