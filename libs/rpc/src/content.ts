@@ -1,5 +1,4 @@
 import type { ContentBlock, Message, ToolResultBlock } from 'hookbus';
-import { AgentError } from 'hookbus/agent';
 import { fromPlainJson, InvalidValue, MAX_STORED_VALUES, toPlainJson } from 'hookbus/internal/values';
 import type * as wire from 'hookbus/proto/agent';
 
@@ -17,18 +16,18 @@ export function toWireBlock(block: ContentBlock | ToolResultBlock): wire.Content
   return { kind: { $case: 'json', value: toPlainJson(block) } };
 }
 
-/** The agent checks the block's shape. */
+/** Throws `InvalidValue` for a block that can't be read. The agent checks its shape. */
 export function fromWireBlock({ kind }: wire.ContentBlock, index: number): ContentBlock {
   const what = `Content block ${index + 1}`;
-  if (!kind) throw new AgentError('invalid_input', `${what} is empty. Set its text, image, document or json.`);
+  if (!kind) throw new InvalidValue(`${what} is empty. Set its text, image, document or json.`);
   if (kind.$case === 'text') return { text: kind.value };
   if (kind.$case === 'json') return readJson(what, kind.value) as ContentBlock;
 
   const { data, ...fields } = kind.value;
   // Protobuf can't tell a field that was left out from an empty one.
   const [missing] = Object.entries(kind.value).find(([, value]) => value.length === 0) ?? [];
-  if (missing) throw new AgentError('invalid_input', `${what} has no ${missing}. Set ${kind.$case}.${missing}.`);
-  return { [kind.$case]: { ...fields, source: { bytes: new Uint8Array(data) } } };
+  if (missing) throw new InvalidValue(`${what} has no ${missing}. Set ${kind.$case}.${missing}.`);
+  return { [kind.$case]: { ...fields, source: { bytes: new Uint8Array(data.buffer, data.byteOffset, data.length) } } };
 }
 
 export function toWireMessage({ role, content }: Message): wire.Message {
@@ -46,7 +45,7 @@ export function readJson(what: string, json: string): unknown {
     return fromPlainJson(json, MAX_STORED_VALUES);
   } catch (error) {
     if (!(error instanceof InvalidValue)) throw error;
-    throw new AgentError('invalid_input', `${what} can't be used: ${error.message}.`);
+    throw new InvalidValue(`${what} can't be used: ${error.message}.`);
   }
 }
 

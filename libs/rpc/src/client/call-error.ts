@@ -1,5 +1,6 @@
 import { type ServiceError, status } from '@grpc/grpc-js';
-import { HookbusError } from 'hookbus';
+// The main entry would load every event's schema, which takes longer than the rest of a command's start.
+import { HookbusError } from 'hookbus/internal/errors';
 
 /** `code` is the service's own, such as `not_found`, or else `unreachable`, `deadline` or `transport`. */
 export class CallError extends HookbusError {}
