@@ -1,4 +1,5 @@
 /** `hookbus/internal/sessions`: conversations that are stored in JetStream. */
 
+export type { SessionPage, SessionSummary } from './listing.js';
 export { SessionError, type SessionErrorCode } from './session-error.js';
-export { type SessionKey, type SessionPage, type SessionSummary, Sessions, type StoredSession } from './sessions.js';
+export { type SessionKey, Sessions, type StoredSession } from './sessions.js';

@@ -25,7 +25,7 @@ export function matchUp(stored: readonly StoredMessage[], change: Change, nextNu
   const oldestNumber = nextNumber - 4 * history.length - MAX_LAG;
 
   // From the end, so that among equal messages the latest is taken, and the older records are let go.
-  const found: (StoredMessage | undefined)[] = new Array(known);
+  const found = history.map((): StoredMessage | undefined => undefined);
   let before = stored.length;
   for (let position = known - 1; position >= 0; position--) {
     let index = before - 1;

@@ -4,28 +4,18 @@ import type { UnfinishedWrite } from 'hookbus/internal/bus/store';
 import { isStoreFull } from 'hookbus/internal/bus/store';
 import { type ClaimedSession as LentSession, lendSession, openQuestions } from 'hookbus/internal/contract';
 import { checkName, checkSetup } from 'hookbus/internal/setup';
-import { decodeJson, InvalidValue } from 'hookbus/internal/values';
+import { InvalidValue } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
 import { type Cached, type CacheLimits, HistoryCache } from './history-cache.js';
-import { checkOwner, ownerOf } from './ownership.js';
+import { agentIn, type ListOptions, listPage, type SessionPage, type SessionSummary, summarize } from './listing.js';
+import { checkOwner } from './ownership.js';
 import { explained, SessionError } from './session-error.js';
-import { type Entry, logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
+import { logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
 import { readWhole } from './working-history.js';
 
 export type { SessionKey };
-
-export interface SessionSummary extends SessionKey {
-  /** The identity that made it, if there was one. */
-  readonly owner?: string;
-  readonly createdAt: Date;
-  readonly updatedAt: Date;
-  /** In the transcript. */
-  readonly messageCount: number;
-  /** Whether it awaits an answer. */
-  readonly paused: boolean;
-}
 
 export interface StoredSession extends SessionSummary {
   /** Every message that was ever added, however the working history has been trimmed since. */
@@ -35,24 +25,7 @@ export interface StoredSession extends SessionSummary {
   readonly interrupts: Interrupt[];
 }
 
-export interface SessionPage {
-  readonly sessions: SessionSummary[];
-  /** How many more conversations of this page can't be read. */
-  readonly unreadable: number;
-  /** Pass it as `pageToken` for the next page. Missing on the last. */
-  readonly nextPageToken: string | undefined;
-}
-
-interface ListOptions {
-  readonly agent?: string;
-  readonly pageSize?: number;
-  readonly pageToken?: string;
-  /** Leaves out the conversations for which it returns false. */
-  readonly filter?: (session: SessionSummary) => boolean;
-}
-
 const DELETE_PATIENCE_MS = 10_000;
-const LIST_BATCH = 100;
 
 /** Conversations in JetStream, each named by its agent and its session id. Trouble with the store is a `SessionError`. */
 export class Sessions {
@@ -123,28 +96,10 @@ export class Sessions {
   }
 
   /** The conversations of one agent or of all, in a fixed but arbitrary order. */
-  async list({ agent, pageSize = 100, pageToken = '', filter = () => true }: ListOptions = {}): Promise<SessionPage> {
-    if (agent !== undefined) checkName('agent name', agent);
-    checkSetup('The page size', z.int().positive(), pageSize);
-    const prefix = prefixOf(this.connection);
-    return this.#using(async () => {
-      const { state } = await this.connection.manager.streams.info(this.#logs.name, {
-        subjects_filter: `${prefix}.${agent ?? '*'}.*.log`,
-      });
-      const remaining = Object.keys(state.subjects ?? {})
-        .map((subject) => subject.slice(prefix.length + 1, -'.log'.length))
-        .filter((tokens) => tokens > pageToken)
-        .sort();
-      const sessions: SessionSummary[] = [];
-      let unreadable = 0;
-      for await (const { tokens, summary } of this.#summariesOf(remaining)) {
-        if (summary === 'unreadable') unreadable++;
-        else if (summary && filter(summary)) sessions.push(summary);
-        const full = sessions.length + unreadable === pageSize;
-        if (full && tokens !== remaining.at(-1)) return { sessions, unreadable, nextPageToken: tokens };
-      }
-      return { sessions, unreadable, nextPageToken: undefined };
-    });
+  async list(options: ListOptions = {}): Promise<SessionPage> {
+    if (options.agent !== undefined) checkName('agent name', options.agent);
+    checkSetup('The page size', z.int().positive().optional(), options.pageSize);
+    return this.#using(() => listPage(this.#logs, options));
   }
 
   /**
@@ -206,24 +161,6 @@ export class Sessions {
     return (await log.piecesKeysFrom(from)).includes(key);
   }
 
-  async *#summariesOf(all: readonly string[]) {
-    for (let start = 0; start < all.length; start += LIST_BATCH) {
-      const batch = all.slice(start, start + LIST_BATCH);
-      yield* await Promise.all(batch.map(async (tokens) => ({ tokens, summary: await this.#summaryOf(tokens) })));
-    }
-  }
-
-  async #summaryOf(tokens: string): Promise<SessionSummary | 'unreadable' | undefined> {
-    try {
-      const log = new SessionLog(this.#logs, tokens);
-      const last = await log.last();
-      return last && summarize(agentIn(tokens), last, await log.isPaused(last));
-    } catch (error) {
-      if (error instanceof InvalidValue || error instanceof SessionError) return 'unreadable';
-      throw error;
-    }
-  }
-
   /** The streams are made at first use, and looked for again after a fault, in case the store was lost. */
   #using<T>(work: () => Promise<T>): Promise<T> {
     return explained(this.connection, async () => {
@@ -237,21 +174,4 @@ export class Sessions {
       }
     });
   }
-}
-
-function agentIn(tokens: string): string {
-  return tokens.slice(0, tokens.indexOf('.'));
-}
-
-function summarize(agent: string, { record, storedAt }: Entry & { storedAt: Date }, paused: boolean): SessionSummary {
-  const owner = ownerOf(record);
-  return {
-    agent,
-    sessionId: String(decodeJson(record.sessionIdJson)),
-    ...(owner !== undefined && { owner }),
-    createdAt: new Date(record.createdAtMs),
-    updatedAt: storedAt,
-    messageCount: record.transcriptLength,
-    paused,
-  };
 }

@@ -18,7 +18,7 @@ export interface StoredMessage {
   weight?: number;
 }
 
-export interface StoredState {
+interface StoredState {
   readonly value: Fields;
   /** Of the record that holds it. */
   readonly sequence: number;
