@@ -113,7 +113,7 @@ describe('a caller', () => {
 describe('a page', () => {
   const APP = 'https://app.example';
 
-  test.for([
+  test.for<[Record<string, string>, string]>([
     [{ origin: 'https://other.example' }, 'origin'],
     [{ origin: 'https://other.example', 'content-type': 'text/plain' }, 'origin'],
     [{ origin: 'null' }, 'origin'],

@@ -4,13 +4,14 @@ import { createConnection, createServer } from 'node:net';
 import { BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
 import { ModelError, ScriptedModel } from 'hookbus/models';
 import { serveAgent } from 'hookbus/server';
-import { freePort, startNats } from 'hookbus/testing';
+import { freePort, startNats, startSpanCollector } from 'hookbus/testing';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { HEARTBEAT_MS } from '../../services/agent/src/http/event-stream.js';
+import { startHookbus } from '../support/processes.js';
 import { lines } from './client.js';
 import approvals from './fixtures/approvals.js';
 import clerk from './fixtures/clerk.js';
-import { JSON_BODY, open, read, STREAM } from './http-client.js';
+import { httpClient, JSON_BODY, open, read, STREAM } from './http-client.js';
 import { busOn, echoModel, endings, floodingModel, heldModel, provider, serve, serveWithHttp } from './in-process.js';
 
 let nats;
@@ -146,7 +147,7 @@ describe('a conversation', () => {
     expect((await http.get('..', '?omitTranscript=true')).json).toMatchObject({ messageCount: 2, transcript: [] });
 
     const first = (await http.list('?pageSize=1')).json;
-    const second = (await http.list(`?${new URLSearchParams({ pageToken: first.nextPageToken })}`)).json;
+    const second = (await http.list(`?pageToken=${encodeURIComponent(first.nextPageToken)}`)).json;
     expect([first, second].map(({ sessions }) => sessions.length)).toEqual([1, 1]);
     expect(second.nextPageToken).toBe('');
 
@@ -295,6 +296,27 @@ describe('starting and stopping', () => {
       `${httpPort}: the port is in use`,
     );
     expect((await serve({ model: echoModel() }, { port })).address).toBe(`127.0.0.1:${port}`);
+  });
+
+  test("hookbus agent reads its variables, joins the caller's trace, and exits with a connection open", async () => {
+    const collector = await startSpanCollector();
+    onTestFinished(() => collector.stop());
+    const env = {
+      ...collector.env,
+      HOOKBUS_HTTP_PORT: '0',
+      HOOKBUS_ALLOW_ORIGINS: 'https://a.example, https://b.example',
+    };
+    const agent = startHookbus(['agent', 'test/service/fixtures/clerk.ts', '--port', '0', '--no-bus'], { env });
+    onTestFinished(async () => void (await agent.stop()));
+    const [, url] = await agent.waitFor(/"httpUrl":"(.+?)".*listening/);
+    const idle = createConnection(Number(new URL(url).port), '127.0.0.1').on('error', () => {});
+    onTestFinished(() => void idle.destroy());
+    const traceId = 'a1'.repeat(16);
+    const headers = { origin: 'https://b.example', traceparent: `00-${traceId}-${'b2'.repeat(8)}-01` };
+
+    expect((await httpClient(url).invoke({ prompt: 'Hi' }, headers)).json.text).toBe('You said: Hi');
+    expect((await agent.stop('SIGTERM')).code).toBe(0);
+    expect(new Set(collector.spans.map((span) => span.traceId))).toEqual(new Set([traceId]));
   });
 
   test('lets a run finish, and refuses new ones meanwhile', async () => {

@@ -5,7 +5,7 @@ import { identitySchema, type SecurityOptions } from './options.js';
 import { readTokens } from './tokens.js';
 
 /** What a call shows of its caller, before its request is read. */
-export interface Proofs {
+interface Proofs {
   readonly method: string;
   readonly peer: string;
   /** Every value that was sent for a header. The name is in lower case. */
