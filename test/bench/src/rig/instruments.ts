@@ -28,7 +28,6 @@ export const instruments = {
       await inspector.post('HeapProfiler.startSampling', { samplingInterval: 4096, ...garbageToo });
     } else {
       await inspector.post('Profiler.enable');
-      await inspector.post('Profiler.setSamplingInterval', { interval: 250 });
       await inspector.post('Profiler.start');
     }
   },

@@ -48,7 +48,7 @@ export async function commands(rig: Rig): Promise<Section> {
     ['ls', /idle/],
     ['tail', /Listening/],
     ['observers', /observer/i],
-    ['promote idle', /current/],
+    ['promote idle', /No release of "idle" stands by/],
     ['shadow idle', /idle/],
     ['enable idle', /idle/],
     ['record ROUND.jsonl', /Recording/],
