@@ -123,6 +123,19 @@ describe.concurrent('an observer', () => {
     expect((await streams.info(queueOf(rig))).state.bytes).toBeLessThan(10_000);
   });
 
+  test('that is ordered takes one event at a time, even if its queue sends more', async ({ rig, expect }) => {
+    const released = gate();
+    const seen = [];
+    await rig.serve(audit((event) => (into(seen)(event), released.opened), { timeoutMs: 20_000 }));
+    const { consumers } = await (await rig.client()).js.jetstreamManager();
+    await consumers.update(queueOf(rig), 'workers', { max_ack_pending: 10 });
+    await chatAgent({ bus: await rig.bus() }).invoke('hi');
+    await expect.poll(async () => (await consumers.info(queueOf(rig), 'workers')).num_ack_pending).toBe(2);
+    await expect.poll(() => seen).toEqual(['hi']);
+    released.open();
+    await expect.poll(() => seen).toEqual(['hi', 'ok']);
+  });
+
   test('that is unordered works on many events at once, across replicas', async ({ rig, expect }) => {
     const released = gate();
     const held = new Map();

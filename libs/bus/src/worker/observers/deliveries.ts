@@ -39,11 +39,12 @@ export class Deliveries {
     private readonly stopping: AbortSignal,
   ) {}
 
-  /** Never rejects. */
-  async handle(message: JsMsg): Promise<void> {
+  /** Holds the event, and starts on it once `turn` has resolved. Never rejects. */
+  async handle(message: JsMsg, turn?: Promise<unknown>): Promise<void> {
     const { connection, logger } = this.parts;
     const renewal = setInterval(() => message.working(), ACK_WAIT_MS / 3);
     try {
+      await turn;
       const attempts = new Attempts(this.queue, message);
       await attempts.load();
       await (attempts.isSuspect ? this.#runInTurn(message, attempts) : this.#run(message, attempts));

@@ -8,6 +8,8 @@ import { ACK_WAIT_MS, Deliveries, type Parts } from './deliveries.js';
 
 const PULL_MS = 5000;
 const PAUSE_AFTER_ERROR_MS = 500;
+/** The server sends each only once the last is acknowledged, so one pull can serve many, and saves each a round trip. */
+const ORDERED_PER_PULL = 256;
 const UNORDERED_PER_REPLICA = 16;
 const UNORDERED_IN_ALL = 1024;
 
@@ -87,17 +89,21 @@ export class QueueConsumer {
 
   async #run(): Promise<void> {
     const { signal } = this.#stopping;
-    const capacity = this.spec.ordered ? 1 : UNORDERED_PER_REPLICA;
+    const { ordered } = this.spec;
+    const capacity = ordered ? 1 : UNORDERED_PER_REPLICA;
     let lastProblem: string | undefined;
     while (!signal.aborted) {
       try {
         while (this.#handling.size >= capacity) await Promise.race(this.#handling);
         const consumer = this.#consumer ?? (await this.prepare());
         if (signal.aborted) return;
-        this.#pull = await consumer.fetch({ max_messages: capacity - this.#handling.size, expires: PULL_MS });
+        const wanted = ordered ? ORDERED_PER_PULL : capacity - this.#handling.size;
+        this.#pull = await consumer.fetch({ max_messages: wanted, expires: PULL_MS });
         for await (const message of this.#pull) {
+          // A redelivery, or what an unordered release left unacknowledged, can come while another event is in hand.
+          const turn = ordered ? Promise.all(this.#handling) : undefined;
           const handling: Promise<void> = this.#deliveries
-            .handle(message)
+            .handle(message, turn)
             .finally(() => this.#handling.delete(handling));
           this.#handling.add(handling);
         }
