@@ -70,6 +70,8 @@ const PROVIDERS = {
       registry.addCallback(AfterToolCallEvent, ({ result }) => void (result && count()));
     }),
   observer: ({ count }) => named('observer', (registry) => registry.addObserver(ALL_EVENTS, count, { name: 'all' })),
+  unorderedObserver: ({ count }) =>
+    named('observer', (registry) => registry.addObserver(ALL_EVENTS, count, { name: 'all', ordered: false })),
 
   respeller: () =>
     named('respeller', (registry) =>
