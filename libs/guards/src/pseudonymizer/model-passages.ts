@@ -3,8 +3,6 @@ import { type Fields, isPlainObject } from 'hookbus/internal/values';
 import { JsonRewriter } from '../detection/json.js';
 import { type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
 
-const UNREADABLE = 'This document is withheld: it is not UTF-8 text, so it could not be checked. Ask for it in UTF-8.';
-
 /** The keywords of a JSON Schema that hold prose or data. The others are its structure. */
 const SCHEMA_PROSE = ['description', 'title', 'default', 'const', 'enum', 'examples'];
 const SCHEMAS_BY_NAME = ['properties', 'patternProperties', '$defs', 'definitions'];
@@ -21,7 +19,7 @@ export function modelPassagesOf(blocks: readonly (ContentBlock & ToolResultBlock
     const passages = passagesOf([block]);
     if (searchResult) return [...passages, ...textsAt(searchResult, ['title', 'source'])];
     if (!document) return passages;
-    return [...passages.map(readable), namePassage(document), ...textsAt(document, ['context'])];
+    return [...passages, namePassage(document), ...textsAt(document, ['context'])];
   });
 }
 
@@ -79,14 +77,4 @@ function namePassage(document: { name: string }): TextPassage {
       document.name = name.replaceAll('_', '-');
     },
   };
-}
-
-/** The document is in the conversation by now. To fail on it would be to fail on every later turn. */
-function readable(passage: TextPassage | JsonPassage): TextPassage | JsonPassage {
-  try {
-    void passage.text;
-  } catch {
-    passage.text = UNREADABLE;
-  }
-  return passage;
 }

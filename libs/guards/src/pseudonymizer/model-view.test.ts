@@ -112,7 +112,7 @@ test('a document that is not UTF-8 is withheld with the cause, and blocks no tur
   const bytes = new Uint8Array(Buffer.from(`café,${ANN}`, 'latin1'));
   await agent.invoke([{ text: 'Read this' }, csv(bytes)]);
   await agent.invoke('And?');
-  for (const { messages } of requests) expect(asText(messages[0].content[1])).toMatch(/withheld: it is not UTF-8/);
+  for (const { messages } of requests) expect(asText(messages[0].content[1])).toMatch(/refused: it is not UTF-8/);
   expect(asText(requests)).not.toContain(ANN);
   expect(agent.messages[0].content[1]).toEqual(csv(bytes));
 });
@@ -140,4 +140,22 @@ test('two copies of one conversation learn nothing from each other', async () =>
   const second = chat([() => tokensIn(first.requests).join(' ')], { hooks, messages, conversationState });
   await first.agent.invoke(BO);
   expect((await second.agent.invoke('Who?')).text).toBe(`${ANN} ${tokensIn(first.requests)[1]}`);
+});
+
+test('in a long conversation, what a process remembers never changes what the model reads', async () => {
+  let seed = 11;
+  const below = (limit) => (seed = (seed * 48_271) % 2_147_483_647) % limit;
+  // Each code turns up bare, before and after the message that labels it.
+  const sentence = () =>
+    `${below(8) ? 'Order' : 'Code'} ${String(below(60)).padStart(4 + 5 * below(2), '7')} is late. `;
+  const options = { patterns: { code: /Code (?<value>\d+)/ } };
+  const warm = chat(Array(60).fill(sentence), { hooks: [new Pseudonymizer(options)] });
+  for (let turn = 0; turn < 60; turn++) {
+    const prompt = Array.from({ length: 8 }, sentence).join('');
+    const { messages, conversationState } = warm.agent;
+    const cold = chat(['End'], { hooks: [new Pseudonymizer(options)], messages, conversationState });
+    await Promise.all([warm.agent.invoke(prompt), cold.agent.invoke(prompt)]);
+    if (turn > 0) expect(warm.requests[turn]).toEqual(cold.requests[0]);
+  }
+  expect(tokensIn(warm.requests).length).toBeGreaterThan(30);
 });

@@ -1,7 +1,6 @@
+import { forEachHash } from './rolling-hash.js';
+
 const ANCHOR_LENGTH = 8;
-const HASH_BASE = 31;
-/** Keeps a hash among the integers that V8 stores without allocating. */
-const HASH_MASK = 2 ** 30 - 1;
 
 interface Anchored<T> {
   readonly text: string;
@@ -44,17 +43,5 @@ export class StringSet<T> {
       });
     }
     return found;
-  }
-}
-
-/** A rolling hash of each run of `length` characters. */
-function forEachHash(text: string, length: number, visit: (hash: number, start: number) => void): void {
-  let leavingWeight = 1;
-  for (let count = 0; count < length; count++) leavingWeight = Math.imul(leavingWeight, HASH_BASE);
-  let hash = 0;
-  for (let end = 0; end < text.length; end++) {
-    const leaving = end < length ? 0 : Math.imul(text.charCodeAt(end - length), leavingWeight);
-    hash = (Math.imul(hash, HASH_BASE) + text.charCodeAt(end) - leaving) | 0;
-    if (end + 1 >= length) visit(hash & HASH_MASK, end + 1 - length);
   }
 }
