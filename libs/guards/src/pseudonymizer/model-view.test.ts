@@ -150,12 +150,13 @@ test('in a long conversation, what a process remembers never changes what the mo
     `${below(8) ? 'Order' : 'Code'} ${String(below(60)).padStart(4 + 5 * below(2), '7')} is late. `;
   const options = { patterns: { code: /Code (?<value>\d+)/ } };
   const warm = chat(Array(60).fill(sentence), { hooks: [new Pseudonymizer(options)] });
-  for (let turn = 0; turn < 60; turn++) {
+  await warm.agent.invoke('Hello');
+  for (let turn = 1; turn < 60; turn++) {
     const prompt = Array.from({ length: 8 }, sentence).join('');
     const { messages, conversationState } = warm.agent;
     const cold = chat(['End'], { hooks: [new Pseudonymizer(options)], messages, conversationState });
     await Promise.all([warm.agent.invoke(prompt), cold.agent.invoke(prompt)]);
-    if (turn > 0) expect(warm.requests[turn]).toEqual(cold.requests[0]);
+    expect(warm.requests[turn]).toEqual(cold.requests[0]);
   }
   expect(tokensIn(warm.requests).length).toBeGreaterThan(30);
 });

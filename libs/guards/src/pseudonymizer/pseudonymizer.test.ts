@@ -85,7 +85,7 @@ describe.each(PLACES)('%s', (where) => {
     await agent.invoke(`Write to ${ANN}`);
 
     expect(ran).toEqual(to ? [[selected, { to: to === ANN ? ANN : tokensIn(requests)[0] }]] : []);
-    if (!to) expect(asText(requests[1])).toContain('List that tool in restoreIn');
+    expect(asText(requests[1]).includes('List that tool in restoreIn')).toBe(to === undefined);
   });
 
   test('two conversations share no token, and neither can restore those of the other', async () => {

@@ -32,7 +32,7 @@ export function drawWaterfall(unsorted: readonly CollectedSpan[], columns: numbe
       ...rows.map((row) => [
         row.step,
         safeLine(row.hook),
-        String(row.process?.resource['process.pid'] ?? ''),
+        row.process ? String(row.process.resource['process.pid']) : '',
         row.timed
           .reduce((sum, span) => sum + span.endMs - span.startMs, 0)
           .toFixed(1)
