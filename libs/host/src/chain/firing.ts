@@ -164,7 +164,8 @@ export class Firing {
       if (call?.answers && !passedOverNo(call.answers, decision)) this.#heard.push(by);
       if (spec.kind === 'callback') this.#apply(changes, by);
       // A callback that refuses on a person's answer speaks for that person, so no later callback may lift it.
-      const isFinal = spec.kind === 'guard' || call?.answers !== undefined;
+      // On a stream, a cancel has stopped the model.
+      const isFinal = spec.kind === 'guard' || call?.answers !== undefined || this.type.phase === 'stream';
       if (isFinal && isSet(changes.cancel)) this.#veto ??= { reason: reasonOf(changes.cancel), by, veto: true };
       if (this.#veto) this.fields = { ...this.fields, cancel: this.#veto.reason ?? true };
     }
