@@ -239,6 +239,26 @@ describe.concurrent('a stored conversation', () => {
     expect(sessions.map(({ sessionId }) => sessionId)).toEqual(['lasting']);
   });
 
+  test('is listed from one look at the subjects, and any process can give the next page', async ({ rig, expect }) => {
+    const [bus, other] = [await rig.bus(), await rig.bus()];
+    for (const id of 'abcd') await say(bus, id, 'hi');
+    const { nats } = await rig.client();
+    let looks = 0;
+    const callback = (_, request) => void (looks += Number(request.string().includes('.log')));
+    nats.subscribe(`$JS.API.STREAM.INFO.${logStream(rig)}`, { callback });
+    await nats.flush();
+
+    const ids = [];
+    let pageToken;
+    for (const { sessions } of [bus, bus, bus, other]) {
+      const page = await sessions.list({ pageSize: 1, pageToken });
+      ids.push(page.sessions[0].sessionId);
+      pageToken = page.nextPageToken;
+    }
+    await nats.flush();
+    expect([new Set(ids), pageToken, looks]).toEqual([new Set('abcd'), undefined, 2]);
+  });
+
   test('is listed once, page by page', async ({ rig, expect }) => {
     const bus = await rig.bus();
     expect(await bus.sessions.list()).toEqual({ sessions: [], unreadable: 0 });

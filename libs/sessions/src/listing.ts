@@ -1,5 +1,7 @@
 import type { Stream } from 'hookbus/internal/bus/store';
+import { unguessableToken } from 'hookbus/internal/bus/wire';
 import { decodeJson, InvalidValue } from 'hookbus/internal/values';
+import { LRUCache } from 'lru-cache';
 import { ownerOf } from './ownership.js';
 import { SessionError } from './session-error.js';
 import { type Entry, prefixOf, type SessionKey, SessionLog } from './session-log.js';
@@ -33,27 +35,40 @@ export interface ListOptions {
   readonly filter?: (session: SessionSummary) => boolean;
 }
 
-export async function listPage(
-  logs: Stream,
-  { agent, pageSize = 100, pageToken = '', filter = () => true }: ListOptions,
-): Promise<SessionPage> {
-  const prefix = prefixOf(logs.connection);
-  const { state } = await logs.connection.manager.streams.info(logs.name, {
-    subjects_filter: `${prefix}.${agent ?? '*'}.*.log`,
-  });
-  const remaining = Object.keys(state.subjects ?? {})
-    .map((subject) => subject.slice(prefix.length + 1, -'.log'.length))
-    .filter((tokens) => tokens > pageToken)
-    .sort();
-  const sessions: SessionSummary[] = [];
-  let unreadable = 0;
-  for await (const { tokens, summary } of summariesOf(logs, remaining)) {
-    if (summary === 'unreadable') unreadable++;
-    else if (summary && filter(summary)) sessions.push(summary);
-    const full = sessions.length + unreadable === pageSize;
-    if (full && tokens !== remaining.at(-1)) return { sessions, unreadable, nextPageToken: tokens };
+/** Lists conversations page by page. A page's token is its last conversation's two tokens, and the listing's id. */
+export class Listings {
+  /** The sorted tokens that a listing began with. NATS only gives them all at once, which each page would pay for. */
+  readonly #underWay = new LRUCache<string, readonly string[]>({ max: 8, ttl: 60_000, ttlAutopurge: true });
+
+  constructor(private readonly logs: Stream) {}
+
+  async page({ agent, pageSize = 100, pageToken = '', filter = () => true }: ListOptions): Promise<SessionPage> {
+    const parts = pageToken.split('.');
+    const after = parts.slice(0, 2).join('.');
+    const known = this.#underWay.get(`${agent ?? '*'}.${parts[2]}`);
+    const all = known ?? (await this.#tokensOf(agent));
+    const start = all.findIndex((tokens) => tokens > after);
+
+    const sessions: SessionSummary[] = [];
+    let unreadable = 0;
+    for await (const { tokens, summary } of summariesOf(this.logs, start < 0 ? [] : all.slice(start))) {
+      if (summary === 'unreadable') unreadable++;
+      else if (summary && filter(summary)) sessions.push(summary);
+      if (sessions.length + unreadable < pageSize || tokens === all.at(-1)) continue;
+      const id = known ? parts[2] : unguessableToken();
+      if (!known) this.#underWay.set(`${agent ?? '*'}.${id}`, all);
+      return { sessions, unreadable, nextPageToken: `${tokens}.${id}` };
+    }
+    return { sessions, unreadable, nextPageToken: undefined };
   }
-  return { sessions, unreadable, nextPageToken: undefined };
+
+  async #tokensOf(agent = '*'): Promise<string[]> {
+    const prefix = prefixOf(this.logs.connection);
+    const { state } = await this.logs.info(`${prefix}.${agent}.*.log`);
+    return Object.keys(state.subjects ?? {})
+      .map((subject) => subject.slice(prefix.length + 1, -'.log'.length))
+      .sort();
+  }
 }
 
 async function* summariesOf(logs: Stream, all: readonly string[]) {

@@ -9,7 +9,7 @@ import { z } from 'zod';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
 import { type Cached, type CacheLimits, HistoryCache } from './history-cache.js';
-import { agentIn, type ListOptions, listPage, type SessionPage, type SessionSummary, summarize } from './listing.js';
+import { agentIn, Listings, type ListOptions, type SessionPage, type SessionSummary, summarize } from './listing.js';
 import { checkOwner } from './ownership.js';
 import { explained, SessionError } from './session-error.js';
 import { logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
@@ -32,6 +32,7 @@ export class Sessions {
   readonly #logs;
   readonly #claims;
   readonly #cache;
+  readonly #listings;
   #prepared: Promise<unknown> | undefined;
 
   constructor(
@@ -41,6 +42,7 @@ export class Sessions {
     this.#cache = new HistoryCache(connection, cacheLimits);
     this.#logs = logsOf(connection);
     this.#claims = claimsOf(connection);
+    this.#listings = new Listings(this.#logs);
     connection.on('reconnect', () => {
       this.#prepared = undefined;
     });
@@ -95,11 +97,11 @@ export class Sessions {
     });
   }
 
-  /** The conversations of one agent or of all, in a fixed but arbitrary order. */
+  /** The conversations of one agent or of all, in a fixed but arbitrary order. One that is made after the first page may be missing. */
   async list(options: ListOptions = {}): Promise<SessionPage> {
     if (options.agent !== undefined) checkName('agent name', options.agent);
     checkSetup('The page size', z.int().positive().optional(), options.pageSize);
-    return this.#using(() => listPage(this.#logs, options));
+    return this.#using(() => this.#listings.page(options));
   }
 
   /**
