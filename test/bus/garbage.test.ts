@@ -10,7 +10,8 @@ const noise = fc.sample(fc.uint8Array({ maxLength: 60 }), { seed: SEED, numRuns:
 const reply = (kind) => Reply.encode({ kind }).finish();
 const BLANK = {
   id: 0,
-  epoch: 0,
+  lastReply: 0,
+  conversation: '',
   deadlineMs: 0,
   eventId: '',
   stepId: '',
@@ -21,15 +22,16 @@ const BLANK = {
 };
 const request = (lease, $case, value) =>
   Request.encode({ lease, kind: { $case, value: { ...BLANK, ...value } } }).finish();
-const content = ({ definitionsJson = '', ...fields }) => ({
+const content = ({ definitionsJson = '', shared = [], ...fields }) => ({
   json: '{}',
   definitionsJson: Buffer.from(definitionsJson),
   attachments: [],
-  shared: [],
+  shared: shared.map((field) => ({ base: '', name: '', ...field })),
+  digests: [],
   ...fields,
 });
 const changes = (values) => reply({ $case: 'changes', value: { names: [], values: content(values) } });
-const OPENED = reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0 } });
+const OPENED = reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0, caches: false } });
 
 /** Registers a guard, and then answers in its worker's place. */
 async function impersonate(rig, answers) {
@@ -61,6 +63,7 @@ describe.concurrent('garbage', () => {
       changes({ json: '{"__proto__":{"cancel":false}}' }),
       changes({ json: `{"cancel":${'['.repeat(50_000)}${']'.repeat(50_000)}}` }),
       changes({ json: '{"cancel":{"$attachment":-4}}' }),
+      reply({ $case: 'held', value: { digests: [] } }),
       changes({ definitionsJson: '[[1,"x"]]' }),
       changes({ definitionsJson: '[[-1,"x"]]', shared: [{ path: 'messages', runs: [-1, 2 ** 31 - 1] }] }),
     ];
@@ -77,9 +80,9 @@ describe.concurrent('garbage', () => {
     const bus = await impersonate(rig, answers);
     const crafted = [
       changes({}),
-      reply({ $case: 'opened', value: { replica: 'a b.>', clockMs: 0 } }),
-      reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0, manifest: new Uint8Array() } }),
-      reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0, manifest: Uint8Array.of(8, 1) } }),
+      reply({ $case: 'opened', value: { replica: 'a b.>', clockMs: 0, caches: false } }),
+      reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0, caches: false, manifest: new Uint8Array() } }),
+      reply({ $case: 'opened', value: { replica: 'fake', clockMs: 0, caches: false, manifest: Uint8Array.of(8, 1) } }),
     ];
     for (const open of [...crafted, ...noise.slice(0, 50)]) {
       Object.assign(answers, { open });
@@ -103,6 +106,7 @@ describe.concurrent('garbage', () => {
     expect(await ask(Buffer.from('hello'))).toMatchObject({ $case: 'failure', value: { code: 'invalid' } });
 
     const small = fc.nat(3);
+    const word = fc.constantFrom('', 'a', 'b');
     const json = fc.oneof(fc.json(), fc.string());
     const names = fc.constantFrom('messages', 'history', 'systemPrompt', 'notes', 'result.message', '__proto__');
     const fields = fc.record({
@@ -110,15 +114,21 @@ describe.concurrent('garbage', () => {
         json,
         fc.dictionary(names, fc.jsonValue()).map((value) => JSON.stringify(value)),
       ),
-      attachments: fc.array(fc.record({ id: small, data: fc.uint8Array() }), { maxLength: 1 }),
-      definitionsJson: fc.oneof(json, fc.constant(''), fc.constant('[[1,null]]')).map((text) => Buffer.from(text)),
-      shared: fc.array(fc.record({ path: names, runs: fc.array(fc.integer({ min: -2, max: 3 })) }), { maxLength: 1 }),
+      attachments: fc.array(fc.record({ id: fc.integer({ min: -2, max: 1 }), data: fc.uint8Array() }), {
+        maxLength: 1,
+      }),
+      definitionsJson: fc.oneof(json, fc.constant(''), fc.constant('[[-1,null]]')).map((text) => Buffer.from(text)),
+      digests: fc.array(word, { maxLength: 2 }),
+      shared: fc.array(
+        fc.record({ path: names, base: word, name: word, runs: fc.array(fc.integer({ min: -2, max: 3 })) }),
+        { maxLength: 1 },
+      ),
     });
     const deadlineMs = fc.constantFrom(Number.NaN, Infinity, -1, 1e9);
     const kinds = fc.oneof(
       fc.tuple(
         fc.constant('call'),
-        fc.record({ id: small, hook: fc.constant('count'), epoch: small, deadlineMs, fields }),
+        fc.record({ id: small, hook: fc.constant('count'), lastReply: small, conversation: word, deadlineMs, fields }),
       ),
       fc.tuple(fc.constant('call'), fc.record({ hook: fc.string(), approvalJson: json, fields })),
       fc.tuple(

@@ -32,7 +32,7 @@ describe.concurrent('a new release', () => {
     const seen = new Set();
     let deploying = true;
     const traffic = Array.from({ length: 4 }, async () => {
-      while (deploying) seen.add(await act(bus).catch(({ message }) => message));
+      while (deploying && bus.connected) seen.add(await act(bus).catch(({ message }) => message));
     });
     await expect.poll(() => seen.has('1')).toBe(true);
     await rig.serve(saying('2'));

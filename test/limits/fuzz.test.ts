@@ -4,9 +4,13 @@ import { decodeJson, encodeJson, InvalidValue } from 'hookbus/internal/values';
 import { Content, HookDescriptor, Manifest, Request } from 'hookbus/proto/bus';
 import { expect, test } from 'vitest';
 import { download } from '../../libs/bus/src/client/pieces.js';
+import { ReplyBase } from '../../libs/bus/src/wire/changes.js';
 import { decodeReply, encodeReply, encodeRequest, tryDecode } from '../../libs/bus/src/wire/envelopes.js';
+import { HeldValues } from '../../libs/bus/src/wire/held-values.js';
 import { encodeManifest, readManifest } from '../../libs/bus/src/wire/manifest.js';
-import { SharedValues } from '../../libs/bus/src/wire/shared-values.js';
+import { SentValues } from '../../libs/bus/src/wire/sent-values.js';
+import { splitFields } from '../../libs/bus/src/wire/shared-fields.js';
+import { ValueNames } from '../../libs/bus/src/wire/value-names.js';
 import { TransferBudget, Transfers } from '../../libs/bus/src/worker/transfers.js';
 import { anyValue } from '../behaviours/random/values.js';
 import { complete, encoded } from './support/encode.js';
@@ -79,15 +83,17 @@ test('long text is judged by its nesting alone, whatever brackets and escapes it
 
 test('damaged content is refused or read, and leaves what the lease already held as it was', () => {
   fuzz(fc.tuple(anyValue, edits), ([value, changes]) => {
-    const [agent, worker] = [new SharedValues('agent'), new SharedValues('worker')];
+    const [sent, names, held] = [new SentValues(), new ValueNames(), new HeldValues()];
+    const encode = (fields) => sent.encode(splitFields(fields), names);
     const first = { content: [{ text: 'first' }] };
-    worker.decode(agent.encode({ message: first }));
-    const again = agent.encode({ message: first });
+    held.read(encode({ message: first }));
+    const again = encode({ message: first });
     const fields = { messages: [first, { value, bytes: Uint8Array.of(1) }], result: { message: first }, notes: value };
-    const content = tryDecode(Content, damaged(Content.encode(agent.encode(fields)).finish(), changes));
+    const content = tryDecode(Content, damaged(Content.encode(encode(fields)).finish(), changes));
 
-    const read = content ? attempt(() => worker.decode(content)) : REFUSED;
-    expect(worker.decode(again)).toEqual({ message: first });
+    if (content) attempt(() => new ReplyBase(fields).decode(content));
+    const read = content ? attempt(() => held.read(content)) : REFUSED;
+    expect(held.read(again)).toEqual({ message: first });
     return read !== REFUSED;
   });
 });

@@ -61,7 +61,7 @@ async function answerSmallAgent(rig, faulty) {
   await (await startSmall('worker', rig)).stop();
   const { nats } = await rig.client();
   const honest = {
-    open: { $case: 'opened', value: { replica: 'fake', clockMs: 0 } },
+    open: { $case: 'opened', value: { replica: 'fake', clockMs: 0, caches: false } },
     call: { $case: 'changes', value: { names: [] } },
   };
   let answers = { ...honest, ...faulty };
@@ -92,7 +92,7 @@ const codeFor = (excess) => (excess.includes('values') ? 'too_large' : expect.st
 
 test.for(Object.keys(EXCESSES))('a worker with a small heap refuses %s, and serves on', async (name, { rig }) => {
   const worker = await callSmallWorker(rig);
-  expect(await worker.call(EXCESSES[name](1))).toMatchObject({ $case: 'failure', value: { code: codeFor(name) } });
+  expect(await worker.call(EXCESSES[name]())).toMatchObject({ $case: 'failure', value: { code: codeFor(name) } });
   await worker.expectServing();
 });
 
@@ -108,7 +108,7 @@ test('a worker with a small heap refuses an oversized request, and one lease too
 });
 
 test.for(Object.keys(EXCESSES))('an agent with a small heap refuses %s, and serves on', async (name, { rig }) => {
-  const call = { $case: 'changes', value: { names: [], values: EXCESSES[name](-1) } };
+  const call = { $case: 'changes', value: { names: [], values: EXCESSES[name]() } };
   expect(await answerSmallAgent(rig, { call })).toEqual([codeFor(name), 'ok']);
 });
 
@@ -121,6 +121,6 @@ test('an agent with a small heap refuses a manifest of too many hooks, and serve
   const hook = (_, index) =>
     complete(HookDescriptor, { name: `h${index}`, kind: 'guard', event: 'BeforeToolCall', timeoutMs: 5000 });
   const manifest = encoded(Manifest, { format: 1, hooks: Array.from({ length: 1001 }, hook) });
-  const open = { $case: 'opened', value: { replica: 'fake', clockMs: 0, manifest } };
+  const open = { $case: 'opened', value: { replica: 'fake', clockMs: 0, caches: false, manifest } };
   expect(await answerSmallAgent(rig, { open })).toEqual(['invalid', 'ok']);
 });

@@ -16,6 +16,10 @@ export class Binding {
     this.#allowed = allow && new Set(allow);
   }
 
+  consults(address: string): boolean {
+    return this.#allowed?.has(serviceAt(address)) ?? true;
+  }
+
   /** Throws a `HookError` if a required service is missing, or one that binds can't be read. */
   manifestsIn(entries: ReadonlyMap<string, CatalogEntry>): ServiceManifest[] {
     for (const service of this.#required) {
@@ -26,7 +30,7 @@ export class Binding {
     const manifests: ServiceManifest[] = [];
     for (const [address, entry] of entries) {
       const service = serviceAt(address);
-      if (entry === 'removed' || (this.#allowed && !this.#allowed.has(service))) continue;
+      if (entry === 'removed' || !this.consults(address)) continue;
       if (!('unreadable' in entry)) {
         // A candidate goes ahead of the live version, so that it is tried on the same input.
         if (address === service) manifests.push(entry);

@@ -59,11 +59,11 @@ class Replica {
     if (kind.$case === 'probe') respond({ $case: 'working', value: this.#working.has(kind.value.call) });
     if (kind.$case === 'who') {
       const value = { replica, release, version: '', manifestDigest: '', stats: [], companions: {}, startedAtMs: 0 };
-      respond({ $case: 'presence', value: { ...value, draining: false } });
+      respond({ $case: 'presence', value: { ...value, draining: false, caches: true, concurrency: 0 } });
     }
     if (kind.$case === 'open') {
       this.leases.add(lease);
-      respond({ $case: 'opened', value: { replica, clockMs: 0 } });
+      respond({ $case: 'opened', value: { replica, clockMs: 0, caches: true } });
     }
     if (kind.$case === 'call') {
       this.#working.add(kind.value.id);
@@ -116,8 +116,8 @@ function busOf(replicas, manifest = release('v1')) {
   }
 
   async function invoke() {
-    const link = new ServiceLink(service, { manifest: services.get('policy'), contextJson: '{}' });
-    const { ms: openMs } = await timed(link.open('agent', new AbortController().signal));
+    const link = new ServiceLink(service, { manifest: services.get('policy'), contextJson: '{}', session: 's' });
+    const { ms: openMs } = await timed(Promise.resolve(link.open('agent', new AbortController().signal)));
     const run = (halt = new Halt()) => link.hooks()[0].run({ id: 'e', stepId: 's', context: {}, fields: {} }, halt);
     return { link, openMs, run, call: () => timed(run()) };
   }

@@ -1,7 +1,7 @@
 import { settleWithin } from 'hookbus/internal/async';
 import type { Failure, HookSpec } from 'hookbus/internal/contract';
 import { isPositional, type ServiceManifest } from '../wire/manifest.js';
-import { findReplica, type Search } from './find-replica.js';
+import { assumeReplica, findReplica, type Opening, type Search } from './find-replica.js';
 import { Lease } from './lease.js';
 import { Reach } from './reach.js';
 import type { Service } from './service.js';
@@ -34,8 +34,14 @@ export class InvocationLeases {
   constructor(
     private readonly service: Service,
     private readonly manifest: ServiceManifest,
-    private readonly openRequest: Search['open'],
+    private readonly opening: Opening,
   ) {}
+
+  /** Whether it could choose a replica without asking one. */
+  assume(): boolean {
+    this.#main = assumeReplica(this.service, this.manifest, this.opening);
+    return this.#main !== undefined;
+  }
 
   async open(signal: AbortSignal): Promise<void> {
     await this.#findMain(undefined, { signal, patienceMs: OPEN_TIMEOUT_MS, timeoutMs: OPEN_TIMEOUT_MS });
@@ -60,6 +66,7 @@ export class InvocationLeases {
 
   /** Another replica than the silent one, if one answers before `signal` aborts. Concurrent calls get the same one. */
   async spareFor(spec: HookSpec, silent: Lease, signal: AbortSignal): Promise<Lease | undefined> {
+    this.service.roster.strike(silent.replica);
     if (!this.#spare?.isOpen) {
       const found = await this.#find(spec, { signal, patienceMs: Infinity });
       if (!(found instanceof Lease)) return undefined;
@@ -98,7 +105,7 @@ export class InvocationLeases {
   }
 
   #find(spec: HookSpec | undefined, limits: Limits): Promise<Lease | Failure> {
-    return findReplica(this.service, { ...limits, open: this.openRequest, releases: () => this.#releasesFor(spec) });
+    return findReplica(this.service, { ...limits, ...this.opening, releases: () => this.#releasesFor(spec) });
   }
 
   #releasesFor(spec: HookSpec | undefined): ServiceManifest[] {
@@ -122,4 +129,4 @@ export class InvocationLeases {
   }
 }
 
-type Limits = Omit<Search, 'open' | 'releases'>;
+type Limits = Omit<Search, keyof Opening | 'releases'>;

@@ -1,26 +1,32 @@
 import { remove } from 'hookbus/internal/async';
 import type { Halt, HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
 import { InvalidValue, TooManyValues } from 'hookbus/internal/values';
-import { Refusal } from 'hookbus/proto/bus';
+import { type Open, Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { encodeApproval } from '../wire/approval.js';
 import { encodeRequest, MAX_ENVELOPE_BYTES, type RequestKind } from '../wire/envelopes.js';
 import type { ServiceManifest } from '../wire/manifest.js';
-import { envelopeTooLarge, fromReply, overloaded, tooManyValues, unreadableReply } from '../wire/outcomes.js';
-import { SharedValues } from '../wire/shared-values.js';
+import { envelopeTooLarge, overloaded, tooManyValues, unreadableReply } from '../wire/outcomes.js';
+import { CallCodec, type Encoded, type LinkSource } from './call-codec.js';
 import { type Answer, Exchange, type Route } from './exchange.js';
 import { download, type Transfer, upload } from './pieces.js';
 import type { Service } from './service.js';
 
-/** Both ends start afresh after this much, which bounds what a long invocation keeps alive. */
-const MAX_SHARED_BYTES = 2 * MAX_ENVELOPE_BYTES;
+/** How long an open waits for a call to leave with. It can't wait for ever, as a replica drains only what is open. */
+const OPEN_DELAY_MS = 20;
+/** The first miss tells what the replica holds. After the second, a call brings all that it needs. */
+const MAX_MISSES = 2;
 
-interface Terms {
+interface LeaseOptions {
   readonly id: string;
   readonly replica: string;
   readonly manifest: ServiceManifest;
   /** The replica's clock, less ours. */
   readonly clockOffsetMs: number;
+  readonly caches: boolean;
+  readonly linkFor: LinkSource;
+  /** Given if the replica has yet to hear of the lease. */
+  readonly open?: Open;
 }
 
 export interface RemoteCall {
@@ -42,19 +48,23 @@ export class Lease {
   isOpen = true;
 
   readonly #route: Route;
+  readonly #codec: CallCodec;
   readonly #exchanges: Exchange[] = [];
-  #epoch = { number: 0, shared: new SharedValues('agent'), bytes: 0 };
-  #calls = 0;
-  /** Later calls wait for it, as they may name values that it defines. */
-  #uploading: Promise<unknown> | undefined;
+  #firstCall: number | undefined;
+  #openTimer: NodeJS.Timeout | undefined;
+  /** An upload or a recall. Later calls wait for it, as it settles which values they may name. */
+  #transferring: Promise<unknown> | undefined;
 
   constructor(
     private readonly service: Service,
-    private readonly terms: Terms,
+    private readonly options: LeaseOptions,
   ) {
-    this.replica = terms.replica;
-    this.manifest = terms.manifest;
-    this.#route = { inbox: service.inbox, subject: service.subjects.replica(terms.replica), lease: terms.id };
+    const { id, replica, manifest, caches, linkFor, open } = options;
+    this.replica = replica;
+    this.manifest = manifest;
+    this.#route = { inbox: service.inbox, subject: service.subjects.replica(replica), lease: id };
+    this.#codec = new CallCodec({ address: service.address, replica, caches }, linkFor);
+    if (open) this.#openTimer = setTimeout(() => this.#sendOpen(), OPEN_DELAY_MS);
   }
 
   /** Whether no call is under way. */
@@ -63,30 +73,43 @@ export class Lease {
   }
 
   async call(remote: RemoteCall): Promise<Outcome | NoOutcome> {
-    const { halt } = remote;
-    while (this.#uploading) await this.#uploading;
+    const { spec, call, halt } = remote;
+    while (this.#transferring) await this.#transferring;
     if (!this.isOpen || halt.halted) return 'undelivered';
+    this.#sendOpen();
 
-    const exchange = new Exchange(this.#route, ++this.#calls, remote.onSilence);
+    const exchange = new Exchange(this.#route, this.service.newCallId(), remote.onSilence);
+    this.#firstCall ??= exchange.call;
     halt.onHalt(() => {
       if (!this.#exchanges.includes(exchange)) return;
       this.#tell({ $case: 'cancel', value: { call: exchange.call } });
-      // At once, since the next call may leave before this one has unwound.
-      this.#startAfresh();
       exchange.end('abandoned');
     });
     this.#exchanges.push(exchange);
+    const member = this.service.roster.get(this.replica);
+    if (member) member.calls++;
     try {
-      if (this.#epoch.bytes > MAX_SHARED_BYTES) this.#startAfresh();
-      const { shared } = this.#epoch;
-      let answer = await this.#send(exchange, remote);
-      if (typeof answer === 'object' && answer.$case === 'parkedSize')
-        answer = await this.#fetch(exchange, answer.value);
-      const outcome = this.#read(answer, shared);
-      if (shared === this.#epoch.shared && (typeof outcome === 'string' || 'failure' in outcome)) this.#startAfresh();
-      if (typeof outcome === 'object') outcome.replica = this.replica;
-      return outcome;
+      const conversation = this.#codec.worthRecalling(call);
+      const refused = conversation && (await this.#exclusively(this.#recall(exchange, conversation)));
+      if (refused) return this.#withoutReply(refused, exchange) ?? { failure: unreadableReply('it is no recall') };
+
+      for (let misses = 0; ; misses++) {
+        while (this.#transferring) await this.#transferring;
+        if (misses === MAX_MISSES) this.#codec.correct([]);
+        const encoded = this.#codec.encode(spec, call);
+        let answer = await this.#send(exchange, this.#request(exchange.call, remote, encoded));
+        if (typeof answer === 'object' && answer.$case === 'parkedSize')
+          answer = await this.#fetch(exchange, answer.value);
+        if (member && typeof answer === 'object') member.heardAt = performance.now();
+        if (typeof answer !== 'object' || answer.$case !== 'held' || misses === MAX_MISSES) {
+          const outcome = this.#withoutReply(answer, exchange) ?? this.#read(answer, exchange, remote, encoded);
+          if (typeof outcome === 'object') outcome.replica = this.replica;
+          return outcome;
+        }
+        this.#codec.correct(answer.value.digests, encoded.revision);
+      }
     } finally {
+      if (member) member.calls--;
       remove(this.#exchanges, exchange);
       exchange.end('abandoned');
     }
@@ -95,22 +118,40 @@ export class Lease {
   close(): void {
     if (!this.isOpen) return;
     this.isOpen = false;
-    this.service.leases.delete(this.terms.id);
-    this.#tell({ $case: 'close', value: {} });
+    this.service.leases.delete(this.options.id);
+    if (this.#openTimer) clearTimeout(this.#openTimer);
+    else this.#tell({ $case: 'close', value: {} });
     for (const exchange of this.#exchanges) exchange.end('gone');
   }
 
-  #send(exchange: Exchange, remote: RemoteCall): Answer | Promise<Answer> {
-    const request = this.#encode(exchange.call, remote);
-    if (request.length > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(request.length) };
-    this.#epoch.bytes += request.length;
-    if (request.length <= this.service.connection.pieceBytes) return exchange.send(request);
+  /** It asks for no answer. If the replica refuses it, it refuses the calls that follow as well. */
+  #sendOpen(): void {
+    if (!this.#openTimer) return;
+    clearTimeout(this.#openTimer);
+    this.#openTimer = undefined;
+    this.#tell({ $case: 'open', value: this.options.open as Open });
+  }
 
-    const uploading = upload(this.#transfer(exchange), request).finally(() => {
-      this.#uploading = undefined;
+  /** Resolves with the answer only if it isn't what was asked for. */
+  async #recall(exchange: Exchange, conversation: string): Promise<Answer> {
+    const answer = await exchange.send(encodeRequest(this.options.id, { $case: 'recall', value: conversation }));
+    if (typeof answer !== 'object' || answer.$case !== 'held') return answer ?? { $case: 'received', value: {} };
+    this.#codec.correct(answer.value.digests);
+    return undefined;
+  }
+
+  #exclusively<T>(transfer: Promise<T>): Promise<T> {
+    const transferring = transfer.finally(() => {
+      this.#transferring = undefined;
     });
-    this.#uploading = uploading;
-    return uploading.then(({ answer }) => answer);
+    this.#transferring = transferring;
+    return transferring;
+  }
+
+  #send(exchange: Exchange, request: Uint8Array): Answer | Promise<Answer> {
+    if (request.length > MAX_ENVELOPE_BYTES) return { $case: 'failure', value: envelopeTooLarge(request.length) };
+    if (request.length <= this.service.connection.pieceBytes) return exchange.send(request);
+    return this.#exclusively(upload(this.#transfer(exchange), request)).then(({ answer }) => answer);
   }
 
   async #fetch(exchange: Exchange, size: number): Promise<Answer> {
@@ -119,20 +160,21 @@ export class Lease {
   }
 
   #transfer(exchange: Exchange): Transfer {
-    return { exchange, lease: this.terms.id, pieceBytes: this.service.connection.pieceBytes };
+    return { exchange, lease: this.options.id, pieceBytes: this.service.connection.pieceBytes };
   }
 
-  #encode(id: number, { spec, call, deadline, trace }: RemoteCall): Uint8Array {
-    return encodeRequest(this.terms.id, {
+  #request(id: number, { spec, call, deadline, trace }: RemoteCall, encoded: Encoded): Uint8Array {
+    return encodeRequest(this.options.id, {
       $case: 'call',
       value: {
         id,
         hook: spec.name,
         eventId: call.id,
         stepId: call.stepId,
-        deadlineMs: deadline + this.terms.clockOffsetMs,
-        fields: this.#epoch.shared.encode(call.fields),
-        epoch: this.#epoch.number,
+        deadlineMs: deadline + this.options.clockOffsetMs,
+        fields: encoded.fields,
+        lastReply: encoded.lastReply?.call ?? 0,
+        conversation: encoded.conversation,
         trace,
         approvalJson: encodeApproval(call),
         shadow: spec.shadow,
@@ -140,15 +182,22 @@ export class Lease {
     });
   }
 
-  #read(answer: Answer, shared: SharedValues): Outcome | NoOutcome {
+  /** What becomes of a call that was refused or got no answer. */
+  #withoutReply(answer: Answer, exchange: Exchange): Outcome | NoOutcome | undefined {
     const refusal = typeof answer === 'object' && answer.$case === 'refusal' ? answer.value : undefined;
+    const isShutOut = answer === 'absent' || refusal === Refusal.REFUSAL_GONE;
+    if (isShutOut || answer === 'gone' || refusal === Refusal.REFUSAL_FULL) this.service.roster.strike(this.replica);
+    // If the first call found no lease, then neither did those behind it.
+    if (isShutOut && exchange.call === this.#firstCall) for (const other of this.#exchanges) other.end('absent');
+    if (isShutOut || answer === 'gone') this.close();
     if (refusal === Refusal.REFUSAL_FULL) return { failure: overloaded() };
-    if (answer === 'absent' || answer === 'gone' || refusal === Refusal.REFUSAL_GONE) this.close();
-    if (answer === 'absent' || refusal === Refusal.REFUSAL_GONE || refusal === Refusal.REFUSAL_RESEND)
-      return 'undelivered';
-    if (typeof answer === 'string') return 'unanswered';
+    if (isShutOut || refusal === Refusal.REFUSAL_RESEND) return 'undelivered';
+    return typeof answer === 'string' ? 'unanswered' : undefined;
+  }
+
+  #read(answer: Answer, { call: id }: Exchange, { spec, call }: RemoteCall, encoded: Encoded): Outcome {
     try {
-      return fromReply(answer, shared);
+      return this.#codec.decode(typeof answer === 'object' ? answer : undefined, { id, spec, call, encoded });
     } catch (error) {
       if (error instanceof TooManyValues) return { failure: tooManyValues(error) };
       if (error instanceof InvalidValue) return { failure: unreadableReply(error.message) };
@@ -156,12 +205,7 @@ export class Lease {
     }
   }
 
-  /** For when the two ends may no longer hold the same values. */
-  #startAfresh(): void {
-    this.#epoch = { number: this.#epoch.number + 1, shared: new SharedValues('agent'), bytes: 0 };
-  }
-
   #tell(kind: RequestKind): void {
-    this.service.connection.publish(this.#route.subject, encodeRequest(this.terms.id, kind));
+    this.service.connection.publish(this.#route.subject, encodeRequest(this.options.id, kind));
   }
 }

@@ -1,15 +1,19 @@
 import { type InvocationContext, SetupError } from 'hookbus';
 import { settleWithin, untilAborted } from 'hookbus/internal/async';
-import type { HookSource, OpenHooks } from 'hookbus/internal/contract';
+import type { HookSource, HookSpec, OpenHooks } from 'hookbus/internal/contract';
 import { checkSetup, nameSchema } from 'hookbus/internal/setup';
 import { encodeJson } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Activity } from '../activity.js';
-import { Catalog } from '../catalog/catalog.js';
+import { Catalog, isManifest } from '../catalog/catalog.js';
 import { CatalogCopy, type CatalogView } from '../catalog/catalog-copy.js';
 import { type ConnectOptions, connectOptionsSchema } from '../connect-options.js';
 import { Connection } from '../connection.js';
+import { digestOfSession } from '../wire/digests.js';
+import { encodeRequest } from '../wire/envelopes.js';
+import { Subjects } from '../wire/subjects.js';
 import { Binding, blocked, warnOfMisspeltAllow } from './binding.js';
+import { ConversationLink } from './conversation-link.js';
 import { Service } from './service.js';
 import { ServiceLink } from './service-link.js';
 import { TailFeed } from './tail-feed.js';
@@ -19,15 +23,20 @@ export interface BusOptions extends ConnectOptions {
   readonly require?: readonly string[];
   /** The only services to consult. The others are sent nothing. */
   readonly allow?: readonly string[];
+  /** The most memory for the stored conversations that this process keeps between turns. The default is 64 MiB, and 0 keeps none. */
+  readonly historyCacheBytes?: number;
 }
 
 const optionsSchema = connectOptionsSchema.extend({
   require: z.array(nameSchema).optional(),
   allow: z.array(nameSchema).optional(),
+  historyCacheBytes: z.int().nonnegative().optional(),
 });
 
 /** How long closing waits for invocations to let go. */
 const CLOSE_GRACE_MS = 2000;
+/** How long a deletion waits to learn of new services, before it tells those that it knows. */
+const FORGET_PATIENCE_MS = 1000;
 
 /** Connects and reads the catalog. `Hooks` is `RemoteHooks`, or a subclass that offers more over the same connection. */
 export async function joinAsAgent<T extends RemoteHooks>(
@@ -60,6 +69,8 @@ export class RemoteHooks implements HookSource {
     this.#catalog = catalog;
     this.#binding = new Binding(connection.namespace, options);
     this.#tail = new TailFeed(connection);
+    // So that even this process's first turn finds the replica that has its conversation.
+    for (const address of this.#calledByAll()) this.#service(address).roster.refresh();
   }
 
   /** Whether NATS is reachable right now. */
@@ -68,11 +79,16 @@ export class RemoteHooks implements HookSource {
   }
 
   async open(context: InvocationContext, signal: AbortSignal): Promise<OpenHooks> {
+    // A roll call says nothing of the invocation, so it may overlap the check.
+    for (const service of this.#services.values()) service.expectInvocation();
     const { services, controls } = await untilAborted(signal, this.#readCatalog());
     const contextJson = encodeJson(context);
+    const session = `${context.agent} ${context.sessionId}`;
+    let conversation: ConversationLink | undefined;
+    const linkFor = (current: InvocationContext) => (conversation ??= new ConversationLink(current));
     const links = this.#binding.manifestsIn(services).map((manifest) => {
-      const terms = { manifest, contextJson, controls: controls.get(manifest.service) };
-      const link = new ServiceLink(this.#service(manifest.address), terms);
+      const options = { manifest, contextJson, session, linkFor, controls: controls.get(manifest.service) };
+      const link = new ServiceLink(this.#service(manifest.address), options);
       this.#binding.checkEnforced(context.agent, manifest, link.specs);
       return link;
     });
@@ -82,7 +98,8 @@ export class RemoteHooks implements HookSource {
       this.#invocations.end();
     };
     try {
-      await Promise.all(links.map((link) => link.open(context.agent, signal)));
+      const opening = links.flatMap((link) => link.open(context.agent, signal) ?? []);
+      if (opening.length > 0) await Promise.all(opening);
       signal.throwIfAborted();
     } catch (error) {
       await close();
@@ -94,6 +111,24 @@ export class RemoteHooks implements HookSource {
   async close(): Promise<void> {
     await settleWithin(CLOSE_GRACE_MS, this.#invocations.idle());
     await this.#connection.close();
+  }
+
+  /** Has every replica drop what it has cached of a conversation. One that misses this drops it with age. */
+  protected async forget(session: { readonly agent: string; readonly sessionId: string }): Promise<void> {
+    const connection = this.#connection;
+    await settleWithin(FORGET_PATIENCE_MS, Promise.allSettled([this.#catalog.current()]));
+    const request = encodeRequest('', { $case: 'forget', value: digestOfSession(session) });
+    for (const address of this.#catalog.lastSeen.services.keys()) {
+      if (this.#binding.consults(address)) connection.publish(new Subjects(connection.namespace, address).all, request);
+    }
+  }
+
+  /** The addresses of the services that every agent on this bus calls. One that is meant for others is sent nothing. */
+  #calledByAll(): string[] {
+    const isForAll = ({ kind, agents }: HookSpec) => kind !== 'observer' && !agents;
+    return [...this.#catalog.lastSeen.services]
+      .filter(([address, entry]) => this.#binding.consults(address) && isManifest(entry) && entry.specs.some(isForAll))
+      .map(([address]) => address);
   }
 
   async #readCatalog(): Promise<CatalogView> {

@@ -5,9 +5,18 @@ import { queueObservation } from '../observers/observation.js';
 import { electionMs } from '../store/election.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import { Delivery } from './delivery.js';
-import { NO_ANSWER } from './find-replica.js';
+import { NO_ANSWER, type Opening } from './find-replica.js';
 import { InvocationLeases } from './invocation-leases.js';
 import type { Service } from './service.js';
+
+/** A call that went to a frozen replica gets to another in about a second. An open does in a tenth of that. */
+const MIN_TIMEOUT_TO_ASSUME_MS = 2000;
+
+interface LinkOptions extends Omit<Opening, 'open'> {
+  readonly manifest: ServiceManifest;
+  readonly controls?: Controls | undefined;
+  readonly contextJson: string;
+}
 
 /** One invocation's use of one service. The hooks of the release that was current at its start bind it to its end. */
 export class ServiceLink {
@@ -18,7 +27,7 @@ export class ServiceLink {
 
   constructor(
     private readonly service: Service,
-    { manifest, contextJson, controls }: { manifest: ServiceManifest; contextJson: string; controls?: Controls },
+    { manifest, controls, contextJson, session, linkFor }: LinkOptions,
   ) {
     this.specs = obeying(controls, manifest);
     this.#manifest = manifest;
@@ -27,15 +36,19 @@ export class ServiceLink {
     );
     const shadowed = this.specs.filter((spec) => isConcluding(spec) && spec.shadow);
     const open = { contextJson, disabled: disabled.map(nameOf), shadowed: shadowed.map(nameOf) };
-    this.#leases = new InvocationLeases(service, manifest, open);
+    this.#leases = new InvocationLeases(service, manifest, { open, session, linkFor });
   }
 
-  async open(agent: string, signal: AbortSignal): Promise<void> {
+  /** Gives a promise only if the invocation has to wait for a replica's answer. */
+  open(agent: string, signal: AbortSignal): Promise<void> | undefined {
     const isSilent = this.service.silence.covers(this.#manifest);
     const isAwaited = ({ kind, shadow, agents, onFailure }: HookSpec) =>
       kind !== 'observer' && !shadow && matches(agents, [agent]) && !(isSilent && onFailure === 'continue');
     // If the loop waits for none of its hooks, it doesn't wait for their workers either.
-    if (this.specs.some(isAwaited)) await this.#leases.open(signal);
+    const awaited = this.specs.filter(isAwaited);
+    if (awaited.length === 0) return undefined;
+    this.service.isInUse = true;
+    return !isSilent && mayAssume(awaited, this.specs) && this.#leases.assume() ? undefined : this.#leases.open(signal);
   }
 
   hooks(): Hook[] {
@@ -66,6 +79,14 @@ export class ServiceLink {
     // A hook that may be skipped gets its time once for each silence of its service, and not once for each event.
     return silence.endsWithin(spec.timeoutMs).then((ended) => (ended ? delivery.run() : { failure: NO_ANSWER }));
   }
+}
+
+/** Whether the invocation loses nothing if its replica hasn't confirmed the open. */
+function mayAssume(awaited: readonly HookSpec[], all: readonly HookSpec[]): boolean {
+  // A replica that owes clean-up after a lost agent must know of the invocation before anything runs.
+  const owesCleanUp = all.some((spec) => spec.kind === 'callback' && isConcluding(spec));
+  if (owesCleanUp && !awaited.some(({ event }) => event === 'BeforeInvocation')) return false;
+  return awaited.every(({ timeoutMs }) => timeoutMs >= MIN_TIMEOUT_TO_ASSUME_MS);
 }
 
 /** Whether a replica would run it by itself, if the agent were lost. */

@@ -57,9 +57,9 @@ export class TailFeed {
   };
 }
 
-/** Never a callback's input, which may be just what it redacts. */
+/** Never a callback's input, which may be just what it redacts, nor the conversation's state, which may hold a key. */
 function contentOf({ kind }: HookSpec, { fields }: HookCall, { changes }: Verdict): Fields | undefined {
-  const { history: _history, ...content } = (kind === 'guard' ? fields : changes) ?? {};
+  const { history: _history, conversationState: _state, ...content } = (kind === 'guard' ? fields : changes) ?? {};
   const size = Object.values(content).reduce((total: number, value) => total + sizeOf(value), 0);
   return size > 0 && size <= MAX_CONTENT_BYTES ? content : undefined;
 }

@@ -1,8 +1,9 @@
 import { hash } from 'node:crypto';
 import { encodeJson } from 'hookbus/internal/values';
+import { attaching } from './content.js';
 
 /** 192 bits, so that nobody can make two messages with one name and have a guard shown the harmless one. */
-const DIGEST_LENGTH = 32;
+export const DIGEST_LENGTH = 32;
 
 const stored = new WeakMap<object, string>();
 
@@ -23,10 +24,10 @@ export function storedDigestOf(value: unknown): string | undefined {
 }
 
 /** Hashing needs a value's JSON, which can then be sent too, unless the value has attachments. */
-export function digestAndJson(value: unknown): { digest: string; json: Buffer | undefined } {
+export function digestAndJson(value: unknown, nameBytes = digestOfBytes): { digest: string; json: Buffer | undefined } {
   const attachments: string[] = [];
-  const attach = (bytes: Uint8Array) => attachments.push(digestOfBytes(bytes));
-  const text = encodeJson(value, { attach, find: () => new Uint8Array() });
+  const outside = attaching((bytes) => attachments.push(nameBytes(bytes)));
+  const text = encodeJson(value, outside);
   if (attachments.length > 0) return { digest: sha256([text, ...attachments].join('\n')), json: undefined };
   const json = Buffer.from(text);
   return { digest: sha256(json), json };

@@ -1,25 +1,25 @@
 import { FAILURE_CODES, type Failure, type Outcome } from 'hookbus/internal/contract';
 import { decodeJson, encodeJson, type Fields, InvalidValue, put, type TooManyValues } from 'hookbus/internal/values';
+import type { ReplyBase } from './changes.js';
 import type { ReplyKind } from './envelopes.js';
-import type { SharedValues } from './shared-values.js';
 
 /** A hook's outcome as a reply, and back. A reply holds only what changed. */
 
-export function toReply(outcome: Outcome, shared: SharedValues, unordered = false): ReplyKind {
+export function toReply(outcome: Outcome, base: ReplyBase): ReplyKind {
   if ('failure' in outcome) return { $case: 'failure', value: outcome.failure };
   if ('interrupt' in outcome) return { $case: 'interruptJson', value: encodeJson(outcome.interrupt) };
   const names = Object.keys(outcome.changes);
   return {
     $case: 'changes',
-    value: { names, values: names.length > 0 ? shared.encode(outcome.changes, unordered) : undefined },
+    value: { names, values: names.length > 0 ? base.encode(outcome.changes) : undefined },
   };
 }
 
 /** Throws `InvalidValue`. Whether the hook was entitled to the outcome is for the chain to say. */
-export function fromReply(reply: ReplyKind | undefined, shared: SharedValues): Outcome {
+export function fromReply(reply: ReplyKind | undefined, base: ReplyBase): Outcome {
   switch (reply?.$case) {
     case 'changes': {
-      const values = reply.value.values ? shared.decode(reply.value.values) : {};
+      const values = reply.value.values ? base.decode(reply.value.values) : {};
       const changes: Fields = {};
       for (const name of reply.value.names) put(changes, name, undefined);
       for (const name of Object.keys(values)) put(changes, name, values[name]);

@@ -3,6 +3,8 @@ import { InvalidValue } from 'hookbus/internal/values';
 /** A list of ids as pairs of a first id and a count. The ids of a run count away from zero. */
 
 const MAX_ITEMS = 1_000_000;
+/** A list is mostly the earlier one with a few changes, and a few searches cost less than an index. */
+const MAX_SEARCHES = 8;
 
 export function toRuns(ids: readonly number[]): number[] {
   const runs: number[] = [];
@@ -25,4 +27,26 @@ export function fromRuns<T>(runs: readonly number[], find: (id: number) => T): T
     for (let step = 0; step < count; step++) items.push(find(first < 0 ? first - step : first + step));
   }
   return items;
+}
+
+/** `items` as runs of their positions in `earlier`, and of the ids that `idOfNew` gives to the others. */
+export function runsOver<T>(earlier: readonly T[], items: readonly T[], idOfNew: (index: number) => number): number[] {
+  let positions: Map<T, number> | undefined;
+  let searches = 0;
+  let next = 0;
+  const numbers = items.map((item, index) => {
+    if (next < earlier.length && earlier[next] === item) return next++;
+    if (++searches > MAX_SEARCHES) positions ??= firstPositions(earlier);
+    const position = positions ? (positions.get(item) ?? -1) : earlier.indexOf(item);
+    if (position < 0) return idOfNew(index);
+    next = position + 1;
+    return position;
+  });
+  return toRuns(numbers);
+}
+
+function firstPositions<T>(items: readonly T[]): Map<T, number> {
+  const positions = new Map<T, number>();
+  for (let position = items.length - 1; position >= 0; position--) positions.set(items[position] as T, position);
+  return positions;
 }

@@ -25,6 +25,7 @@ function watch(answer, hooks = { 'clean-up': {} }, state = {}) {
     agent: 'process',
     context: { agent: 'analyst', sessionId: 's', invocationId: 'i', attributes: {} },
     heardAt: performance.now(),
+    uncache() {},
     lastSeen: { notes: { step: 1 }, invocationState: { count: 1 }, history: [] },
     lastTrace: {},
     concluded: new Set(),

@@ -59,6 +59,7 @@ export class AgentWatch {
       this.#misses.set(invocation, misses);
       if (misses > MISSES_TO_LOST) {
         void this.#conclude(invocation);
+        invocation.uncache();
         replica.release(lease);
       } else if (quiet) {
         const leases = quietByAgent.get(invocation.agent) ?? [];

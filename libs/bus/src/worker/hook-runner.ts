@@ -20,6 +20,7 @@ export interface Job {
 export class HookRunner {
   readonly activity = new Activity();
   readonly stats = new HookTally();
+  readonly concurrency: number;
 
   readonly #slots: Slots;
   readonly #deadlines = new Map<Halt, number>();
@@ -30,6 +31,7 @@ export class HookRunner {
     limits: { readonly concurrency: number; readonly maxQueue: number },
     private readonly logger: Logger,
   ) {
+    this.concurrency = limits.concurrency;
     this.#slots = new Slots(limits.concurrency, limits.maxQueue);
   }
 

@@ -4,9 +4,13 @@ import { assertFits, decodeJson, type Fields, InvalidValue } from 'hookbus/inter
 import type { Call, Open } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
 import { decodeApproval } from '../wire/approval.js';
+import { ReplyBase } from '../wire/changes.js';
+import { isPlainContent, readFields } from '../wire/content.js';
 import { contextSchema } from '../wire/context.js';
-import { SharedValues } from '../wire/shared-values.js';
+import { digestOfSession } from '../wire/digests.js';
+import { HeldValues } from '../wire/held-values.js';
 import { isToken } from '../wire/subjects.js';
+import type { ConversationCache } from './conversation-cache.js';
 import { type TransferBudget, Transfers } from './transfers.js';
 
 /** What a replica keeps for one invocation, from its `open` to its `close`. */
@@ -20,18 +24,27 @@ export class OpenInvocation {
   heardAt = performance.now();
 
   /** What the AfterInvocation callbacks get if the agent is lost. */
-  readonly lastSeen = { notes: {} as unknown, invocationState: {} as unknown, history: [] as unknown };
+  readonly lastSeen = {
+    notes: {} as unknown,
+    invocationState: {} as unknown,
+    history: [] as unknown,
+    conversationState: {} as unknown,
+  };
   lastTrace: TraceCarrier = {};
   /** The AfterInvocation hooks that the agent itself has called, or never would. */
   readonly concluded: Set<string>;
   /** The AfterInvocation hooks that are shadows for this agent. */
   readonly shadowed: readonly string[];
 
-  shared = new SharedValues('worker');
-  #epoch = 0;
+  #held: HeldValues | undefined;
+  #session: string | undefined;
 
   /** Throws `InvalidValue`. */
-  constructor({ agent, contextJson, disabled, shadowed }: Open, budget: TransferBudget) {
+  constructor(
+    { agent, contextJson, disabled, shadowed }: Open,
+    budget: TransferBudget,
+    private readonly cache: ConversationCache,
+  ) {
     const context = decodeJson(contextJson);
     assertFits(contextSchema, context);
     if (!isToken(agent)) throw new InvalidValue('it names no agent');
@@ -42,24 +55,44 @@ export class OpenInvocation {
     this.transfers = new Transfers(budget);
   }
 
-  /** Throws `InvalidValue`. Calls must be read in the order in which they came, even those that won't run. */
-  read({ eventId, stepId, epoch, fields, approvalJson, trace, shadow }: Call): HookCall {
-    if (epoch !== this.#epoch) {
-      this.#epoch = epoch;
-      this.shared = new SharedValues('worker');
+  /** What is held of the conversation with this id. A lease has only one, so it goes by the first that it is told. */
+  heldOf(conversation: string): HeldValues {
+    if (!this.#held && conversation) {
+      this.#session = digestOfSession(this.context);
+      this.#held = this.cache.take(this.#session, conversation);
     }
-    if (!fields) throw new InvalidValue('it has no fields');
+    this.#held ??= new HeldValues();
+    return this.#held;
+  }
+
+  /** Throws `InvalidValue`. Calls must be read in the order in which they came, even those that won't run. */
+  read({ eventId, stepId, conversation, fields: content, approvalJson, trace, shadow }: Call): HookCall {
+    if (!content) throw new InvalidValue('it has no fields');
+    if (content.digests.length === 0 && content.definitionsJson.length + content.attachments.length > 0) {
+      throw new InvalidValue('its values have no digests, so the agent is older than this worker and must be upgraded');
+    }
     this.lastTrace = trace;
-    const call = { id: eventId, stepId, context: this.context, fields: this.shared.decode(fields), shadow };
+    const fields = isPlainContent(content) ? readFields(content.json) : this.heldOf(conversation).read(content);
+    const call = { id: eventId, stepId, context: this.context, fields, shadow };
     return approvalJson ? { ...call, ...decodeApproval(approvalJson) } : call;
   }
 
-  remember({ name, event }: HookSpec, { shadow }: HookCall, { notes, invocationState, history }: Fields): void {
+  baseOfReply({ hook, lastReply }: Call, { fields }: HookCall): ReplyBase {
+    return new ReplyBase(fields, lastReply ? this.#held?.writtenIn(`${this.agent} ${hook}`, lastReply) : undefined);
+  }
+
+  keepReply({ hook, id }: Call, { written }: ReplyBase): void {
+    if (written) this.#held?.keepWritten(`${this.agent} ${hook}`, id, written);
+  }
+
+  remember({ name, event }: HookSpec, { shadow }: HookCall, fields: Readonly<Fields>): void {
+    const { notes, invocationState, history, conversationState } = fields;
     if (event === 'AfterInvocation') this.concluded.add(name);
     if (shadow) return;
     if (notes && event === 'BeforeInvocation') this.lastSeen.notes = notes;
     if (invocationState) this.lastSeen.invocationState = invocationState;
     if (history) this.lastSeen.history = history;
+    if (conversationState) this.lastSeen.conversationState = conversationState;
   }
 
   cancel(call: number): void {
@@ -70,5 +103,11 @@ export class OpenInvocation {
   close(): void {
     for (const call of this.running.keys()) this.cancel(call);
     this.transfers.dropAll();
+    if (this.#session && this.#held) this.cache.giveBack(this.#session, this.#held);
+  }
+
+  /** For a lost agent, whose conversation is likely to have gone with it. */
+  uncache(): void {
+    if (this.#session) this.cache.forget(this.#session);
   }
 }

@@ -7,6 +7,8 @@ export interface WorkerOptions extends ConnectOptions {
   readonly concurrency?: number;
   /** How many more may wait. Past that, a call fails as `overloaded`. The default is 1,024. */
   readonly maxQueue?: number;
+  /** The most memory for the conversations that it keeps between their turns. The default is 64 MiB, and 0 keeps none. */
+  readonly cacheBytes?: number;
   /** How long `close()` goes on serving open invocations before it leaves them to other replicas. The default is 5,000. */
   readonly drainMs?: number;
   /** The waits between an observer's attempts at one event. When they run out, the event is set aside. */
@@ -32,6 +34,7 @@ export const releaseSchema = z
 export const workerOptionsSchema = connectOptionsSchema.extend({
   concurrency: z.int().positive().optional(),
   maxQueue: z.int().min(0).optional(),
+  cacheBytes: z.int().min(0).optional(),
   drainMs: z.int().min(0).optional(),
   observerRetryDelaysMs: z.array(z.number().positive()).optional(),
   shadow: z.boolean().optional(),

@@ -4,11 +4,14 @@ import { InvalidValue, TooManyValues } from 'hookbus/internal/values';
 import { type Call, type Open, Refusal, Request } from 'hookbus/proto/bus';
 import { Activity } from '../activity.js';
 import type { Connection } from '../connection.js';
+import type { ReplyBase } from '../wire/changes.js';
+import { DIGEST_LENGTH } from '../wire/digests.js';
 import { encodeReply, MAX_ENVELOPE_BYTES, type ReplyKind, type RequestKind, tryDecode } from '../wire/envelopes.js';
+import { NotHeld } from '../wire/held-values.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import { envelopeTooLarge, tooManyValues, toReply } from '../wire/outcomes.js';
-import { type SharedValues, UnknownValue } from '../wire/shared-values.js';
 import { isToken } from '../wire/subjects.js';
+import type { ConversationCache } from './conversation-cache.js';
 import type { HookRunner } from './hook-runner.js';
 import { OpenInvocation } from './open-invocation.js';
 import { refusal, TransferBudget } from './transfers.js';
@@ -22,6 +25,7 @@ export interface ReplicaParts {
   /** The callbacks and guards, by name. */
   readonly hooks: ReadonlyMap<string, Hook>;
   readonly runner: HookRunner;
+  readonly cache: ConversationCache;
   /** The ids of the releases that run in the same process, by service. */
   readonly companions: Record<string, string>;
   readonly onRecheck: () => void;
@@ -76,6 +80,10 @@ export class Replica {
       this.parts.onRecheck();
       return undefined;
     }
+    if (request.$case === 'forget') {
+      this.parts.cache.forget(request.value);
+      return undefined;
+    }
     if (request.$case === 'open') return this.#open(lease, request.value);
 
     const invocation = this.invocations.get(lease);
@@ -87,6 +95,8 @@ export class Replica {
     switch (request.$case) {
       case 'call':
         return this.#call(invocation, request.value, respond);
+      case 'recall':
+        return this.#held(invocation, request.value);
       case 'piece': {
         const received = invocation.transfers.receive(request.value);
         if (!(received instanceof Uint8Array)) return received;
@@ -127,6 +137,9 @@ export class Replica {
         release: manifest.release,
         companions,
         startedAtMs: this.#startedAtMs,
+        clockMs: performance.now(),
+        caches: true,
+        concurrency: runner.concurrency,
       },
     };
   }
@@ -137,15 +150,28 @@ export class Replica {
     if (this.state !== 'serving') return refusal(Refusal.REFUSAL_GONE);
     if (runner.isFull || this.invocations.size >= MAX_OPEN_INVOCATIONS) return this.#refuseAsFull();
     if (!this.invocations.has(lease)) {
-      this.invocations.set(lease, new OpenInvocation(open, this.budget));
+      this.invocations.set(lease, new OpenInvocation(open, this.budget, this.parts.cache));
       this.leases.begin();
     }
     const unknown = open.manifestDigest === manifest.digest ? undefined : manifest.bytes;
-    return { $case: 'opened', value: { replica: id, manifest: unknown, clockMs: performance.now() } };
+    return { $case: 'opened', value: { replica: id, manifest: unknown, clockMs: performance.now(), caches: true } };
+  }
+
+  /** As many of the latest digests as fit one message. */
+  #held(invocation: OpenInvocation, conversation: string): ReplyKind {
+    const fitting = Math.floor(this.parts.connection.pieceBytes / (DIGEST_LENGTH + 4));
+    const digests = invocation.heldOf(conversation).digests.filter(({ length }) => length <= DIGEST_LENGTH + 1);
+    return { $case: 'held', value: { digests: digests.slice(-fitting) } };
   }
 
   #call(invocation: OpenInvocation, request: Call, respond: Respond): ReplyKind | undefined {
-    const call = invocation.read(request);
+    let call: HookCall;
+    try {
+      call = invocation.read(request);
+    } catch (error) {
+      if (error instanceof NotHeld) return this.#held(invocation, request.conversation);
+      throw error;
+    }
     const hook = this.parts.hooks.get(request.hook);
     if (!hook) throw new InvalidValue('it names a hook that this worker lacks');
     if (this.state === 'stopping') return refusal(Refusal.REFUSAL_GONE);
@@ -160,7 +186,7 @@ export class Replica {
     respond: Respond,
   ): Promise<void> {
     const { runner, connection } = this.parts;
-    const { shared, running, transfers } = invocation;
+    const { running, transfers } = invocation;
     const halt = new Halt();
     running.set(request.id, halt);
     invocation.remember(hook.spec, call, call.fields);
@@ -169,8 +195,9 @@ export class Replica {
     if (!outcome || halt.halted) return;
     if ('changes' in outcome) invocation.remember(hook.spec, call, outcome.changes);
 
-    // Callbacks take turns, but a shadow's reply may still be parked when the next one leaves.
-    const reply = encodeOutcome(outcome, shared, call.shadow === true);
+    const base = invocation.baseOfReply(request, call);
+    const reply = encodeOutcome(outcome, base);
+    invocation.keepReply(request, base);
     if (reply.length <= connection.pieceBytes) respond(reply);
     else if (reply.length <= MAX_ENVELOPE_BYTES) respond(transfers.park(request.id, reply));
     else respond({ $case: 'failure', value: envelopeTooLarge(reply.length) });
@@ -178,16 +205,15 @@ export class Replica {
 }
 
 function replyTo(error: unknown): ReplyKind {
-  if (error instanceof UnknownValue) return refusal(Refusal.REFUSAL_RESEND);
   if (error instanceof TooManyValues) return { $case: 'failure', value: tooManyValues(error) };
   const problem = error instanceof InvalidValue ? error.message : 'it could not be handled';
   const detail = `could not read the agent's request: ${problem}. Check that both run a matching hookbus.`;
   return { $case: 'failure', value: { code: 'invalid', detail } };
 }
 
-function encodeOutcome(outcome: Outcome, shared: SharedValues, unordered: boolean): Uint8Array {
+function encodeOutcome(outcome: Outcome, base: ReplyBase): Uint8Array {
   try {
-    return encodeReply(toReply(outcome, shared, unordered));
+    return encodeReply(toReply(outcome, base));
   } catch {
     // What a hook wrote is valid, so it can only be past the longest string or buffer there is.
     const detail = 'wrote far more than the bus carries. Pass large data by a link or a key.';

@@ -8,9 +8,11 @@ import type { Hook } from 'hookbus/internal/contract';
 import { meterWorker } from 'hookbus/telemetry';
 import { Catalog } from '../catalog/catalog.js';
 import type { Connection } from '../connection.js';
+import { MiB } from '../store-limits.js';
 import type { ServiceManifest } from '../wire/manifest.js';
 import { Subjects } from '../wire/subjects.js';
 import { AgentWatch } from './agent-watch.js';
+import { ConversationCache } from './conversation-cache.js';
 import { HookRunner } from './hook-runner.js';
 import { loggerFor } from './log.js';
 import { consumersFor } from './observers/queue-consumer.js';
@@ -42,6 +44,7 @@ export class Worker {
   readonly #connection: Connection;
   readonly #runner: HookRunner;
   readonly #replica: Replica;
+  readonly #cache: ConversationCache;
   readonly #watch: AgentWatch;
   readonly #opens: Subscription;
   readonly #drainMs: number;
@@ -51,13 +54,16 @@ export class Worker {
   #closing: Promise<void> | undefined;
 
   constructor(connection: Connection, { manifest, hooks, companions }: Served, options: WorkerOptions) {
-    const { concurrency = 256, maxQueue = 1024, drainMs = 5000 } = options;
+    const { concurrency = 256, maxQueue = 1024, drainMs = 5000, cacheBytes = 64 * MiB } = options;
     const logger = loggerFor(manifest.service, options.logger);
     const subjects = new Subjects(connection.namespace, manifest.address);
     const runner = new HookRunner(this.replica, { concurrency, maxQueue }, logger);
     const callable = new Map(
       hooks.filter(({ spec }) => spec.kind !== 'observer').map((hook) => [hook.spec.name, hook]),
     );
+    const cache = new ConversationCache(cacheBytes);
+    // It may have missed a deletion.
+    connection.on('reconnect', () => cache.clear());
     const onRecheck = () => this.#standing?.recheck();
     const replica = new Replica({
       id: this.replica,
@@ -65,6 +71,7 @@ export class Worker {
       manifest,
       hooks: callable,
       runner,
+      cache,
       companions,
       onRecheck,
     });
@@ -74,6 +81,7 @@ export class Worker {
     this.#connection = connection;
     this.#runner = runner;
     this.#replica = replica;
+    this.#cache = cache;
     this.#drainMs = drainMs;
     this.#watch = new AgentWatch({ connection, subjects, replica, hooks, runner, logger });
     this.#stopMetering = meterWorker(manifest.service, {
@@ -147,6 +155,7 @@ export class Worker {
 
     this.#replica.state = 'stopping';
     this.#watch.stop();
+    this.#cache.stop();
     this.#stopMetering();
     await ended;
     await this.#runner.activity.idle();

@@ -18,7 +18,7 @@ export const Refusal = {
   REFUSAL_UNSPECIFIED: 0,
   /** REFUSAL_GONE - It doesn't hold this lease, or is stopping. Open again. */
   REFUSAL_GONE: 1,
-  /** REFUSAL_RESEND - It missed a piece or a definition. Send the call again, in a new epoch. */
+  /** REFUSAL_RESEND - It missed a piece. Send the call again. */
   REFUSAL_RESEND: 2,
   /** REFUSAL_FULL - It has no room. */
   REFUSAL_FULL: 3,
@@ -82,6 +82,12 @@ export interface Request {
     | //
     /** The service's releases have changed. Read them again. */
     { $case: "recheck"; value: Empty }
+    | //
+    /** Asks what the replica holds of the conversation with this id. */
+    { $case: "recall"; value: string }
+    | //
+    /** The session with this digest was deleted. Drop what is cached of it. */
+    { $case: "forget"; value: string }
     | undefined;
 }
 
@@ -108,13 +114,16 @@ export interface Reply {
     /** Answers a Probe. */
     { $case: "working"; value: boolean }
     | { $case: "presence"; value: Presence }
+    | //
+    /** Answers a recall, and a Call that was not run because it names something that the replica lacks. */
+    { $case: "held"; value: Held }
     | undefined;
 }
 
 export interface Empty {
 }
 
-/** Sent to the queue group of one release. The replica that answers gets the invocation's calls. */
+/** Sent to one replica, or to the queue group of a release. The replica that takes it gets the invocation's calls. */
 export interface Open {
   /** The invocation's context. */
   contextJson: string;
@@ -137,11 +146,18 @@ export interface Opened {
     | undefined;
   /** The replica's monotonic clock. Deadlines are set by it, so that hosts need not agree on the time. */
   clockMs: number;
+  /** Whether it reads shared fields. If not, every call has all its fields in Content.json. */
+  caches: boolean;
+}
+
+export interface Held {
+  /** It may leave some out. */
+  digests: string[];
 }
 
 /** Runs one hook on one event. */
 export interface Call {
-  /** Unique in the lease. */
+  /** Unique among the recent calls of one agent process. */
   id: number;
   hook: string;
   eventId: string;
@@ -150,14 +166,16 @@ export interface Call {
   fields:
     | Content
     | undefined;
-  /** When it changes, both sides forget what earlier Content defined. */
-  epoch: number;
+  /** The id of an earlier call of this hook. The agent still has the shared values that its reply wrote. */
+  lastReply: number;
   /** W3C trace context. */
   trace: { [key: string]: string };
   /** After a pause: {"answers": {name: answer}, "answeredBy": {name: the attributes of whoever answered}}. */
   approvalJson: string;
   /** Nothing that the hook writes will take effect. */
   shadow: boolean;
+  /** The id under which shared values are cached. If it is empty, they last only as long as the lease. */
+  conversation: string;
 }
 
 export interface Call_TraceEntry {
@@ -165,14 +183,16 @@ export interface Call_TraceEntry {
   value: string;
 }
 
-/** Some fields of an event. Within a lease, each message, tool spec and attachment crosses once. */
+/** Some fields of an event. Its ids mean nothing outside it. */
 export interface Content {
   /** The fields that are sent whole. {"$attachment": id} stands for bytes. */
   json: string;
-  /** [[id, value], …]: the shared values that are new. The agent's ids are positive, the worker's negative. */
+  /** [[id, value], …]: the shared values that the reader lacks. Ids count down from -1. */
   definitionsJson: Uint8Array;
   attachments: Attachment[];
   shared: SharedField[];
+  /** The digests of the values and attachments with the ids -1, -2 and so on. */
+  digests: string[];
 }
 
 export interface Attachment {
@@ -184,8 +204,14 @@ export interface Attachment {
 export interface SharedField {
   /** Such as "messages" or "stopResponse.message". */
   path: string;
-  /** Pairs of a first id and a count. The ids of a run count away from zero. */
+  /**
+   * Pairs of a first number and a count, which counts away from zero. A negative number is an id, and any other
+   * is a position in an earlier list.
+   */
   runs: number[];
+  /** In a call: the name of the earlier list, if there is one, and the name under which to keep this one in its place. */
+  base: string;
+  name: string;
 }
 
 /** What a hook wrote. A name with no value in `values` was unset. */
@@ -239,6 +265,11 @@ export interface Presence {
   companions: { [key: string]: string };
   /** In ms since 1970. */
   startedAtMs: number;
+  /** As in Opened. With a clock, an agent may send an Open and its first call together. */
+  clockMs?: number | undefined;
+  caches: boolean;
+  /** How many hooks it runs at once, if it says. */
+  concurrency: number;
 }
 
 export interface Presence_CompanionsEntry {
@@ -698,6 +729,12 @@ export const Request: MessageFns<Request> = {
       case "recheck":
         Empty.encode(message.kind.value, writer.uint32(82).fork()).join();
         break;
+      case "recall":
+        writer.uint32(90).string(message.kind.value);
+        break;
+      case "forget":
+        writer.uint32(98).string(message.kind.value);
+        break;
     }
     return writer;
   },
@@ -795,6 +832,22 @@ export const Request: MessageFns<Request> = {
             message.kind = { $case: "recheck", value: Empty.decode(reader, reader.uint32()) };
             continue;
           }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.kind = { $case: "recall", value: reader.string() };
+            continue;
+          }
+          case 12: {
+            if (tag !== 98) {
+              break;
+            }
+
+            message.kind = { $case: "forget", value: reader.string() };
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -844,6 +897,9 @@ export const Reply: MessageFns<Reply> = {
         break;
       case "presence":
         Presence.encode(message.kind.value, writer.uint32(82).fork()).join();
+        break;
+      case "held":
+        Held.encode(message.kind.value, writer.uint32(90).fork()).join();
         break;
     }
     return writer;
@@ -940,6 +996,14 @@ export const Reply: MessageFns<Reply> = {
             }
 
             message.kind = { $case: "presence", value: Presence.decode(reader, reader.uint32()) };
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.kind = { $case: "held", value: Held.decode(reader, reader.uint32()) };
             continue;
           }
         }
@@ -1081,7 +1145,7 @@ export const Open: MessageFns<Open> = {
 };
 
 function createBaseOpened(): Opened {
-  return { replica: "", manifest: undefined, clockMs: 0 };
+  return { replica: "", manifest: undefined, clockMs: 0, caches: false };
 }
 
 export const Opened: MessageFns<Opened> = {
@@ -1094,6 +1158,9 @@ export const Opened: MessageFns<Opened> = {
     }
     if (message.clockMs !== 0) {
       writer.uint32(25).double(message.clockMs);
+    }
+    if (message.caches !== false) {
+      writer.uint32(32).bool(message.caches);
     }
     return writer;
   },
@@ -1135,6 +1202,60 @@ export const Opened: MessageFns<Opened> = {
             message.clockMs = reader.double();
             continue;
           }
+          case 4: {
+            if (tag !== 32) {
+              break;
+            }
+
+            message.caches = reader.bool();
+            continue;
+          }
+        }
+        if ((tag & 7) === 4 || tag === 0) {
+          break;
+        }
+        reader.skip(tag & 7);
+      }
+      return message;
+    } finally {
+      (reader as any).__tsProtoDecodeDepth = previousRecursionDepth;
+    }
+  },
+};
+
+function createBaseHeld(): Held {
+  return { digests: [] };
+}
+
+export const Held: MessageFns<Held> = {
+  encode(message: Held, writer: BinaryWriter = new BinaryWriter()): BinaryWriter {
+    for (const v of message.digests) {
+      writer.uint32(10).string(v!);
+    }
+    return writer;
+  },
+
+  decode(input: BinaryReader | Uint8Array, length?: number): Held {
+    const reader = input instanceof BinaryReader ? input : new BinaryReader(input);
+    const previousRecursionDepth = (reader as any).__tsProtoDecodeDepth ?? 0;
+    if (previousRecursionDepth >= 100) {
+      throw new globalThis.Error("protobuf decode recursion limit exceeded");
+    }
+    (reader as any).__tsProtoDecodeDepth = previousRecursionDepth + 1;
+    try {
+      const end = length === undefined ? reader.len : reader.pos + length;
+      const message = createBaseHeld();
+      while (reader.pos < end) {
+        const tag = reader.uint32();
+        switch (tag >>> 3) {
+          case 1: {
+            if (tag !== 10) {
+              break;
+            }
+
+            message.digests.push(reader.string());
+            continue;
+          }
         }
         if ((tag & 7) === 4 || tag === 0) {
           break;
@@ -1156,10 +1277,11 @@ function createBaseCall(): Call {
     stepId: "",
     deadlineMs: 0,
     fields: undefined,
-    epoch: 0,
+    lastReply: 0,
     trace: {},
     approvalJson: "",
     shadow: false,
+    conversation: "",
   };
 }
 
@@ -1183,8 +1305,8 @@ export const Call: MessageFns<Call> = {
     if (message.fields !== undefined) {
       Content.encode(message.fields, writer.uint32(50).fork()).join();
     }
-    if (message.epoch !== 0) {
-      writer.uint32(56).uint32(message.epoch);
+    if (message.lastReply !== 0) {
+      writer.uint32(56).uint32(message.lastReply);
     }
     globalThis.Object.entries(message.trace).forEach(([key, value]: [string, string]) => {
       Call_TraceEntry.encode({ key: key as any, value }, writer.uint32(66).fork()).join();
@@ -1194,6 +1316,9 @@ export const Call: MessageFns<Call> = {
     }
     if (message.shadow !== false) {
       writer.uint32(80).bool(message.shadow);
+    }
+    if (message.conversation !== "") {
+      writer.uint32(90).string(message.conversation);
     }
     return writer;
   },
@@ -1264,7 +1389,7 @@ export const Call: MessageFns<Call> = {
               break;
             }
 
-            message.epoch = reader.uint32();
+            message.lastReply = reader.uint32();
             continue;
           }
           case 8: {
@@ -1292,6 +1417,14 @@ export const Call: MessageFns<Call> = {
             }
 
             message.shadow = reader.bool();
+            continue;
+          }
+          case 11: {
+            if (tag !== 90) {
+              break;
+            }
+
+            message.conversation = reader.string();
             continue;
           }
         }
@@ -1365,7 +1498,7 @@ export const Call_TraceEntry: MessageFns<Call_TraceEntry> = {
 };
 
 function createBaseContent(): Content {
-  return { json: "", definitionsJson: new Uint8Array(0), attachments: [], shared: [] };
+  return { json: "", definitionsJson: new Uint8Array(0), attachments: [], shared: [], digests: [] };
 }
 
 export const Content: MessageFns<Content> = {
@@ -1381,6 +1514,9 @@ export const Content: MessageFns<Content> = {
     }
     for (const v of message.shared) {
       SharedField.encode(v!, writer.uint32(34).fork()).join();
+    }
+    for (const v of message.digests) {
+      writer.uint32(42).string(v!);
     }
     return writer;
   },
@@ -1428,6 +1564,14 @@ export const Content: MessageFns<Content> = {
             }
 
             message.shared.push(SharedField.decode(reader, reader.uint32()));
+            continue;
+          }
+          case 5: {
+            if (tag !== 42) {
+              break;
+            }
+
+            message.digests.push(reader.string());
             continue;
           }
         }
@@ -1501,7 +1645,7 @@ export const Attachment: MessageFns<Attachment> = {
 };
 
 function createBaseSharedField(): SharedField {
-  return { path: "", runs: [] };
+  return { path: "", runs: [], base: "", name: "" };
 }
 
 export const SharedField: MessageFns<SharedField> = {
@@ -1515,6 +1659,12 @@ export const SharedField: MessageFns<SharedField> = {
         writer.sint32(v);
       }
       writer.join();
+    }
+    if (message.base !== "") {
+      writer.uint32(26).string(message.base);
+    }
+    if (message.name !== "") {
+      writer.uint32(34).string(message.name);
     }
     return writer;
   },
@@ -1557,6 +1707,22 @@ export const SharedField: MessageFns<SharedField> = {
             }
 
             break;
+          }
+          case 3: {
+            if (tag !== 26) {
+              break;
+            }
+
+            message.base = reader.string();
+            continue;
+          }
+          case 4: {
+            if (tag !== 34) {
+              break;
+            }
+
+            message.name = reader.string();
+            continue;
           }
         }
         if ((tag & 7) === 4 || tag === 0) {
@@ -1934,6 +2100,9 @@ function createBasePresence(): Presence {
     release: "",
     companions: {},
     startedAtMs: 0,
+    clockMs: undefined,
+    caches: false,
+    concurrency: 0,
   };
 }
 
@@ -1962,6 +2131,15 @@ export const Presence: MessageFns<Presence> = {
     });
     if (message.startedAtMs !== 0) {
       writer.uint32(65).double(message.startedAtMs);
+    }
+    if (message.clockMs !== undefined) {
+      writer.uint32(73).double(message.clockMs);
+    }
+    if (message.caches !== false) {
+      writer.uint32(80).bool(message.caches);
+    }
+    if (message.concurrency !== 0) {
+      writer.uint32(88).uint32(message.concurrency);
     }
     return writer;
   },
@@ -2044,6 +2222,30 @@ export const Presence: MessageFns<Presence> = {
             }
 
             message.startedAtMs = reader.double();
+            continue;
+          }
+          case 9: {
+            if (tag !== 73) {
+              break;
+            }
+
+            message.clockMs = reader.double();
+            continue;
+          }
+          case 10: {
+            if (tag !== 80) {
+              break;
+            }
+
+            message.caches = reader.bool();
+            continue;
+          }
+          case 11: {
+            if (tag !== 88) {
+              break;
+            }
+
+            message.concurrency = reader.uint32();
             continue;
           }
         }

@@ -13,6 +13,7 @@ interface WorkerFlags extends NatsFlags, HealthFlags, ReleaseFlags {
   readonly taken?: string[];
   readonly concurrency: number;
   readonly maxQueue: number;
+  readonly cacheMib: number;
   readonly drainMs: number;
 }
 
@@ -28,6 +29,9 @@ export function workerCommand(): Command {
     .addOption(new Option('--taken <service>').argParser(repeated).hideHelp())
     .addOption(count('--concurrency <n>', 'how many hooks of a service run at once', 'HOOKBUS_CONCURRENCY', 1, 256))
     .addOption(count('--max-queue <n>', 'how many more may wait', 'HOOKBUS_MAX_QUEUE', 0, 1024))
+    .addOption(
+      count('--cache-mib <n>', 'how much of conversations a service keeps between turns', 'HOOKBUS_CACHE_MIB', 0, 64),
+    )
     .addOption(count('--drain-ms <ms>', 'how long to serve open invocations on SIGTERM', 'HOOKBUS_DRAIN_MS', 0, 5000));
   return withNatsOptions(withHealthOptions(withReleaseOptions(command)))
     .addHelpText(
@@ -41,7 +45,8 @@ export function workerCommand(): Command {
     .action(work);
 }
 
-async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, ...flags }: WorkerFlags): Promise<void> {
+async function work(files: string[], given: WorkerFlags): Promise<void> {
+  const { concurrency, maxQueue, cacheMib, drainMs, shadow, ...flags } = given;
   const [{ serveBuilds }, { startTelemetry }, { loadBuilds }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
     import('hookbus/telemetry/sdk'),
@@ -64,7 +69,8 @@ async function work(files: string[], { concurrency, maxQueue, drainMs, shadow, .
   const health = await startHealthServer(flags, { telemetry, logger });
   await freeUnusedMemory();
 
-  const workers = await serveBuilds(builds, { ...options, concurrency, maxQueue, drainMs, shadow });
+  const cacheBytes = cacheMib * 2 ** 20;
+  const workers = await serveBuilds(builds, { ...options, concurrency, maxQueue, cacheBytes, drainMs, shadow });
   health.started(
     () => workers.every(({ serving }) => serving),
     () => workers.some(({ standsBy }) => standsBy !== undefined),
