@@ -84,6 +84,13 @@ describe('JSON', () => {
   });
 });
 
+test('megabytes of base64 are left alone, or masked whole under a label', async () => {
+  const blob = 'iVBORw0KGgoAAAANSUhEUg+/'.repeat(400_000);
+  expect((await redact(blob)) === blob).toBe(true);
+  expect(await redact(`password=${blob} ok`)).toBe('password=[SECRET] ok');
+  expect(await redact(`password="${blob}" ok`)).toBe('password="[SECRET]" ok');
+});
+
 // A pattern that took quadratic time would not finish.
 test.each([
   ...[
@@ -117,7 +124,15 @@ test.each([
     'cookie: a=',
     'curl -x ',
   ],
-  ...['passwords: ["a1", ', 'npm_aaaaaaaaaaaaaaaa.', 'SG.aaaaaaaaaaaaaaaa', pem('BEGIN')],
+  ...[
+    'token,a\n',
+    `insert into t (password) values ('${'a'.repeat(60)}\\\n`,
+    '_eyJ',
+    'passwords: ["a1", ',
+    'npm_aaaaaaaaaaaaaaaa.',
+    'SG.aaaaaaaaaaaaaaaa',
+    pem('BEGIN'),
+  ],
 ])('a long run of %j is scanned to its end', async (unit) => {
   const text = `${unit.repeat(200_000 / unit.length)}\n!\n, ann@example.com`;
   expect((await redact(text)).slice(-8)).toBe(' [EMAIL]');

@@ -120,13 +120,18 @@ export class Redactor extends Provider {
     await (await this.#load()).passages(toolUsesOf(stopResponse?.message).map(inputOf), signal);
   }
 
-  /** Only a program that redacts loads the detectors. */
   #load(): Promise<Redaction> {
-    this.#redaction ??= Promise.all([import('./redaction.js'), lazyScanner(this.#options)()]).then(
-      ([{ Redaction }, scanner]) => new Redaction(scanner),
-    );
+    this.#redaction ??= loadRedaction(this.#options);
     return this.#redaction;
   }
+}
+
+/** Only a program that redacts loads the detectors. */
+async function loadRedaction(options: z.output<typeof optionsSchema>): Promise<Redaction> {
+  const [{ Redaction }, scanner] = await Promise.all([import('./redaction.js'), lazyScanner(options)()]);
+  // Compiling the patterns for a stream takes as long as several tokens, and must not delay the first one.
+  if (options.on.includes('output')) scanner.matchInPiece({ text: 'Hello there', preceding: '', final: false });
+  return new Redaction(scanner);
 }
 
 function inputOf(call: { input: unknown }): JsonPassage {

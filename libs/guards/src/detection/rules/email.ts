@@ -21,12 +21,17 @@ const NOT_AN_ADDRESS = regex('')`
   |^git@
   |@(?:openssh\.com|libssh\.org)$`;
 
-const URL_LOGIN = /:\\?\/\\?\/[^\s:/@"'<>,;|]{0,128}(?::(?:[^\s/"'<>]{1,1024}))?@/;
+const URL_LOGIN =
+  /:\\?\/\\?\/(?:[^\s:/@"'<>,;|]{1,128}@(?<domain>[\w.-]{1,128})(?=:\D)|[^\s:/@"'<>,;|]{0,128})(?::[^\s/"'<>]{1,1024})?@/;
 
 export const EMAIL: Rule = {
   label: 'EMAIL',
   hint: /@|%40/,
-  // The login of a URL is matched only to pass over it, or the host would go with the password.
+  // The login of a URL is matched to pass over it, or the host would go with the password.
   pattern: regex('g')`(?<login>${URL_LOGIN})|${NAME}(?:@|%40)${DOMAIN}`,
-  read: (match) => (match.groups?.login || NOT_AN_ADDRESS.test(match[0]) ? [] : [spanOf(match)]),
+  read(match) {
+    const { login, domain } = match.groups ?? {};
+    if (!login) return NOT_AN_ADDRESS.test(match[0]) ? [] : [spanOf(match)];
+    return domain ? [[match.index + login.search(/[^:\\/]/), match.index + login.indexOf(':', 1)]] : [];
+  },
 };

@@ -5,6 +5,7 @@ import { CREDENTIALS } from '../secrets/credentials.js';
 import { LABELLED } from '../secrets/labelled.js';
 import { certaintyOf, isDescriptive, wordsOf } from '../secrets/names.js';
 import { PRIVATE_KEYS } from '../secrets/private-key.js';
+import { TABLES } from '../secrets/tables.js';
 import { TOKENS } from '../secrets/tokens.js';
 import { isSecret } from '../secrets/values.js';
 import { CARD } from './card.js';
@@ -24,7 +25,7 @@ const SSN_VALUE: KeyMeaning = { label: 'SSN', covers: (value) => /^\d{2,3}[ .-]?
 /** Where two rules find a value at the same place, the earlier one names it. */
 export function builtInRules({ detect, regions }: DetectionOptions): Rule[] {
   const rules: Record<Kind, Rule[]> = {
-    secret: [...PRIVATE_KEYS, ...TOKENS, LABELLED, ...CREDENTIALS],
+    secret: [...PRIVATE_KEYS, ...TOKENS, LABELLED, ...CREDENTIALS, ...TABLES],
     email: [EMAIL],
     card: [CARD],
     iban: [IBAN],

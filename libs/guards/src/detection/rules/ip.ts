@@ -4,7 +4,8 @@ import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
 /** Loopback, unspecified and multicast addresses, netmasks and networks. They point to nobody, and code needs them. */
 const IMPERSONAL = /^(?:0|127|22[4-9]|2[3-5]\d)\.|^169\.254\.|\.0\.0$|\.255\.255$/;
 /** Numbers this small, and the object identifiers of X.509, are an address only if the text says so. */
-const LIKE_A_VERSION = /^\d(?:\.[12]?\d){2}\.\d\d?$|^(?!10)[1-4]\d\.\d\.\d\.\d$|^2\.5\.(?:4|29)\.|^1\.3\.(?:101|132)\./;
+const LIKE_A_VERSION =
+  /^\d(?:\.[12]?\d){2}\.\d\d?$|^(?!10)[1-4]\d(?:\.1?\d){2}\.[1-3]?\d$|^2\.5\.(?:4|29)\.|^1\.3\.(?:101|132)\./;
 const VERSION_LABEL = /(?:version|\bver|\bv|release|section|§)s?[\s"'.,:=(_>-]{0,7}|[=~<>]=/;
 const ADDRESS_LABEL = /(?:ip(?:v4)?|addr(?:ess)?|host|client|server|dns|ping|\bfrom|\bat)(?: is)?[\s"':=>]{1,5}|\/\/|@/;
 const PORT = /:\d\d| - /y;
@@ -28,7 +29,7 @@ export const IP: Rule[] = [
     label: 'IP',
     hint: /[\da-f]{3}::?[\da-f]{1,4}:/i,
     // A first group of two digits is that of a fingerprint or a time.
-    pattern: /(?<!\w)[\da-f]{3,4}(?:::?[\da-f]{1,4}){2,7}(?!\w)/gi,
+    pattern: /(?<!\w)(?!ff0)(?:64:ff9b|[\da-f]{3,4})(?:::?[\da-f]{1,4}){2,7}(?!\w)/gi,
     read: (match) => (isIPv6(match[0]) && /\d/.test(match[0]) ? [spanOf(match)] : []),
   },
 ];

@@ -13,6 +13,7 @@ export interface Setting extends Label {
 /** White space, a closing quote or tag, or the next parameter. */
 const END_OF_VALUE =
   /\s|\\*["'`](?![A-Za-z\d])|<\/|<br|&amp;|&&|&[\w.[\]-]+=|;[A-Za-z][\w ]*=|,["']?[\w.-]+["']?[=:]|$/;
+const STARTS_LINE = /(?:^|\n|\u2028| {2}|\t|- )$/;
 const CLOSERS: Readonly<Record<string, string>> = { ')': '(', ']': '[', '}': '{', '>': '<' };
 
 const IDENTIFIER = /[A-Za-z_$][\w$]*/;
@@ -33,13 +34,27 @@ const COMMON_WORD = regex('i')`^(?:
 
 /** The secret with which `line` starts, if it does. */
 export function bareSecret(line: string, setting: Setting): string | undefined {
-  const inQuery = /[?&]$/.test(setting.before);
-  const word = withoutPunctuation(line.slice(0, line.search(inQuery ? /[\s&#"'<>]|\\"|$/ : END_OF_VALUE)));
+  const inConnectionString = connectionStringValue(line, setting);
+  if (inConnectionString) return isSecret(inConnectionString, setting) ? inConnectionString : undefined;
+  const word = withoutPunctuation(line.slice(0, line.search(endOfValue(setting))));
   const after = line.slice(word.length);
   if (word === '' || isCode(word, after, setting)) return undefined;
   const value = phraseOf(word, line, setting) ?? word;
   if (value === word && isProse(word, after, setting)) return undefined;
   return isSecret(value, setting) ? value : undefined;
+}
+
+function endOfValue({ before, operator }: Setting): RegExp {
+  if (operator === '%3D') return /%26|[\s&"']|$/;
+  if (/[?&]$/.test(before)) return /[\s&#"'<>]|\\"|$/;
+  // No parameter follows an entry that has its line to itself.
+  return operator.endsWith(' ') && STARTS_LINE.test(before) ? /\s|\\*["'`](?![A-Za-z\d])|<\/|$/ : END_OF_VALUE;
+}
+
+/** Only a semicolon ends it. */
+function connectionStringValue(line: string, { name, before, operator }: Setting): string | undefined {
+  if (operator !== '=' || !(before.endsWith(';') || /^P(?:assword|wd)$/.test(name))) return undefined;
+  return /^[^\s;"'{][^;"']{0,127}(?=;(?:[A-Za-z][\w ]*=|["']|$))/.exec(line)?.[0];
 }
 
 export function isCommonWord(word: string): boolean {
@@ -68,17 +83,18 @@ function isAlwaysLiteral({ name, before, operator }: Setting, after: string): bo
 }
 
 function isCode(word: string, after: string, setting: Setting): boolean {
+  if (/^\w+\.[A-Z][A-Z\d]*_[A-Z\d_]+$/.test(word)) return true;
   if (/^[;,]/.test(after) && setting.name.endsWith(word)) return true;
   if (looksRandom(word) && !KNOWN_OBJECT.test(word) && !/^[\w.]+::|^\w+\.[A-Z]\w*[a-z]{2}$/.test(word)) return false;
   const path = PATH.exec(word)?.[0];
   const rest = word.slice(path?.length);
-  const isCall =
-    /^(?:!?\(|\[|<[A-Z]|\{(?:$|\[|\w+:|\})|\?\.)/.test(rest) && !/^[([]\w+[)\]][A-Za-z\d]+[!?]?$/.test(rest);
+  const isCall = /^(?:!?\(|\[|<[A-Z]|\{(?:$|\[|\w+:|\})|\?\.)/.test(rest) && !hasStrayBrackets(word, after);
   if (isAlwaysLiteral(setting, after))
     return KNOWN_OBJECT.test(word) || (isCall && /^[a-z_.]+[([](?:$|.*[)\]]$)/.test(word));
   // A number is a PIN, unless it is small or hexadecimal. The rest starts a list, a block, a pattern or a YAML tag.
+  if (/^\d{3,5}$/.test(word) && /^\s+= $/.test(setting.operator) && isUpperCaseName(setting.name)) return true;
   if (!path)
-    return /^(?:-?\d{1,3}|\d+\.\d*|0x[\da-f]{1,8})$|^(?:\[\]|\(|\/|\.\.|[{[]\W|\[\d+$|[{[][A-Za-z_.]+[\]}]?$|[-+*&=<>|~]+$)/i.test(
+    return /^(?:-?\d{1,2}|\d+\.\d*|-?0x[\da-f]{1,8})$|^(?:\[\]|\(|\/|\.\.|[{[]\W|\[\d+$|[{[][A-Za-z_.]+[\]}]?$|[-+*&=<>|~]+$)/i.test(
       word,
     );
   if (isCall || KNOWN_OBJECT.test(word)) return true;
@@ -87,21 +103,27 @@ function isCode(word: string, after: string, setting: Setting): boolean {
   return isReference(path, after, setting);
 }
 
+/** As a generated password has them, and a call doesn't. */
+function hasStrayBrackets(word: string, after: string): boolean {
+  if (/[^[][)\]](?!byte|u?int)[A-Za-z\d]/.test(word)) return true;
+  return after.trim() === '' && /^\w+[([][^()[\]]*[^()[\]{.,]$|^[A-Z][a-z]+\(\d{4}\)!?$/.test(word) && /\d/.test(word);
+}
+
 /** Whether a plain word, or a dotted one, refers to a variable or a type. */
 function isReference(path: string, after: string, { name, before, operator }: Setting): boolean {
   const continuesAsCode = /^(?:[,;)\]}]| *(?:[|&?+*%=<>{})]|\/[ /]|as |if |or |and ))/.test(after);
   const isMember = /\.|::|->/.test(path);
   const [pathWords, nameWords] = [path, name].map((words) => wordsOf(words).replace(/_\d$/, '')) as [string, string];
-  if (/^\W|::|->/.test(path) && !/^[!@]/.test(path)) return true;
+  if (/::|->/.test(path) || (/^[&*:-]/.test(path) && (isMember || !/\d/.test(path)))) return true;
   if (isMember && /[A-Z_]/.test(path) && NAMES_A_VALUE.test(path)) return true;
   // Digits are rare in the name of a variable, and usual in a password.
   if (/\d/.test(path)) return SIZED_TYPE.test(path) || (continuesAsCode && (isMember || pathWords === nameWords));
-  if (continuesAsCode || path.length < 3 || /^[\W_]/.test(path)) return true;
+  if (continuesAsCode || path.length < 3 || /^[!@_]/.test(path)) return true;
   if ((DECLARATION.test(before) && operator.includes('= ')) || KNOWN_OBJECT.test(name) || /^[a-z]\./.test(name))
     return true;
   if (name.includes('.') && operator === ' = ' && /[ \t]$/.test(before)) return true;
   if (isUpperCaseName(name)) return isUpperCaseName(path) && path.includes('_');
-  if (/:=|=>|^:$/.test(operator)) return true;
+  if (/:=|=>/.test(operator) || (operator === ':' && /["']$/.test(before))) return true;
   if (/^(?:my|super|very|top|some)_?[a-z]/.test(pathWords)) return false;
   const isCompound = /[._]|[a-z][A-Z]/.test(path);
   if (operator.includes(':'))
@@ -114,12 +136,7 @@ function isReference(path: string, after: string, { name, before, operator }: Se
 
 /** In YAML, INI and properties files, a value goes on to the end of its line. */
 function phraseOf(word: string, line: string, { before, certainty, name, operator }: Setting): string | undefined {
-  if (
-    certainty !== 'certain' ||
-    !/(?:^|\n|\u2028|  |\t|- )$/.test(before) ||
-    name.includes(' ') ||
-    operator.includes('*')
-  )
+  if (certainty !== 'certain' || !STARTS_LINE.test(before) || name.includes(' ') || operator.includes('*'))
     return undefined;
   const phrase = line.replace(/\s+(?:#|;|\/\/).*$/, '').trimEnd();
   const words = phrase.split(/ +/);

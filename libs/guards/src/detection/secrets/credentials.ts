@@ -4,8 +4,6 @@ import { readQuoted } from './read-value.js';
 import { isPlaceholder, isSecret, looksMadeUp, looksRandom } from './values.js';
 
 const PASSWORD = { name: 'password', certainty: 'certain' } as const;
-/** As the documentation of a URL's syntax has them. */
-const EXAMPLE_PASSWORD = /^(?:user(?:name)?:pass(?:word|wd)?|.*:\[?(?:<.*>|\{.*\}))$/i;
 const SHELL_WORD = /(?<value>[^\s"'`\\-][^\s"'`]{0,1024})/y;
 const COOKIE = /;? ?(?<name>[\w.$-]{1,128})=(?<value>[^\s;"'\\]{0,8192})/y;
 const AT_SIGN = /@/;
@@ -15,7 +13,10 @@ const SESSION_COOKIE = /sess|sid|auth|token|jwt|secret|remember|csrf|xsrf/i;
 /** Commands that take a password under a flag that doesn't say so, each with that flag. */
 const PASSWORD_FLAGS: readonly [command: RegExp, flag: RegExp][] = [
   [/mysql\w{0,8}|mariadb(?:-\w{1,8})?/, /-p(?=\S)/],
-  [/sshpass|mongo(?:sh|dump|restore|import|export)?|(?:docker|podman|az|oc|registry) login/, /-p ?/],
+  [
+    /sshpass|[Pp]s[Ee]xec(?:\.exe)?|mongo(?:sh|dump|restore|import|export)?|(?:docker|podman|az|oc|registry) login/,
+    /-p ?/,
+  ],
   [/redis-cli/, /-a /],
   [/sqlcmd|mosquitto_[ps]ub/, /-P ?/],
   [/ldap[a-z]{3,6}/, /-w /],
@@ -28,9 +29,8 @@ export const CREDENTIALS: Rule[] = [
     label: 'SECRET',
     hint: AT_SIGN,
     pattern: regex('g')`
-      :\\?/\\?/(?<user>[^\s:/"'<>]{0,128}):(?<value>(?!\d{1,5}[/?#])(?:[^\s/"'<>]{1,1024}|[^\s"'<>@]{1,128}))(?=@[\w[$%{/])`,
-    read: (match) =>
-      EXAMPLE_PASSWORD.test(`${match.groups?.user}:${match.groups?.value}`) ? [] : unlessPlaceholder(match),
+      :\\?/\\?/[^\s:/"'<>]{0,128}:(?<value>(?!\d{1,5}[/?#])(?:[^\s/"'<>]{1,1024}|[^\s"'<>@]{1,128}))(?=@[\w[$%{/])`,
+    read: unlessPlaceholder,
   },
   {
     label: 'SECRET',
@@ -57,7 +57,7 @@ export const CREDENTIALS: Rule[] = [
     hint: /authorization|bearer/i,
     pattern: regex('gi')`
       (?:authorization[\\"'\]]{0,4} ?(?:[:=,]|=>) {0,8}[\\"'${'`'}]{0,4}(?<scheme>[a-z-]{3,12} (?:token=|key=)?)?|\b(?<bearer>bearer) )
-      (?<value>[\w.~+/=:|-]{2,16384})`,
+      (?<value>[\w.~+/=:|-]{2}[\w.~+/=:|-]*)`,
     read(match) {
       const { scheme = '', bearer, value = '' } = match.groups ?? {};
       if (isPlaceholder(value) || value.includes('://')) return [];
@@ -80,9 +80,10 @@ export const CREDENTIALS: Rule[] = [
   },
   {
     label: 'SECRET',
-    hint: /identified/i,
+    hint: /identified|PASSWORD FOR/i,
     // In lower case it may be a sentence, unless an SQL string follows.
-    pattern: /IDENTIFIED (?:WITH \w{1,40} )?BY (?:PASSWORD )?|identified (?:with \w{1,40} )?by (?:password )?(?=')/g,
+    pattern:
+      /IDENTIFIED (?:WITH '?\w{1,40}'? )?(?:BY|AS) (?:PASSWORD )?|SET PASSWORD FOR \S{1,128} ?= ?(?:PASSWORD\()?|identified (?:with \w{1,40} )?by (?:password )?(?=')/g,
     read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? readShellWord(cursor),
   },
   {
@@ -90,6 +91,21 @@ export const CREDENTIALS: Rule[] = [
     hint: /machine /,
     pattern: /machine \S{1,128}\s{1,16}login \S{1,128}\s{1,16}password (?<value>[^\s"']{1,1024})/g,
     read: unlessPlaceholder,
+  },
+  {
+    label: 'SECRET',
+    hint: /echo /,
+    pattern:
+      /echo (?:-n )?(?=(?:"[^"\n]{1,256}"|'[^'\n]{1,256}'|\S{1,256}) ?\| ?(?:sudo -S|chpasswd|[^\n|]{1,200}-(?:stdin|with-token)))/g,
+    read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? readShellWord(cursor),
+  },
+  {
+    label: 'SECRET',
+    hint: /auth|credential/i,
+    // A user and a password as two arguments.
+    pattern:
+      /(?:\bauth ?= ?|(?:basic|digest)_?auth|(?:network|password)credentials?)\((?:["'][^"'\n]{0,128}["']|\w{1,40}), ?/gi,
+    read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? [],
   },
   ...PASSWORD_FLAGS.map(passwordFlag),
 ];

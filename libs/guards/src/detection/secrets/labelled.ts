@@ -1,7 +1,7 @@
 import type { Span } from '../finding.js';
 import { type Cursor, type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
 import { isCommonWord, type Setting, withoutPunctuation } from './bare-value.js';
-import { certaintyOf, isUpperCaseName, KEYWORD, wordsOf } from './names.js';
+import { type Certainty, certaintyOf, isUpperCaseName, KEYWORD, wordsOf } from './names.js';
 import { readAssigned, readQuoted, readValue } from './read-value.js';
 import { isSecret, type Label, looksMadeUp, looksRandom } from './values.js';
 
@@ -14,7 +14,7 @@ const TYPE = regex('')`
   | (?:string|\[\]byte|As String|(?:VAR)?CHAR2?\(\d{1,4}\))|\[\d{0,4}\]`;
 const ASSIGNMENT = regex('y')`
   ${CLOSE}${TYPE}?
-  (?<operator>[ \t\v]{0,64}(?::=|=>|：|\?=|\|\|=|<-(?= )|=(?![=~>])|:-(?=\S)|:(?!:|//))(?:\*\*|__)?[ \t\v]{0,64}(?:\*\*(?=\w))?)`;
+  (?<operator>[ \t\v]{0,64}(?::=|=>|%3D|：|\?=|\|\|=|<-(?= )|=(?![=~>])|:-(?=\S)|:(?!:|//))(?:\*\*|__)?[ \t\v]{0,64}(?:\*\*(?=\w))?)`;
 /** What follows is a secret only if it is in quotes. */
 const COMPARISON_OR_DEFAULT = regex('y')`${CLOSE}\)? ?(?:[=!]==?|\|\||\?\?|or|\.equals\() ?(?=b?\\?["'])`;
 
@@ -25,11 +25,17 @@ const PAIRED_VALUE = regex('iy')`
   |" \{[^{}]{0,300}?\sdefault {0,20}= `;
 const ELEMENT_START = regex('y')`
   (?:</(?:key|name)>\s{0,80}<(?:string|value)|["']?(?: [^<>]{0,200})?)>\s{0,80}(?:<value>)?`;
-const ELEMENT_TEXT = /<!\[CDATA\[(?<value>[^\n]{1,4096}?)(?=\]\]>)|[^<\s](?:[^<]{0,4096}[^<\s])?(?=\s{0,80}<\/)/y;
-const NEXT_ARGUMENT = /\\?["'], ?(?:default ?= ?)?(?=\\?["'][^"'\n]{1,256}["'] ?\))/y;
+const ELEMENT_TEXT = /<!\[CDATA\[(?<value>[^\n]{1,4096}?)(?=\]\]>)|[^<\s](?:[^<]{0,65536}[^<\s])?(?=\s{0,80}<\/)/y;
+const NEXT_ARGUMENT = /\\?["']? ?, ?(?:default ?= ?)?(?=\\?["'][^"'\n]{1,256}["'] ?\))/y;
 const ONLY_ARGUMENT = /\((?=\\?["'][^"'\n]{1,256}["']\))/y;
 const TABLE_CELL = /[*`]{0,2} {1,40}\| {1,40}/y;
-const SENTENCE = /(?: for [\w.@-]{1,40})? (?:is|was|to)(?: now| set to)?:?\s{1,8}(?:```[a-z]{0,12}\s{1,8}|\*\*)?/y;
+const SENTENCE =
+  /(?:(?: for (?:(?:the )?user )?[\w.@'"`-]{1,40})? (?:is|was|to)(?: now| set to)?:?| for [\w.@-]{1,40}:| [-–—])\s{1,8}(?:```[a-z]{0,12}\s{1,8}|\*\*)?/y;
+const LAST_WORD = /[A-Za-z]{4,64}(?=[.,!]?(?:\r?\n|$)|[.,!] )/y;
+const ADJECTIVE =
+  /(?:ed|en|ing|ble|ect|ent|ure|ly|ong|less)$|^(?:weak|short|safe|fine|good|right|valid|lost|gone|blank|simple|okay)$/;
+const AFTER_KEY = /(?: ?:?= ?["']?| )(?![\da-f]{8}-[\da-f]{4}-)[\w+/-]{20}/iy;
+const LONG_WORD = / [\w+/-]{20}/y;
 const SPACE = /[ \t]{1,40}/y;
 const WORD = /[^\s"'`]{1,4096}/y;
 
@@ -39,12 +45,14 @@ export const LABELLED: Rule = {
   hint: KEYWORD,
   pattern: regex('gi')`
     (?<![\w-])(?<=(?<before>[^]{0,8}))
-    (?:(?:api|secret|access|private|auth|bearer|refresh|session|license|bot|encryption) ){0,2}
+    (?:(?:api|secret|access|private|auth|bearer|refresh|session|license|bot|encryption|recovery) ){0,2}
     [\w.-]{0,80}?${KEYWORD}[\wñ.-]{0,48}`,
   read({ 0: name, groups: { before = '' } = {} }, cursor) {
-    // In a query string, short names say more than they do elsewhere.
-    const isParameter = /[?&]$/.test(before) && /^(?:key|sig|signature)$/i.test(name);
-    const certainty = isParameter ? 'possible' : certaintyOf(name);
+    // In a query string, an assignment or a log, short names say more than they do as the keys of data.
+    const isShortLabel = /^key$/i.test(name)
+      ? cursor.peek(AFTER_KEY)
+      : /[?&]$/.test(before) && /^sig(?:nature)?$/i.test(name);
+    const certainty = isShortLabel ? 'possible' : certaintyOf(name);
     if (!certainty || name.endsWith('.')) return [];
     const start = cursor.position;
     for (const read of FORMS) {
@@ -68,17 +76,21 @@ function assigned(cursor: Cursor, named: Named): Span[] | undefined {
   const match = cursor.take(ASSIGNMENT);
   if (!match) return undefined;
   const operator = match.groups?.operator ?? '';
-  // The middle of a conditional, a `case`, and a path such as "/etc/passwd: …".
-  if (/(?:\? |case )["']?$|[\w.]\/$/.test(named.before) && operator.trim() === ':') return [];
+  // The middle of a conditional, a `case`, an ARN, and a message about "/etc/passwd: …".
+  if (operator.trim() === ':' && /(?:\? |case )["']?$|etc\/$|\d{7}:$/.test(named.before)) return [];
+  return readAssigned(cursor, { ...named, operator, certainty: certaintyIn(cursor, named, operator) });
+}
+
+/** The syntax can say more than the name does. */
+function certaintyIn(cursor: Cursor, { name, before, certainty }: Named, operator: string): Certainty {
+  if (isUpperCaseName(name) && operator === '=') {
+    if (/(?:^|_)(?:TOKEN|CREDENTIALS?)$/.test(name)) return 'certain';
+    if (certainty === 'possible') return 'likely';
+  }
   // A shell assigns nothing with "PASSWORD= command".
-  if (/^= +$/.test(operator) && isUpperCaseName(named.name)) named = { ...named, certainty: 'likely' };
-  const isVariable = operator === '=' && isUpperCaseName(named.name) && /_(?:TOKEN|CREDENTIALS?)$/.test(named.name);
-  const isInConnectionString = /^pwd$/i.test(named.name) && /; ?$/.test(named.before);
-  return readAssigned(cursor, {
-    ...named,
-    operator,
-    ...((isVariable || isInConnectionString) && { certainty: 'certain' }),
-  });
+  if (isUpperCaseName(name) && /^= +$/.test(operator) && certainty === 'certain') return 'likely';
+  const isShort = /^(?:pass|pwd|pw)$/i.test(name);
+  return isShort && (/; ?$/.test(before) || cursor.peek(/["'][^\s"']{5}/y)) ? 'certain' : certainty;
 }
 
 function compared(cursor: Cursor, named: Named): Span[] | undefined {
@@ -100,7 +112,7 @@ function inElement(cursor: Cursor, named: Named): Span[] | undefined {
 
 /** As in `define('DB_PASSWORD', 'x')` and `setPassword("x")`. */
 function asArgument(cursor: Cursor, named: Named): Span[] | undefined {
-  const isKey = /\(\\?["']$/.test(named.before);
+  const isKey = /\( ?\\?["']$/.test(named.before) || (isUpperCaseName(named.name) && named.before.endsWith(', '));
   if (!cursor.take(isKey ? NEXT_ARGUMENT : ONLY_ARGUMENT)) return undefined;
   const words = wordsOf(named.name.replace(/.*\./, ''));
   if (!isKey && (/^(?:get|read|load|fetch|find|delete)/.test(words) || !KEYWORD.test(words))) return [];
@@ -116,22 +128,31 @@ function inTable(cursor: Cursor, named: Named): Span[] | undefined {
 }
 
 function inSentence(cursor: Cursor, named: Named): Span[] | undefined {
-  if (named.certainty === 'possible' || named.name === 'pass' || !cursor.take(SENTENCE)) return undefined;
-  return readQuoted(cursor, named, isUnlikeAWord) ?? readWord(cursor, named, /[.:?]$/);
+  const link = named.certainty === 'possible' || named.name === 'pass' ? undefined : cursor.take(SENTENCE)?.[0];
+  if (link === undefined) return undefined;
+  const isStated = named.certainty === 'certain' && /\bis\b/.test(link);
+  const quoted = readQuoted(cursor, named, isStated && /pass/i.test(named.name) ? isSecret : isUnlikeAWord);
+  if (quoted) return quoted;
+  // A plain word counts only where it ends a sentence that can hardly be about anything else.
+  const word = isStated && (link.includes(':') || /\bmy $/i.test(named.before)) ? cursor.peek(LAST_WORD) : undefined;
+  if (word && !isCommonWord(word[0]) && !ADJECTIVE.test(word[0]) && isSecret(word[0], named)) return [spanOf(word)];
+  return readWord(cursor, named, /[.:?]$/);
 }
 
 /** Flags, Dockerfiles, SQL, .netrc and the configuration of Redis or nginx. */
 function afterSpace(cursor: Cursor, named: Named): Span[] | undefined {
   const { name, before, certainty } = named;
-  const isDirective = /^--?[a-z]|^(?:requirepass|masterauth)$/.test(name) || /(?:ENV|setenv|setx) $/.test(before);
-  if ((certainty !== 'certain' && !isDirective) || !cursor.take(SPACE)) return undefined;
+  const isDirective = /^--?[A-Za-z]|^(?:requirepass|masterauth)$/.test(name) || /(?:ENV|setenv|setx) $/.test(before);
+  if ((certainty !== 'certain' && !isDirective && !cursor.peek(LONG_WORD)) || !cursor.take(SPACE)) return undefined;
   const isStatement =
     name === 'PASSWORD' ||
     /(?:with|login) $/i.test(before) ||
-    (before.endsWith('define ') && /_PASS(?:WORD)?$/.test(name));
+    (/define\s$/.test(before) && /_PASS(?:WORD)?$/.test(name));
+  // As in Gradle, where the line is nothing but the name and a string.
+  const isEntry = name === 'password' && /(?:^|\n| {2}|\t)$/.test(before);
   // A field's tag in Go.
   if (cursor.peek(/`\w+:"/y)) return [];
-  const quoted = readQuoted(cursor, named, isDirective || isStatement ? isSecret : isUnlikeAWord);
+  const quoted = readQuoted(cursor, named, isDirective || isStatement || isEntry ? isSecret : isUnlikeAWord);
   if (quoted) return quoted;
   if (!isDirective) return readWord(cursor, named, /[.:?]$/);
   const word = cursor.peek(WORD)?.[0] ?? '';

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { regex } from '../rule.js';
 
 /** Every name that can label a secret holds one of these. */
-export const KEYWORD = /pass|pw|secret|token|key|cred|auth|bearer|sig|contrase|kennwort|senha/i;
+export const KEYWORD = /pas[sw]|pss?w|pw|secret|token|key|cred|auth|bearer|sig|_pat\b|contrase|kennwort|senha/i;
 
 /**
  * How sure a name makes it that its value is a secret. The less sure, the more the value must look like one:
@@ -16,17 +16,17 @@ const QUALIFIERS = regex('')`(?:_(?:
   |prod|production|dev|test|staging|live|old|new|confirm|confirmation|again|primary|secondary|admin|root
 ))+$`;
 const PASSWORD =
-  /(?:pass_?(?:word|wd|wort|phrase|code)|contrasena|kennwort|senha|secrete?)s?$|requirepass$|masterauth$|sshpass$/;
+  /(?:pa?s+_?w(?:o?r)?d|pass_?(?:wort|phrase|code)|contrasena|kennwort|senha|secrete?)s?$|requirepass$|masterauth$|sshpass$/;
 const SHORT_PASSWORD = regex('')`
   (?:db|database|sql|pg|postgres|mongo|redis|smtp|mail|ftp|ssh|ldap|proxy|admin|root|user|auth|login|key|store|mq|wifi)_?(?:pass|pwd|pw)$
-  |_pwd$`;
+  |_pwd$|userpwd$`;
 const KEY = regex('')`(?:
-  api|secret|private|priv|(?:^|_)(?:access|auth|encryption|signing|master|license|licence|account|app|client|subscription)
+  api|secret|private|priv|(?:^|_)(?:access|auth|encryption|signing|master|license|licence|account|app|client|subscription|unseal|recovery)
 )_?keys?$`;
 const TOKEN = regex('')`(?:
   access|refresh|auth|api|session|security|bearer|bot|github|gitlab|slack|npm|private|secret|personal|vault|(?:^|_)id
 )_?token$`;
-const PERHAPS = /(?:^|_)(?:pass|pwd|pw|auth|bearer|credentials?|creds)$|token$/;
+const PERHAPS = /(?:^|_)(?:pass|pwd|pw|auth|authentication|bearer|credentials?|creds)$|token$/;
 
 /** A flag or a relation, as in `hasPassword` and `forgot_password`. */
 const ABOUT_A_SECRET =
@@ -83,5 +83,5 @@ function judge(name: string): Certainty | undefined {
   }
   if (isUpperCaseName(name) && /_(?:pass|pw)$/.test(words)) return 'certain';
   if (PERHAPS.test(words) || /(?:^|_)(?:password|passwd|secret|api_?key|bearer)_/.test(words)) return 'likely';
-  return /_key$|(?:^|_)token_|amz_signature$/.test(words) ? 'possible' : undefined;
+  return /_(?:key|pat)$|(?:^|_)token_|amz_signature$/.test(words) ? 'possible' : undefined;
 }

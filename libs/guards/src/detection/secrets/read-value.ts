@@ -12,8 +12,8 @@ const OPENING_QUOTE = regex('y')`
   (?:(?:new )?(?:\[\]byte|Some|String|String::from|Secret\w{0,8}(?:::new)?|Buffer\.from|ConvertTo-SecureString )\(?)?
   (?:[bruNEL@]|br|rb)?(?<quote>"""|'''|\\{0,3}["']|${'`'}|“|‘|&quot;)`;
 const QUOTED: Readonly<Record<string, RegExp>> = {
-  '"': /(?:[^"\\\r\n]{1,512}|\\.|\\\u2028|""(?=\w)){0,200}/y,
-  "'": /(?:[^'\\\r\n]{1,512}|\\.|\\\u2028|''(?=\w)){0,200}/y,
+  '"': /[^"\\\r\n]*(?:(?:\\.|\\\u2028|""(?=\w))[^"\\\r\n]*){0,200}/y,
+  "'": /[^'\\\r\n]*(?:(?:\\.|\\\u2028|''(?=\w))[^'\\\r\n]*){0,200}/y,
   '`': /[^`\r\n]{0,16384}/y,
   '“': /[^”\r\n]{0,256}/y,
   '‘': /[^’\r\n]{0,256}/y,
@@ -30,6 +30,8 @@ const LINE_BREAK = /(?:\r?\n|\u2028{1,2})/;
 const BLOCK_SCALAR = regex('y')`
   [|>][+-]?\d?[ \t]*${LINE_BREAK}(?<indent>[ \t]{1,40})
   (?<value>\S.*(?:${LINE_BREAK}{1,3}\k<indent>.+){0,400})`;
+/** An anchor, or a tag that doesn't make the value a reference. */
+const YAML_PROPERTY = /(?:&[a-z][\w-]{0,40}|!!(?:str|binary)) (?=[\w"'|>])/y;
 const HEREDOC = /<<[-~]?["']?(?<end>[A-Z_]{2,16})["']?\r?\n[ \t]*(?<value>.+(?:\r?\n(?![ \t]*\k<end>).+){0,400})/y;
 const LIST_START = /\[\s{0,80}(?=\\?["'])|\s{1,80}- +/y;
 const LIST_SEPARATOR = /,\s{0,80}(?=\\?["'])|[ \t]*\r?\n[ \t]{0,80}- +/y;
@@ -40,6 +42,7 @@ const KEY_AHEAD = /\\{0,3}["'][^"'\n]{0,128}["']\s?[:=]/y;
 
 /** The secrets in what is assigned at the cursor. */
 export function readAssigned(cursor: Cursor, setting: Setting): Span[] {
+  cursor.take(YAML_PROPERTY);
   const block = cursor.take(BLOCK_SCALAR) ?? cursor.take(HEREDOC);
   if (block) return isSecret(block.groups?.value ?? '', setting) ? [valueSpanOf(block)] : [];
   if (/(?:word|key|token)s$/i.test(setting.name) && cursor.take(LIST_START)) return readList(cursor, setting);
@@ -58,7 +61,7 @@ export function readQuoted(cursor: Cursor, label: Label, accept = isSecret): Spa
   const start = cursor.position;
   let value = cursor.take(QUOTED[quote] ?? IN_ESCAPED_QUOTES)?.[0] ?? '';
   // Output that was cut short has no closing quote. Neither has the code after a string that ends with the label.
-  if (!cursor.take(CLOSING_QUOTE)) value = /^[\w+/$][^\s()]*/.exec(value)?.[0] ?? '';
+  if (!cursor.take(CLOSING_QUOTE)) value = /^[\w/$][^\s()]*/.exec(value)?.[0] ?? '';
   return value.length > 1 && !CODE_AFTER_STRING.test(value) && accept(value, label)
     ? [[start, start + value.length]]
     : [];

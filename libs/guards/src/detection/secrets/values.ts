@@ -9,12 +9,12 @@ export interface Label {
 
 /** A variable, a template's slot, a stand-in, or the label that a redactor or pseudonymizer has left. */
 const PLACEHOLDER = regex('')`
-  ^\$(?:[{(]|[A-Z_][A-Z\d_]*$|[a-zA-Z_]+(?:$|[.:[-])|\d$)|^\{\{|^\{%|^<%|^#\{|^%[({]|^(?:%[a-z]\W{0,2})+$|^\{\w*\}\W?\{|^%\w+%$|^@\w+@$|^__[A-Z_]+__$
+  ^\$(?:[{(]|[A-Z_][A-Z\d_]*$|[a-zA-Z_]+(?:[.:[]|->)|[a-zA-Z_]{0,40}(?:[Pp]ass|[Pp]w|[Ss]ecret|[Tt]oken|[Kk]ey|val|arg|cred|auth|input)[a-zA-Z_]*$|[a-z]{1,3}$|\d$)|^\{\{|^\{%|^<%|^#\{|^%[({]|^(?:%[a-z]\W{0,2})+$|^\{\w*\}\W?\{|^%\w+%$|^@\w+@$|^__[A-Z_]+__$
   |^\{[A-Za-z_.[\]]*(?:![rs])?\}$|^<[A-Za-z][\w .-]*>$|\$\{[\w.]+\}
-  |^\[[A-Z][A-Z\d_]*(?:_[a-z\d]{12})?\]|^[xX*•.#_-]+$`;
+  |^\[[A-Z][A-Z\d_]*(?:_[a-z\d]{12})?\]|^REDACTED$|^\w{0,8}-?\.\.\.$|^[xX*•.#_-]+$`;
 const NOT_A_VALUE = regex('i')`^(?:
   true|false|yes|no|on|off|null|nil|none|undefined|nan|empty|unset|required|optional|redacted|hidden|masked|n/a|todo
-  |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|include|omit|same-origin
+  |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|read|write|include|omit|same-origin
 )$`;
 const COLOUR = /^#(?:[\da-f]{6}|[\da-f]{8})$/i;
 const LOCATION =
@@ -25,10 +25,9 @@ const MENTION = /pass(?:word|wort|wd|phrase)|contrase|kennwort|secret|token|\bke
 
 /** Whether a value that is certainly a literal, and not code, is a secret. */
 export function isSecret(value: string, { name, certainty }: Label): boolean {
-  if (isPlaceholder(value) || NOT_A_VALUE.test(value) || LOCATION.test(value) || !/[\p{L}\d]/u.test(value))
-    return false;
+  if (isPlaceholder(value) || NOT_A_VALUE.test(value) || isLocation(value) || !/[\p{L}\d]/u.test(value)) return false;
   if (certainty === 'possible') return looksRandom(value);
-  if (certainty === 'likely') return looksRandom(value) || looksMadeUp(value);
+  if (certainty === 'likely') return looksRandom(value) || looksMadeUp(value) || isEncodedLogin(value);
   return !namesASecret(value, name) && !isMessage(value);
 }
 
@@ -41,6 +40,12 @@ export function looksRandom(value: string): boolean {
   if (value.length < 16 || !/^[\w+/=.~:|%!@#$^&*-]+$/.test(value)) return false;
   const sample = value.slice(0, 200);
   if (/^[\da-f-]+$/i.test(sample)) return /\d/.test(sample) && /[a-f]/i.test(sample);
+  if (
+    sample.length >= 24 &&
+    (sample.match(/\d/g)?.length ?? 0) >= 6 &&
+    /^[A-Za-z\d+=]*[A-Za-z][A-Za-z\d+=]*$/.test(sample)
+  )
+    return true;
   const words = (sample.match(/[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}(?![a-z])/g) ?? []).filter(isPronounceable);
   const share = words.join('').length / sample.replace(/[_./:-]/g, '').length;
   return /[A-Za-z]/.test(sample) && share < (/\d/.test(sample) ? 0.65 : 0.45);
@@ -57,11 +62,26 @@ export function looksMadeUp(value: string): boolean {
   return /\d/.test(value) && !/[()[\]{}<>]/.test(value) && !TECHNICAL_TERM.test(value);
 }
 
+/** "user:password" in base64, as in Docker's configuration. */
+function isEncodedLogin(value: string): boolean {
+  return /^[A-Za-z\d+/]{6,256}={0,2}$/.test(value) && /^[\w.@-]+:[!-~]+$/.test(Buffer.from(value, 'base64').toString());
+}
+
+/** One key in 64 starts with a slash. */
+function isLocation(value: string): boolean {
+  return LOCATION.test(value) && !(/^\/[\w+/=]+$/.test(value) && /[A-Z]/.test(value) && looksRandom(value));
+}
+
 /** A constant that holds the name of a field, a header or a variable, as in `ACCESS_TOKEN = "access_token"`. */
 function namesASecret(value: string, name: string): boolean {
   const [valueWords, nameWords] = [wordsOf(value.slice(0, 200)), wordsOf(name)];
-  if (nameWords.includes('_') && valueWords.endsWith(nameWords) && !/^(?:my|super|test|some)_/.test(valueWords))
+  if (
+    nameWords.includes('_') &&
+    valueWords.replaceAll('_', '').endsWith(nameWords.replaceAll('_', '')) &&
+    !/^(?:my|super|test|some)_/.test(valueWords)
+  )
     return true;
+  if (/^[a-z.-]*\.password$/.test(value)) return true;
   if (!/^[A-Za-z_$][A-Za-z_.:-]*$|^--[a-z-]+$/.test(value)) return false;
   // On their own, "password" and "secret" are also the most common weak passwords.
   if (!valueWords.includes('_')) return valueWords === nameWords && /^[A-Z]/.test(value);
@@ -71,6 +91,7 @@ function namesASecret(value: string, name: string): boolean {
 
 /** Such as "Enter your password". */
 function isMessage(value: string): boolean {
+  if (value.endsWith(': ')) return true;
   return (
     value.includes(' ') &&
     MENTION.test(value) &&
