@@ -32,6 +32,18 @@ export function passagesOf(blocks: readonly Block[]): (TextPassage | JsonPassage
   });
 }
 
+/** A tool call's input, as a passage. */
+export function inputPassage(toolUse: { input: unknown }): JsonPassage {
+  return {
+    get json() {
+      return toolUse.input;
+    },
+    set json(input) {
+      toolUse.input = input;
+    },
+  };
+}
+
 function documentPassages(document: Document): TextPassage[] {
   const { format = '', source } = document;
   if (!source.bytes) return nestedPassages(source);

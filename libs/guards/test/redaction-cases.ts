@@ -80,6 +80,7 @@ const MARKED = [
   'name,password,role\nbo,«hunter»,admin\n"a,b","«x,1»",user\n\nThat is all, folks',
   'password: «$ecret123»\nsecret: «p@ss,word=1»\napi_key: «xK9(mP2»\npassphrase: &shared «hunter»',
   '{"auths": {"r": {"auth": "«dXNlcjpwYXNz»"}}}',
+  'DB_PASSWORD=«local-dev-1»\npassword: «data!base»',
   'TOKEN=«abcdef»\nSTRIPE_KEY=«abc123»',
   // Addresses, commands and headers
   '?api_key=«abc123»&page=2',

@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import type * as PhoneNumbers from 'libphonenumber-js/max';
 import { z } from 'zod';
 import type { Finding } from './finding.js';
-import type { Scanner } from './scanner.js';
 
 export const KINDS = ['secret', 'email', 'card', 'iban', 'ssn', 'phone', 'ip'] as const;
 export type Kind = (typeof KINDS)[number];
@@ -40,12 +39,6 @@ export type DetectionOptions = z.output<z.ZodObject<typeof detectionOptions>>;
 
 export function hasSomethingToDetect({ detect, patterns, detectors }: DetectionOptions): boolean {
   return detect.length + Object.keys(patterns).length + detectors.length > 0;
-}
-
-/** Only a program that scans a text loads the rules. */
-export function lazyScanner(options: DetectionOptions): () => Promise<Scanner> {
-  let scanner: Promise<Scanner> | undefined;
-  return () => (scanner ??= import('./scanner.js').then(({ Scanner }) => new Scanner(options)));
 }
 
 /** A constructor can't await, and only a program that sets `regions` should load the numbering plans this early. */

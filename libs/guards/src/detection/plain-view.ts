@@ -1,12 +1,14 @@
 import type { Span } from './finding.js';
+import { regex } from './rule.js';
 
 /** Stands for an escaped line break. To a pattern it is white space and ends a line, but not a quoted value. */
 const ESCAPED_BREAK = '\u2028';
 
 /** A terminal's colour and cursor codes, raw or escaped, then escaped white space, odd spaces and invisible characters. */
-export const DISGUISES =
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: terminal codes start with one
-  /(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[\d;:?]{0,48}[A-Za-z]|\(B)|\\[nrt]|[\u00a0\u2009\u202f\u2010\u2011\u00ad\u200b\u2060\ufeff\uff0b\uff0d\uff10-\uff19\uff20]/g;
+export const DISGUISES = regex('g')`
+  (?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))(?:\[[\d;:?]{0,48}[A-Za-z]|\(B)
+  |\\[nrt]
+  |[\u00a0\u2009\u202f\u2010\u2011\u00ad\u200b\u2060\ufeff\uff0b\uff0d\uff10-\uff19\uff20]`;
 
 const PLAIN: Readonly<Record<string, string>> = {
   '\\n': ESCAPED_BREAK,

@@ -12,8 +12,11 @@ export class PluggedDetector {
   readonly maxLength: number;
   readonly #find: Detector;
   readonly #name: string;
+  /** The other labels that a redacted text may hold. */
+  readonly #labels: readonly string[];
 
-  constructor(given: DetectionOptions['detectors'][number], index: number) {
+  constructor(given: DetectionOptions['detectors'][number], index: number, labels: readonly string[]) {
+    this.#labels = labels;
     this.#find = typeof given === 'function' ? given : given.find;
     this.maxLength = typeof given === 'function' ? DEFAULT_MAX_LENGTH : given.maxLength;
     this.#name = `detectors[${index}]`;
@@ -28,8 +31,13 @@ export class PluggedDetector {
         `${this.#name} gave an answer that can't be used. Return a list of { start, end, label }, with 0 <= start < end <= text.length.`,
       );
     }
-    return data
-      .map(({ start, end, label }) => ({ start, end, label: label.toUpperCase() }))
-      .filter(({ start, end, label }) => text.slice(start, end).replace(/^\[|\]$/g, '') !== label);
+    const findings = data.map(({ start, end, label }) => ({ start, end, label: label.toUpperCase() }));
+    // A reply is scanned again once it is redacted, and "EMAIL" in brackets is then no company's name.
+    return findings.filter(({ start, end, label }) => {
+      const enclosing = /^\[([^\]]+)\]$/.exec(
+        text.slice(start - Number(text[start] !== '['), end + Number(text[end - 1] !== ']')),
+      )?.[1];
+      return enclosing === undefined || (enclosing !== label && !this.#labels.includes(enclosing));
+    });
   }
 }

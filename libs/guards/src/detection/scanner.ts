@@ -33,7 +33,8 @@ export class Scanner {
   constructor(options: DetectionOptions) {
     this.#rules = new RuleSet(builtInRules(options), userRules(options));
     this.#readKey = keyReader(options);
-    this.#detectors = options.detectors.map((detector, index) => new PluggedDetector(detector, index));
+    const labels = [...options.detect, ...Object.keys(options.patterns)].map((name) => name.toUpperCase());
+    this.#detectors = options.detectors.map((detector, index) => new PluggedDetector(detector, index, labels));
   }
 
   async find(text: string, signal?: AbortSignal): Promise<readonly Finding[]> {

@@ -1,7 +1,7 @@
 import type { ContentBlock, ToolResultBlock } from 'hookbus';
 import { type Fields, isPlainObject } from 'hookbus/internal/values';
 import { JsonRewriter } from '../detection/json.js';
-import { type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
+import { inputPassage, type JsonPassage, passagesOf, type TextPassage } from '../passages.js';
 
 /** The keywords of a JSON Schema that hold prose or data. The others are its structure. */
 const SCHEMA_PROSE = ['description', 'title', 'default', 'const', 'enum', 'examples'];
@@ -54,17 +54,6 @@ function textsAt(owner: object, keys = Object.keys(owner)): TextPassage[] {
       },
     };
   });
-}
-
-function inputPassage(toolUse: { input: Fields }): JsonPassage {
-  return {
-    get json() {
-      return toolUse.input;
-    },
-    set json(input) {
-      toolUse.input = input;
-    },
-  };
 }
 
 function namePassage(document: { name: string }): TextPassage {

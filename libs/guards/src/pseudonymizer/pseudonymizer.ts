@@ -12,7 +12,8 @@ import {
 import { matches, specSchema } from 'hookbus/internal/contract';
 import { copy } from 'hookbus/internal/values';
 import { z } from 'zod';
-import { detectionOptions, hasSomethingToDetect, lazyScanner } from '../detection/options.js';
+import { lazyScanner } from '../detection/lazy-scanner.js';
+import { detectionOptions, hasSomethingToDetect } from '../detection/options.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
 import { proseOf, rewriteJson } from './model-passages.js';
 import { readyLength, restore } from './restore.js';

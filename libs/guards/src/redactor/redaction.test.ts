@@ -45,6 +45,18 @@ test("a user's pattern sees backslashes, and doesn't find labels", async () => {
   expect(await redact('CORP\\tom HELLO [EMAIL] [LOGIN]', using)).toBe('[LOGIN] [CODE] [EMAIL] [LOGIN]');
 });
 
+test("a user's detector doesn't find labels", async () => {
+  const capitals = (text) =>
+    [...text.matchAll(/[A-Z]{3,}/g)].map(({ index, 0: word }) => ({
+      start: index,
+      end: index + word.length,
+      label: 'org',
+    }));
+  expect(await redact('ACME [EMAIL] [ORG] [ACME]', redactionWith({ detectors: [capitals] }))).toBe(
+    '[ORG] [EMAIL] [ORG] [[ORG]]',
+  );
+});
+
 describe('JSON', () => {
   test('keeps its structure, with keys and numbers redacted', async () => {
     const value = JSON.parse(
@@ -92,47 +104,12 @@ test('megabytes of base64 are left alone, or masked whole under a label', async 
 });
 
 // A pattern that took quadratic time would not finish.
+// biome-ignore format: a long list of short words
 test.each([
-  ...[
-    'a',
-    '1',
-    ' ',
-    'a.',
-    'a@',
-    '1 ',
-    '+1',
-    '1111 ',
-    'ab12',
-    'eyJ-',
-    'eyJabc.',
-    'eyJ_',
-    'xoxb-',
-    'sk-ant-',
-    '://a:',
-    '\\n',
-    '\x1b[0m',
-  ],
-  ...[
-    'password=\\"',
-    'password=',
-    'token=a,',
-    'password="',
-    'password: |\n ',
-    'key',
-    '<password>',
-    'Bearer ',
-    'cookie: a=',
-    'curl -x ',
-  ],
-  ...[
-    'token,a\n',
-    `insert into t (password) values ('${'a'.repeat(60)}\\\n`,
-    '_eyJ',
-    'passwords: ["a1", ',
-    'npm_aaaaaaaaaaaaaaaa.',
-    'SG.aaaaaaaaaaaaaaaa',
-    pem('BEGIN'),
-  ],
+  'a', '1', ' ', 'a.', 'a@', '1 ', '+1', '1111 ', 'ab12', 'eyJ-', 'eyJabc.', 'eyJ_', 'xoxb-', 'sk-ant-', '://a:',
+  '\\n', '\x1b[0m', 'password=\\"', 'password=', 'token=a,', 'password="', 'password: |\n ', 'key', '<password>',
+  'Bearer ', 'cookie: a=', 'curl -x ', 'token,a\n', `insert into t (password) values ('${'a'.repeat(60)}\\\n`,
+  '_eyJ', 'passwords: ["a1", ', 'npm_aaaaaaaaaaaaaaaa.', 'SG.aaaaaaaaaaaaaaaa', pem('BEGIN'),
 ])('a long run of %j is scanned to its end', async (unit) => {
   const text = `${unit.repeat(200_000 / unit.length)}\n!\n, ann@example.com`;
   expect((await redact(text)).slice(-8)).toBe(' [EMAIL]');

@@ -1,4 +1,4 @@
-import { AfterModelCallEvent } from 'hookbus';
+import { AfterModelCallEvent, AfterToolCallEvent } from 'hookbus';
 import { SessionManager } from 'hookbus/agent';
 import { describe, expect, test } from 'vitest';
 import { agentWith, call, PLACES, useNats } from '../../test/rig.js';
@@ -140,6 +140,13 @@ describe.each([
       text: expect.stringContaining('not UTF-8'),
     });
     expect([model.requests, agent.messages]).toEqual([[], []]);
+  });
+
+  test('is refused as a tool result', async () => {
+    const { agent, said } = agentWith({ hooks: [new Redactor()] }, [call('read_file'), 'ok']);
+    agent.hooks.addCallback(AfterToolCallEvent, ({ result }) => void result.content.push(block()), { priority: 1 });
+    await agent.invoke('Go');
+    expect(said()).toEqual([expect.stringContaining('not UTF-8')]);
   });
 
   test('gives way to the reason in an earlier message, so that the conversation can go on', async () => {

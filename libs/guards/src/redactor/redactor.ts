@@ -9,8 +9,9 @@ import {
   toolUsesOf,
 } from 'hookbus';
 import { z } from 'zod';
-import { detectionOptions, hasSomethingToDetect, lazyScanner } from '../detection/options.js';
-import { type JsonPassage, passagesOf, removeUnreadable } from '../passages.js';
+import { lazyScanner } from '../detection/lazy-scanner.js';
+import { detectionOptions, hasSomethingToDetect } from '../detection/options.js';
+import { inputPassage, passagesOf, removeUnreadable } from '../passages.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
 import type { Redaction } from './redaction.js';
 
@@ -91,7 +92,7 @@ export class Redactor extends Provider {
   #passagesToRedact({ role, content }: Message): ReturnType<typeof passagesOf> {
     const { on } = this.#options;
     return content.flatMap((block) => {
-      if (block.toolUse) return on.includes('toolInputs') ? [inputOf(block.toolUse)] : [];
+      if (block.toolUse) return on.includes('toolInputs') ? [inputPassage(block.toolUse)] : [];
       const source = block.toolResult ? 'toolResults' : role === 'user' ? 'input' : 'output';
       return on.includes(source) ? passagesOf([block]) : [];
     });
@@ -117,7 +118,7 @@ export class Redactor extends Provider {
   }
 
   async #redactToolInputs({ stopResponse, signal }: AfterModelCallEvent): Promise<void> {
-    await (await this.#load()).passages(toolUsesOf(stopResponse?.message).map(inputOf), signal);
+    await (await this.#load()).passages(toolUsesOf(stopResponse?.message).map(inputPassage), signal);
   }
 
   #load(): Promise<Redaction> {
@@ -132,15 +133,4 @@ async function loadRedaction(options: z.output<typeof optionsSchema>): Promise<R
   // Compiling the patterns for a stream takes as long as several tokens, and must not delay the first one.
   if (options.on.includes('output')) scanner.matchInPiece({ text: 'Hello there', preceding: '', final: false });
   return new Redaction(scanner);
-}
-
-function inputOf(call: { input: unknown }): JsonPassage {
-  return {
-    get json() {
-      return call.input;
-    },
-    set json(input) {
-      call.input = input;
-    },
-  };
 }

@@ -28,66 +28,12 @@ async function stream(placed, chunks: string[]) {
 }
 
 const samples = [...CHANGED.map(([text]) => text), ...UNCHANGED];
+// biome-ignore format: a long list of short words
 const FRAGMENTS = [
-  ...[
-    'password',
-    'API key',
-    'DB_PASS',
-    'token',
-    ' is ',
-    ': ',
-    '=',
-    ' := ',
-    '"',
-    "'",
-    '`',
-    '\\"',
-    '**',
-    ',',
-    '.',
-    ';',
-    '&',
-    '@',
-    '-',
-    '(',
-    ')',
-    '[',
-    ']',
-  ],
-  ...[
-    ' ',
-    '  ',
-    '\n',
-    '\r\n',
-    '\n  ',
-    '\\n',
-    '\\',
-    '\x1b[0m',
-    '\x1b[',
-    '\u00a0',
-    '😀',
-    '𝒜',
-    '用户',
-    'é',
-    'x1',
-    'hunter2',
-    'the',
-    'tel ',
-    ' fax',
-  ],
-  ...[
-    '4111',
-    ' 1111',
-    '4111111111111111',
-    '+44 20 7946 0958',
-    '415-555-0132',
-    '020 7946 0958',
-    '192.0.2.7',
-    'ann@example.com',
-    'GB82WEST12345698765432',
-    '0',
-    '12',
-  ],
+  'password', 'API key', 'DB_PASS', 'token', ' is ', ': ', '=', ' := ', '"', "'", '`', '\\"', '**', ',', '.', ';',
+  '&', '@', '-', '(', ')', '[', ']', ' ', '  ', '\n', '\r\n', '\n  ', '\\n', '\\', '\x1b[0m', '\x1b[', '\u00a0', '😀',
+  '𝒜', '用户', 'é', 'x1', 'hunter2', 'the', 'tel ', ' fax', '4111', ' 1111', '4111111111111111', '+44 20 7946 0958',
+  '415-555-0132', '020 7946 0958', '192.0.2.7', 'ann@example.com', 'GB82WEST12345698765432', '0', '12',
 ];
 const sample = fc.constantFrom(...samples);
 const partOfSample = fc
@@ -213,6 +159,7 @@ test.each(PLACES)('%s: an async detector sees each value whole, and the reply st
   for (const size of [1, 7, 50]) {
     const { read, stored, pieces } = await stream(placed, split(text, [size]));
     expect([read, stored]).toEqual(Array(2).fill('It was [NAME] who wrote from [EMAIL] about it. '.repeat(12)));
-    if (where === 'local' && size < 50) expect(pieces.length).toBeGreaterThan(2);
+    // A worker's round trips decide how the chunks are gathered into pieces.
+    expect(pieces.length).toBeGreaterThan(where === 'local' ? 2 : 0);
   }
 });

@@ -19,7 +19,16 @@ const CLOSERS: Readonly<Record<string, string>> = { ')': '(', ']': '[', '}': '{'
 const IDENTIFIER = /[A-Za-z_$][\w$]*/;
 const PATH = regex('')`^[&*!@:-]{0,2}${IDENTIFIER}(?:(?:\??\.#?|->|::)${IDENTIFIER})*`;
 const KNOWN_OBJECT =
-  /^\W*(?:self|this|cls|process|os|env|config|conf|cfg|settings|options|opts|args|params|props|req|request|var|local|data|module|secrets)\W/;
+  /^\W*(?:self|this|cls|process|os|env|config|conf|cfg|settings|options|opts|args|params|props|req|request|var|local|data|module|secrets)(?:\??\.|->|\[)/;
+const QUALIFIED_CONSTANT = /^\w+\.[A-Z][A-Z\d]*_[A-Z\d_]+$/;
+const QUALIFIED_TYPE = /^[\w.]+::|^\w+\.[A-Z]\w*[a-z]{2}$/;
+/** What follows a name in a call, an index, a generic type or the literal of a struct. */
+const CALL_OR_INDEX = /^(?:!?\(|\[|<[A-Z]|\{(?:$|\[|\w+:|\})|\?\.)/;
+const PLAIN_CALL = /^[a-z_.]+[([](?:$|.*[)\]]$)/;
+const AFTER_A_VARIABLE = /^(?:[!?+*/-]?$|\+\+|--|[|=,;)}])/;
+const NUMBER_BUT_NO_PIN = /^(?:-?\d{1,2}|\d+\.\d*|-?0x[\da-f]{1,8})$/i;
+/** A list, a block, a pattern, a path or an operator. */
+const STARTS_STRUCTURE = /^(?:\[\]|\(|\/|\.\.|[{[]\W|\[\d+$|[{[][A-Za-z_.]+[\]}]?$|[-+*&=<>|~]+$)/;
 const NAMES_A_VALUE = /pass|pw|secret|token|key|cred|auth|value|string|bytes|buffer|type|data|text|hash/i;
 const DECLARATION = /(?:const|let|var|val|final|local|my) $|[$>]$|\w, $/;
 const SIZED_TYPE = /^(?:[iuf](?:8|16|32|64)|u?int\d+(?:Array)?)$/i;
@@ -78,29 +87,29 @@ export function withoutPunctuation(word: string): string {
 function isAlwaysLiteral({ name, before, operator }: Setting, after: string): boolean {
   if (operator !== '=' && operator !== ':-' && !/^\s+$/.test(operator)) return false;
   return (
-    (isUpperCaseName(name) && !/^[,)]/.test(after)) || /^-/.test(name) || /[?&;]$/.test(before) || /^;\w/.test(after)
+    (isUpperCaseName(name) && !/^[,)]/.test(after)) ||
+    name.startsWith('-') ||
+    /[?&;]$/.test(before) ||
+    /^;\w/.test(after)
   );
 }
 
 function isCode(word: string, after: string, setting: Setting): boolean {
-  if (/^\w+\.[A-Z][A-Z\d]*_[A-Z\d_]+$/.test(word)) return true;
-  if (/^[;,]/.test(after) && setting.name.endsWith(word)) return true;
-  if (looksRandom(word) && !KNOWN_OBJECT.test(word) && !/^[\w.]+::|^\w+\.[A-Z]\w*[a-z]{2}$/.test(word)) return false;
+  const { name, operator } = setting;
+  if (KNOWN_OBJECT.test(word) || QUALIFIED_CONSTANT.test(word)) return true;
+  // As in `this.token = token;`.
+  if (name.endsWith(word) && (/^[;,]/.test(after) || (name.includes('.') && operator === ' = '))) return true;
+  if (looksRandom(word) && !QUALIFIED_TYPE.test(word)) return false;
+
   const path = PATH.exec(word)?.[0];
   const rest = word.slice(path?.length);
-  const isCall = /^(?:!?\(|\[|<[A-Z]|\{(?:$|\[|\w+:|\})|\?\.)/.test(rest) && !hasStrayBrackets(word, after);
-  if (isAlwaysLiteral(setting, after))
-    return KNOWN_OBJECT.test(word) || (isCall && /^[a-z_.]+[([](?:$|.*[)\]]$)/.test(word));
-  // A number is a PIN, unless it is small or hexadecimal. The rest starts a list, a block, a pattern or a YAML tag.
-  if (/^\d{3,5}$/.test(word) && /^\s+= $/.test(setting.operator) && isUpperCaseName(setting.name)) return true;
-  if (!path)
-    return /^(?:-?\d{1,2}|\d+\.\d*|-?0x[\da-f]{1,8})$|^(?:\[\]|\(|\/|\.\.|[{[]\W|\[\d+$|[{[][A-Za-z_.]+[\]}]?$|[-+*&=<>|~]+$)/i.test(
-      word,
-    );
-  if (isCall || KNOWN_OBJECT.test(word)) return true;
-  if (!/^[!?]?$|^[-+*/|=,;)}]/.test(rest) || (rest.length > 1 && /^[-+*/]/.test(rest) && !/^(?:\+\+|--)/.test(rest)))
-    return false;
-  return isReference(path, after, setting);
+  const isCall = CALL_OR_INDEX.test(rest) && !hasStrayBrackets(word, after);
+  if (isAlwaysLiteral(setting, after)) return isCall && PLAIN_CALL.test(word);
+  if (!path) {
+    const isNumberedConstant = /^\d{3,5}$/.test(word) && /^\s+= $/.test(operator) && isUpperCaseName(name);
+    return isNumberedConstant || NUMBER_BUT_NO_PIN.test(word) || STARTS_STRUCTURE.test(word);
+  }
+  return isCall || (AFTER_A_VARIABLE.test(rest) && isReference(path, after, setting));
 }
 
 /** As a generated password has them, and a call doesn't. */
@@ -129,7 +138,7 @@ function isReference(path: string, after: string, { name, before, operator }: Se
   if (operator.includes(':'))
     return isCompound && (isMember || path === name || /^[A-Z]/.test(path)) && NAMES_A_VALUE.test(path);
   // Assignments in code are mostly indented, and those in a configuration file are not.
-  const isIndented = /\s$/.test(before) && !/\n$/.test(before);
+  const isIndented = /\s$/.test(before) && !before.endsWith('\n');
   if (operator === '=') return path === name ? isIndented || isCompound : isMember && NAMES_A_VALUE.test(path);
   return nameWords.endsWith(pathWords) || (isCompound && (isIndented || NAMES_A_VALUE.test(path)));
 }

@@ -50,7 +50,7 @@ export const LABELLED: Rule = {
   read({ 0: name, groups: { before = '' } = {} }, cursor) {
     // In a query string, an assignment or a log, short names say more than they do as the keys of data.
     const isShortLabel = /^key$/i.test(name)
-      ? cursor.peek(AFTER_KEY)
+      ? !before.endsWith('var ') && cursor.peek(AFTER_KEY)
       : /[?&]$/.test(before) && /^sig(?:nature)?$/i.test(name);
     const certainty = isShortLabel ? 'possible' : certaintyOf(name);
     if (!certainty || name.endsWith('.')) return [];
@@ -90,7 +90,7 @@ function certaintyIn(cursor: Cursor, { name, before, certainty }: Named, operato
   // A shell assigns nothing with "PASSWORD= command".
   if (isUpperCaseName(name) && /^= +$/.test(operator) && certainty === 'certain') return 'likely';
   const isShort = /^(?:pass|pwd|pw)$/i.test(name);
-  return isShort && (/; ?$/.test(before) || cursor.peek(/["'][^\s"']{5}/y)) ? 'certain' : certainty;
+  return isShort && (/; ?$/.test(before) || cursor.peek(/["'](?!\d+\.)[^\s"']{5}/y)) ? 'certain' : certainty;
 }
 
 function compared(cursor: Cursor, named: Named): Span[] | undefined {

@@ -79,7 +79,7 @@ function judge(name: string): Certainty | undefined {
   const words = wordsOf(name).replace(QUALIFIERS, '');
   if (PUBLIC.test(words) || DESCRIPTIVE.test(words)) return undefined;
   if ([PASSWORD, SHORT_PASSWORD, KEY, TOKEN].some((pattern) => pattern.test(words))) {
-    return ABOUT_A_SECRET.test(words) || /secrets$/.test(words) ? 'likely' : 'certain';
+    return ABOUT_A_SECRET.test(words) || words.endsWith('secrets') ? 'likely' : 'certain';
   }
   if (isUpperCaseName(name) && /_(?:pass|pw)$/.test(words)) return 'certain';
   if (PERHAPS.test(words) || /(?:^|_)(?:password|passwd|secret|api_?key|bearer)_/.test(words)) return 'likely';

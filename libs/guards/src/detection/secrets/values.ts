@@ -20,7 +20,7 @@ const COLOUR = /^#(?:[\da-f]{6}|[\da-f]{8})$/i;
 const LOCATION =
   /^(?:[a-z][a-z\d+]*:\/\/|arn:|~?\.{0,2}\/[a-z.][a-z\d_.-]*(?:\/|$)|[A-Z]:\\)|\.(?:pem|key|json|txt|crt|p12|html?|js|ts|py)$/;
 const TECHNICAL_TERM =
-  /^(?:0x[\da-f]+|\d+[a-z]{1,5}|\d+-[a-z]+)$|(?<![a-z])(?:u?int|float|utf|latin|sha|base|oauth|ipv|pkcs|pbkdf|argon|rfc|x|md|aes)-?\d+(?![a-z\d])/i;
+  /^(?:0x[\da-f]+|\d+[a-z]{1,5}|\d+-[a-z]+)$|(?<![a-z])(?:u?int|float|utf|latin|sha|[ehr]s|base|oauth|ipv|pkcs|pbkdf|argon|rfc|x|md|aes)-?\d+(?![a-z\d])/i;
 const MENTION = /pass(?:word|wort|wd|phrase)|contrase|kennwort|secret|token|\bkeys?\b/i;
 
 /** Whether a value that is certainly a literal, and not code, is a secret. */
