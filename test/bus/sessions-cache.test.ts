@@ -86,8 +86,8 @@ describe('a turn with a tool call, by a new agent', () => {
 });
 
 describe.concurrent('the cache of working histories', () => {
-  test('stays within its bytes, and lets the least recent go', async ({ rig, expect, onTestFinished }) => {
-    const store = await storeWith(rig, onTestFinished, { maxBytes: 100_000 });
+  test('stays within its bytes, and lets the least recent go', async ({ rig, expect }) => {
+    const store = await rig.bus({ historyCacheBytes: 100_000 });
     const text = 'x'.repeat(40_000);
     for (const id of ['s', 'second']) await say(store, id, text);
     expect(await readsAnew(rig, store)).toBe(false);

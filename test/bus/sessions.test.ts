@@ -5,7 +5,7 @@ import { SlidingWindowConversationManager } from 'hookbus/agent';
 import { describe } from 'vitest';
 import { chatAgent, gate, guard, patterned, pdf, provider, texts, toolAgent } from './support/agents.js';
 import { test } from './support/rig.js';
-import { logStream, read, say, stored, storeWith } from './support/sessions.js';
+import { logStream, read, say, stored } from './support/sessions.js';
 
 const SECRET = '078-05-1120';
 const windowOf = (windowSize) => ({ conversationManager: new SlidingWindowConversationManager({ windowSize }) });
@@ -164,9 +164,9 @@ describe.concurrent('a stored conversation', () => {
     ],
   ])(
     'costs the same to read anew and add to, early and late, with %s',
-    async ([, promptOf, hooks], { rig, expect, onTestFinished }) => {
+    async ([, promptOf, hooks], { rig, expect }) => {
       await rig.ownServer();
-      const bus = await storeWith(rig, onTestFinished, { maxBytes: 0 });
+      const bus = await rig.bus({ historyCacheBytes: 0 });
       const { nats, streams } = await rig.client();
       let turn = 0;
       const talk = async (turns) => {

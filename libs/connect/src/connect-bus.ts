@@ -15,6 +15,9 @@ export class Bus extends RemoteHooks {
 
   constructor(connection: Connection, catalog: CatalogCopy, options: BusOptions) {
     super(connection, catalog, options);
-    this.sessions = new Sessions(connection);
+    this.sessions = new Sessions(connection, {
+      maxBytes: options.historyCacheBytes,
+      tellWorkers: (key) => this.forget(key),
+    });
   }
 }

@@ -25,6 +25,11 @@ export interface StoredSession extends SessionSummary {
   readonly interrupts: Interrupt[];
 }
 
+interface SessionsOptions extends CacheLimits {
+  /** Has the workers drop their copies of a conversation that is being deleted. It must not reject. */
+  readonly tellWorkers?: (key: SessionKey) => Promise<void>;
+}
+
 const DELETE_PATIENCE_MS = 10_000;
 
 /** Conversations in JetStream, each named by its agent and its session id. Trouble with the store is a `SessionError`. */
@@ -37,9 +42,9 @@ export class Sessions {
 
   constructor(
     private readonly connection: Connection,
-    cacheLimits?: CacheLimits,
+    private readonly options: SessionsOptions = {},
   ) {
-    this.#cache = new HistoryCache(connection, cacheLimits);
+    this.#cache = new HistoryCache(connection, options);
     this.#logs = logsOf(connection);
     this.#claims = claimsOf(connection);
     this.#listings = new Listings(this.#logs);
@@ -138,6 +143,7 @@ export class Sessions {
         await check();
         // First, so that no process goes on from its own copy if the deletion is cut short.
         this.#cache.forgetEverywhere(tokens);
+        await this.options.tellWorkers?.(key);
         return await log.delete();
       } finally {
         await taken?.claim.release();
