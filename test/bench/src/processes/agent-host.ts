@@ -7,28 +7,38 @@ import { invoke } from '../ways/scripted-agent.js';
 import { streamReply } from '../ways/streamed-reply.js';
 import { openWay, type Way, type WayOptions } from '../ways/way.js';
 import { replyTokens } from '../work/replies.js';
-import { type Work, writeScript } from '../work/script.js';
+import { type Script, type Work, writeScript } from '../work/script.js';
 
 /** A process that runs agents, in one way at a time. */
 
 let way: Way;
+/** Writing scripts is no part of any way's work. */
+let writingCpuMs = 0;
+
+function scriptOf(work: Work): Script {
+  const before = instruments.cpuMs();
+  const script = writeScript(work);
+  writingCpuMs += instruments.cpuMs() - before;
+  return script;
+}
 
 const commands = {
   ...instruments,
+  cpuMs: () => instruments.cpuMs() - writingCpuMs,
   async open(options: WayOptions) {
     way = await openWay(options);
   },
   close: () => way.close().then(() => {}),
 
-  invoke: (work: Work) => invoke(way, work, writeScript(work)),
+  invoke: (work: Work) => invoke(way, work, scriptOf(work)),
 
   /** Stores a conversation that no hook has seen. */
   store: (work: Work) =>
-    invoke({ sessions: way.sessions, marks: [], providers: [], close: way.close }, work, writeScript(work)),
+    invoke({ sessions: way.sessions, marks: [], providers: [], close: way.close }, work, scriptOf(work)),
 
   /** Each invocation has a conversation of its own, numbered from `first` if it is stored. */
   async invokeMany(work: Work, load: { total: number; width: number; first?: number }) {
-    const script = writeScript(work);
+    const script = scriptOf(work);
     return atOnce(load, async (index) => {
       const stored = work.stored && {
         ...work.stored,
@@ -49,7 +59,7 @@ const commands = {
 
   /** The same tool calls as `invokeMany`, with no agent around them. */
   async passMany(work: Work, load: { total: number; width: number }) {
-    const calls = writeScript(work).replies.flatMap(({ content }) => content.flatMap(({ toolUse }) => toolUse ?? []));
+    const calls = scriptOf(work).replies.flatMap(({ content }) => content.flatMap(({ toolUse }) => toolUse ?? []));
     return atOnce(load, async () => {
       for (const toolUse of calls) await way.beforeTool?.({ toolUse });
     });

@@ -25,10 +25,11 @@ export function obey(commands: Commands): void {
 export async function startChild<C extends Commands>(program: string, env: NodeJS.ProcessEnv = {}): Promise<Child<C>> {
   const file = new URL(`../processes/${program}.js`, import.meta.url);
   const child = fork(file, { env: { ...process.env, ...env }, serialization: 'advanced' });
-  const exited = once(child, 'exit').then(([code]) => {
-    if (code !== 0) throw new Error(`The benchmark's ${program} process failed. Its error is above.`);
+  let isStopping = false;
+  child.on('exit', () => {
+    if (!isStopping) throw new Error(`The benchmark's ${program} process ended early. Its error is above.`);
   });
-  await Promise.race([once(child, 'message'), exited]);
+  await once(child, 'message');
 
   const waiting = new Map<number, (result: never) => void>();
   let calls = 0;
@@ -43,8 +44,9 @@ export async function startChild<C extends Commands>(program: string, env: NodeJ
         child.send([calls, name, args]);
       }),
     stop() {
+      isStopping = true;
       child.disconnect();
-      return exited;
+      return once(child, 'exit');
     },
   };
 }

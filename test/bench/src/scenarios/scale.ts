@@ -59,13 +59,14 @@ export async function conversations(rig: Rig): Promise<Section> {
       workerMB: Math.max(...(await Promise.all(hosts.map((host) => host.call('heapMB'))))),
     });
   }
-  const [half, all] = [rows[1], rows[3]] as [(typeof rows)[0], (typeof rows)[0]];
+  // By the first row, every cache has reached its bound.
+  const [full, last] = [rows[0], rows[3]] as [(typeof rows)[0], (typeof rows)[0]];
   return {
     title: 'Stored conversations of one turn each, with the memory that stays in use',
     rows,
     targets: [
-      atMost(1.05, "the agent's heap at the end, over that halfway", all.agentMB / half.agentMB),
-      atMost(1.05, "a worker's heap at the end, over that halfway", all.workerMB / half.workerMB),
+      atMost(1.05, "the agent's heap at the end, over that after a quarter", last.agentMB / full.agentMB),
+      atMost(1.05, "a worker's heap at the end, over that after a quarter", last.workerMB / full.workerMB),
     ],
   };
 }

@@ -32,11 +32,11 @@ export async function bridge(rig: Rig): Promise<Section> {
   ] as const;
   const rows = [];
   for (const { input, hook, ...plan } of inputs) {
+    if (rows.length > 0) await rig.closeAll();
     const start = (transport: Transport) => startContender(rig, transport, [hook]);
     const contenders = await Promise.all([start('no hooks'), start('undici'), start('hookbus'), start('bridge')]);
     const [, undici, ...ours] = await race(rig, contenders, { ...plan, rounds: 15, block: 1 });
     rows.push(...on(input, timesFloor([undici, ...ours], undici)));
-    await rig.closeAll();
   }
   return { title: 'Three HTTP endpoints, called directly, as workers, and through bridges', rows, targets: [] };
 }
