@@ -17,19 +17,16 @@ type ServiceOptions = z.output<typeof serviceOptionsSchema>;
 /** Turns the common options into the properties from which the registry takes its defaults. */
 export abstract class Provider implements HookProvider {
   readonly name: string;
-  readonly version: ServiceOptions['version'];
-  readonly agents: ServiceOptions['agents'];
-  readonly timeoutMs: ServiceOptions['timeoutMs'];
-  readonly onFailure: ServiceOptions['onFailure'];
-  readonly shadow: ServiceOptions['shadow'];
+  // Optional and never `undefined`, or under `exactOptionalPropertyTypes` a user couldn't pass this as a hook.
+  declare readonly version?: string;
+  declare readonly agents?: readonly string[];
+  declare readonly timeoutMs?: number;
+  declare readonly onFailure?: 'abort' | 'continue';
+  declare readonly shadow?: boolean;
 
-  constructor(defaultName: string, options: ServiceOptions) {
-    this.name = options.name ?? defaultName;
-    this.version = options.version;
-    this.agents = options.agents;
-    this.timeoutMs = options.timeoutMs;
-    this.onFailure = options.onFailure;
-    this.shadow = options.shadow;
+  constructor(defaultName: string, { name, version, agents, timeoutMs, onFailure, shadow }: ServiceOptions) {
+    this.name = name ?? defaultName;
+    Object.assign(this, { version, agents, timeoutMs, onFailure, shadow });
   }
 
   abstract registerHooks(registry: HookRegistry): void;
