@@ -19,7 +19,7 @@ const TEXT_FORMATS = ['txt', 'md', 'csv', 'html', 'json', 'xml'];
 const BINARY_FORMATS = ['pdf', 'doc', 'docx', 'xls', 'xlsx'];
 
 /**
- * What there is to read in these blocks. It leaves out reasoning, whose signature covers its text, tool calls and
+ * What there is to read in these blocks. It leaves out signed reasoning, whose signature covers its text, tool calls and
  * their ids, and binary media.
  */
 export function passagesOf(blocks: readonly Block[]): (TextPassage | JsonPassage)[] {
@@ -27,6 +27,8 @@ export function passagesOf(blocks: readonly Block[]): (TextPassage | JsonPassage
     if ('json' in block) return [block as JsonPassage];
     if (block.toolResult) return passagesOf(block.toolResult.content);
     if (block.document) return documentPassages(block.document);
+    const reasoning = block.reasoningContent?.reasoningText;
+    if (reasoning) return reasoning.signature ? [] : [reasoning];
     if (block.text !== undefined) return [block as TextPassage];
     return nestedPassages(block.guardContent ?? block.citationsContent ?? block.searchResult);
   });

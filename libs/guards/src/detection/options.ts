@@ -9,7 +9,7 @@ export type Kind = (typeof KINDS)[number];
 /** Finds values that no pattern can describe, such as names. */
 export type Detector = (
   text: string,
-  options: { readonly signal: AbortSignal | undefined },
+  options: { readonly signal: AbortSignal },
 ) => readonly Finding[] | Promise<readonly Finding[]>;
 
 const detector = z.custom<Detector>((value) => typeof value === 'function', 'expected a function');

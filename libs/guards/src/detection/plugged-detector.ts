@@ -22,9 +22,9 @@ export class PluggedDetector {
     this.#name = `detectors[${index}]`;
   }
 
-  async find(text: string, signal: AbortSignal | undefined): Promise<Finding[]> {
+  async find(text: string, signal: AbortSignal = new AbortController().signal): Promise<Finding[]> {
     if (text.trim() === '') return [];
-    signal?.throwIfAborted();
+    signal.throwIfAborted();
     const { data } = findingsSchema.safeParse(await this.#find(text, { signal }));
     if (!data?.every(({ start, end }) => start < end && end <= text.length)) {
       throw new TypeError(

@@ -5,6 +5,7 @@ import { Cursor, type Rule, spanOf } from './rule.js';
 
 /** As much as a ModelText event's `preceding` holds. */
 const MAX_CONTEXT = 1000;
+const SHORT_TEXT = 20;
 
 /** What the rules make of a text that may go on. */
 export interface Reading {
@@ -20,11 +21,15 @@ export class RuleSet {
   readonly #rules: readonly Rule[];
   /** These also run on the text as it is written, since a user's pattern may be about a backslash. */
   readonly #userRules: readonly Rule[];
+  /** All the hints in one, unless a rule has none. Most strings of a JSON value are short, and fail it. */
+  readonly #anyHint: RegExp | undefined;
   #contextLength: number | undefined;
 
   constructor(builtIn: readonly Rule[], userRules: readonly Rule[]) {
     this.#rules = [...builtIn, ...userRules];
     this.#userRules = userRules;
+    const hints = new Set([DISGUISES.source, ...this.#rules.map(({ hint }) => hint?.source)]);
+    this.#anyHint = hints.has(undefined) ? undefined : new RegExp([...hints].join('|'), 'i');
   }
 
   /** The most characters that a rule reads before its match. */
@@ -34,6 +39,11 @@ export class RuleSet {
       Math.max(1, ...this.#rules.map(({ pattern }) => reachBehind(pattern))),
     );
     return this.#contextLength;
+  }
+
+  /** A quick test of a whole text, which is false only if there is nothing to find. */
+  mayMatch(text: string): boolean {
+    return text.length > SHORT_TEXT || (this.#anyHint?.test(text) ?? true);
   }
 
   /** Looks for values from `from` on. What comes before must read as it is written. The findings may overlap. */

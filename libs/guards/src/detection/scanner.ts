@@ -91,7 +91,7 @@ export class Scanner {
   }
 
   #findWith(detected: readonly Finding[] | undefined, text: string): readonly Finding[] {
-    const { findings } = this.#rules.read(text, 0, true);
+    const findings = this.#rules.mayMatch(text) ? this.#rules.read(text, 0, true).findings : [];
     return mergeFindings(detected ? findings.concat(detected) : findings);
   }
 

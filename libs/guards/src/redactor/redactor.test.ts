@@ -70,6 +70,15 @@ test('a reply that a callback supplies is redacted, and so are the sources of a 
   expect(JSON.stringify([streamed, agent.messages])).not.toContain('@example');
 });
 
+test('reasoning that has no signature is redacted', async () => {
+  const thought = (text) => ({ reasoningContent: { reasoningText: { text } } });
+  const message = { role: 'assistant', content: [thought('Ask ann@example.com'), { text: 'ok' }] };
+  const model = { modelId: 'm', provider: 'p', generate: async () => ({ message, stopReason: 'end_turn' }) };
+  const { agent } = agentWith({ hooks: [new Redactor()], model }, []);
+  await agent.invoke('Go');
+  expect(agent.messages[1].content[0]).toEqual(thought('Ask [EMAIL]'));
+});
+
 const startingMessages = () => [
   { role: 'user', content: [{ text: 'I am ann@example.com' }] },
   {

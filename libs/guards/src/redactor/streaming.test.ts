@@ -125,6 +125,12 @@ describe('however a reply is split, the caller reads what the whole text gives, 
   });
 });
 
+test('a lookbehind reads the text as it was, even where that has been replaced', async () => {
+  const hooks = [new Redactor({ patterns: { ticket: /TCK-\d+/, owner: /(?<=\d by )\w+/ } })];
+  const { read } = await stream({ hooks }, 'See TCK-42 by ann, and then the rest.'.split(''));
+  expect(read).toBe('See [TICKET] by [OWNER], and then the rest.');
+});
+
 test('each case is redacted when it comes one character at a time', async () => {
   const hooks = [new Redactor({ patterns: { ticket: /TCK-\d+/ } })];
   for (const [text, redacted] of CHANGED) expect((await stream({ hooks }, text.split(''))).read).toBe(redacted);

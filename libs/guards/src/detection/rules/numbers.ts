@@ -7,7 +7,7 @@ const REST_OF_IBAN = /(?:[ -]?[A-Za-z\d]){11,30}(?![A-Za-z\d])/y;
 
 export const IBAN: Rule = {
   label: 'IBAN',
-  hint: /[A-Za-z]{2}\d\d[ -]?[A-Za-z\d]{3}/,
+  hint: /[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z\d]){11}/,
   pattern: /(?:(?<![A-Za-z\d])|(?<=IBAN))[A-Za-z]{2}\d\d/g,
   read: (match, cursor) => longestValid(match, cursor.peek(REST_OF_IBAN), (found) => validator.isIBAN(found)),
 };

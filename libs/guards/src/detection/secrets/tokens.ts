@@ -46,7 +46,7 @@ const PREFIXED = [
 ];
 
 const OBJECT_ID = /^(?:pk|cs|id|req|msg|resp|call|toolu|chatcmpl|file|run|user|org|evt|sha\d*)[_-]/;
-const LONG_WORD = /[\w.~+/=:$-]{13}/;
+const LONG_WORD = /[\w.~+/=$-]{14}|eyJ/;
 
 /** Secrets that their own shape gives away. */
 export const TOKENS: Rule[] = [
