@@ -17,7 +17,9 @@ export function copyMessage(message: Message): Message {
 }
 
 function copyBlocks<B extends Block>(blocks: readonly B[]): B[] {
-  return blocks.length === 1 ? [copyBlock(blocks[0] as B)] : blocks.map(copyBlock);
+  // Nearly every list is this short, and a literal is quicker to make than the result of `map`.
+  if (blocks.length === 1) return [copyBlock(blocks[0] as B)];
+  return blocks.length === 2 ? [copyBlock(blocks[0] as B), copyBlock(blocks[1] as B)] : blocks.map(copyBlock);
 }
 
 function copyBlock<B extends Block>(block: B): B {
