@@ -159,7 +159,7 @@ test.for(['files from nats-config', 'a NATS credentials file'])(
       await connectBus({ servers: url, tls: tls.options, ...(await readCredentials(creds('agent-analyst'))) }),
     );
     expect(await act(bus, { tenant: 't1' })).toBe('ran');
-    expect(await act(bus, { tenant: 't1' })).toMatch('The rate limit of 1 is reached');
+    expect(await act(bus, { tenant: 't1' })).toMatch('The rate limit is reached');
   },
 );
 

@@ -1,6 +1,7 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import { jetstreamManager } from '@nats-io/jetstream';
 import { connect } from '@nats-io/transport-node';
+import { connectKeyValue } from 'hookbus/bus';
 import { startNats } from 'hookbus/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { agentWith, call, PLACES, useNats } from '../../test/rig.js';
@@ -39,7 +40,7 @@ describe.each(PLACES)('%s', (where) => {
       Array.from({ length: 30 }, (_, index) => ask(shared || { hooks: [replicas[index % 3]] }, 'a')),
     );
     expect(results.filter(({ text }) => text === 'ok')).toHaveLength(10);
-    expect(results.filter(({ text }) => text.startsWith('The rate limit of 10 is reached'))).toHaveLength(20);
+    expect(results.filter(({ text }) => text.startsWith('The rate limit is reached'))).toHaveLength(20);
   });
 
   test('a budget counts all kinds of token, and then keeps the prompt out', async () => {
@@ -50,13 +51,62 @@ describe.each(PLACES)('%s', (where) => {
     const attributes = { tenant: 'a' };
     expect((await ask(placed, 'a')).text).toBe('ok');
     expect((await agentWith(placed, []).agent.invoke('long '.repeat(500), { attributes })).text).toContain(
-      '500 of 1000 left',
+      'too little left',
     );
     expect((await ask(placed, 'a')).text).toBe('ok');
-    expect((await agent.invoke('Go', { attributes })).text).toContain('0 of 1000 left');
+    expect((await agent.invoke('Go', { attributes })).text).toMatch(/^The token budget \D+ renews at \S+Z\.$/);
     expect(agent.messages).toEqual([]);
     expect((await ask(placed, 'b')).text).toBe('ok');
   });
+});
+
+test.each([RateLimit, TokenBudget])('each value can have a limit of its own: %#', async (Limit) => {
+  const plans = new Map([
+    ['gold', Infinity],
+    ['free', 0],
+    ['broken', Number.NaN],
+  ]);
+  const limit = async (_tenant, { attributes }) => plans.get(attributes.plan);
+  const hooks = [closing(new Limit({ by: 'tenant', limit, limits: { 7: 9000, banned: 0 }, per, nats: connection() }))];
+  const stopOf = async (tenant, plan) =>
+    (await agentWith({ hooks }, ['ok']).agent.invoke('Go', { attributes: { tenant, plan } })).stopReason;
+  expect(await stopOf(7, 'free')).toBe('end_turn');
+  expect(await stopOf('banned', 'gold')).toBe('cancelled');
+  expect(await stopOf('a', 'gold')).toBe('end_turn');
+  expect(await stopOf('constructor', 'free')).toBe('cancelled');
+  for (const plan of ['broken', 'unknown']) await expect(stopOf('a', plan)).rejects.toThrow('gave no limit');
+});
+
+test('a monthly limit lasts until the first of the next month, however long this one is', async () => {
+  vi.useFakeTimers({ toFake: ['Date'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const nats = connection();
+  const hooks = [closing(new RateLimit({ by: 'tenant', limit: 1, per: 'month', nats }))];
+  for (const [first, next] of [
+    ['2027-12', '2028-01'],
+    ['2028-01', '2028-02'],
+    ['2028-02', '2028-03'],
+  ]) {
+    const renewal = `${next}-01T00:00:00.000Z`;
+    vi.setSystemTime(`${first}-01T00:00:00.000Z`);
+    expect((await ask({ hooks }, 'a')).text).toBe('ok');
+    vi.setSystemTime(Date.parse(renewal) - 1);
+    expect((await ask({ hooks }, 'a')).text).toBe(`The rate limit is reached. Try again after ${renewal}.`);
+  }
+  const { streams } = await jetstreamManager(closing(await connect({ servers: nats.servers })));
+  const { config } = await streams.info(`KV_hookbus_${nats.namespace}_rate-limit_month`);
+  expect(config.max_age).toBe((31 * 86_400_000 + MEMORY_MS) * 1e6);
+});
+
+test('a count that release 0.2.0 stored still counts', async () => {
+  const nats = connection();
+  const store = closing(await connectKeyValue({ ...nats, bucket: 'token-budget_31622400000', ttlMs: per + 120_000 }));
+  const key = createHash('sha256').update('["token-budget",false,"tenant","a"]').digest('base64url');
+  const record = `{"version":1,"windowStart":${Date.now() - (Date.now() % per)},"used":1000,"charged":[]}`;
+  await store.update(key, () => record, new AbortController().signal);
+  const hooks = [closing(new TokenBudget({ by: 'tenant', limit: 9000, limits: { a: 1000, b: 1000 }, per, nats }))];
+  expect((await ask({ hooks }, 'a')).text).toContain('too little left');
+  expect((await ask({ hooks }, 'b')).text).toBe('ok');
 });
 
 test('a limit on some tools refuses only those', async () => {

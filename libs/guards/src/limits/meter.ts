@@ -2,8 +2,9 @@ import { createHash } from 'node:crypto';
 import type { InvocationContext } from 'hookbus';
 import type { KeyValue } from 'hookbus/bus';
 import { Turns } from '../turns.js';
-import type { LimitOptions } from './options.js';
+import { amountSchema, type LimitOptions } from './options.js';
 import { currentTally, MEMORY_MS, type Tally } from './tally.js';
+import { endOfWindow, longestWindowMs } from './window.js';
 
 interface MeteredEvent {
   readonly id: string;
@@ -35,6 +36,19 @@ export class Meter {
     return `The request has no "${by}" attribute to count it under. Pass one, as text or a number.`;
   }
 
+  /** Throws if the user's function gives no limit, which must not pass for an unlimited one. */
+  async limitFor({ context }: MeteredEvent): Promise<number> {
+    const { by, limit, limits } = this.options;
+    const caller = String(context.attributes[by]);
+    if (Object.hasOwn(limits, caller)) return limits[caller] as number;
+    if (typeof limit === 'number') return limit;
+    const found = amountSchema.safeParse(await limit(caller, context));
+    if (found.success) return found.data;
+    throw new Error(
+      `The function in limit gave no limit for this "${by}". Make it return a whole number, or Infinity.`,
+    );
+  }
+
   async read(event: MeteredEvent): Promise<Tally> {
     const store = await this.#connect();
     return currentTally(await store.get(this.#keyOf(event)), this.options.per, Date.now());
@@ -61,7 +75,7 @@ export class Meter {
   }
 
   renewalOf({ windowStart }: Tally): string {
-    return new Date(windowStart + this.options.per).toISOString();
+    return new Date(endOfWindow(this.options.per, windowStart)).toISOString();
   }
 
   async close(): Promise<void> {
@@ -81,7 +95,7 @@ export class Meter {
     const { nats, per } = this.options;
     const namespace = nats.namespace ?? (process.env.HOOKBUS_NAMESPACE || undefined);
     // Keys expire by bucket, so each length of window has its own.
-    const options = { ...nats, namespace, bucket: `${this.service}_${per}`, ttlMs: per + MEMORY_MS };
+    const options = { ...nats, namespace, bucket: `${this.service}_${per}`, ttlMs: longestWindowMs(per) + MEMORY_MS };
     this.#store ??= import('hookbus/bus')
       .then(({ connectKeyValue }) => connectKeyValue(options))
       .catch((error: unknown) => {

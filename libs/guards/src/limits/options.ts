@@ -1,3 +1,4 @@
+import type { InvocationContext } from 'hookbus';
 import type { ConnectOptions } from 'hookbus/bus';
 import { z } from 'zod';
 import { serviceOptionsSchema } from '../provider.js';
@@ -23,17 +24,28 @@ const natsSchema = z.strictObject({
   inboxPrefix: passedOn,
 } satisfies Record<keyof ConnectOptions | 'storeLimits', unknown>) as z.ZodType<ConnectOptions, ConnectOptions>;
 
+export const amountSchema = z.union([z.int().min(0), z.literal(Infinity)], 'expected a whole number, or Infinity');
+
+/** Gives the limit for a value of the attribute, which comes as text. */
+type LimitLookup = (value: string, context: InvocationContext) => number | Promise<number>;
+
 export const limitOptionsSchema = serviceOptionsSchema.extend({
   /** The attribute that tells callers apart, such as `tenant`. */
   by: z.string().min(1),
-  limit: z.int().min(0),
+  /** How many in each window, for every value that `limits` lacks. */
+  limit: z.union(
+    [amountSchema, z.custom<LimitLookup>((limit) => typeof limit === 'function')],
+    'expected a whole number, Infinity or a function',
+  ),
+  /** Limits of their own for some values of the attribute. */
+  limits: z.record(z.string(), amountSchema).default({}),
   /** The window: a unit, or milliseconds. */
   per: z
     .union(
-      [z.enum(['second', 'minute', 'hour', 'day']), z.int().min(1000).max(MAX_WINDOW_MS)],
-      'expected "second", "minute", "hour", "day" or milliseconds',
+      [z.enum(['second', 'minute', 'hour', 'day', 'month']), z.int().min(1000).max(MAX_WINDOW_MS)],
+      'expected "second", "minute", "hour", "day", "month" or milliseconds',
     )
-    .transform((per) => (typeof per === 'number' ? per : WINDOWS_MS[per])),
+    .transform((per) => (typeof per === 'number' || per === 'month' ? per : WINDOWS_MS[per])),
   /** Where the counts are kept. */
   nats: natsSchema.default({}),
   // An event comes again only within its hook's timeout, and its charge must still be remembered then.

@@ -35,7 +35,7 @@ export class RateLimit extends Provider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    const { counts, limit, tools } = this.#options;
+    const { counts, tools } = this.#options;
     const meter = this.#meter;
     registry.addGuard(
       EVENTS[counts],
@@ -45,8 +45,8 @@ export class RateLimit extends Provider {
           event.cancel = unknown;
           return;
         }
-        const full = await meter.charge(event, 1, limit);
-        if (full) event.cancel = `The rate limit of ${limit} is reached. Try again after ${meter.renewalOf(full)}.`;
+        const full = await meter.charge(event, 1, await meter.limitFor(event));
+        if (full) event.cancel = `The rate limit is reached. Try again after ${meter.renewalOf(full)}.`;
       },
       { name: 'count', tools },
     );

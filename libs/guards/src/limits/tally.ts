@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { type Period, startOfWindow } from './window.js';
 
 /** How long a charge is remembered, so that its event isn't charged again. */
 export const MEMORY_MS = 120_000;
@@ -16,8 +17,8 @@ const tallySchema = z.object({
 export type Tally = z.infer<typeof tallySchema>;
 
 /** The stored tally as it stands at `now`. Throws for a record that can't be read, which must not pass for zero. */
-export function currentTally(stored: string | undefined, windowMs: number, now: number): Tally {
-  const fresh: Tally = { version: 1, windowStart: now - (now % windowMs), used: 0, charged: [] };
+export function currentTally(stored: string | undefined, per: Period, now: number): Tally {
+  const fresh: Tally = { version: 1, windowStart: startOfWindow(per, now), used: 0, charged: [] };
   if (stored === undefined) return fresh;
   const tally = parse(stored);
   // A replica whose clock is behind must not reopen a window that another has closed.

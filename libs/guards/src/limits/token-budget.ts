@@ -19,13 +19,11 @@ export type TokenBudgetOptions = z.input<typeof limitOptionsSchema>;
 /** Lets each caller use so many model tokens in a window. */
 export class TokenBudget extends Provider {
   readonly holdStream = false;
-  readonly #limit: number;
   readonly #meter: Meter;
 
   constructor(given: TokenBudgetOptions) {
     const options = readOptions('TokenBudget', limitOptionsSchema, given);
     super('token-budget', options);
-    this.#limit = options.limit;
     this.#meter = new Meter(this.name, options);
   }
 
@@ -64,11 +62,10 @@ export class TokenBudget extends Provider {
       event.cancel = unknown;
       return;
     }
-    const tally = await this.#meter.read(event);
-    if (tally.used + needed <= this.#limit) return;
-    const left = Math.max(0, this.#limit - tally.used);
-    const renewal = this.#meter.renewalOf(tally);
-    event.cancel = `The token budget has ${left} of ${this.#limit} left, which is too few. It renews at ${renewal}.`;
+    const [tally, limit] = await Promise.all([this.#meter.read(event), this.#meter.limitFor(event)]);
+    if (tally.used + needed <= limit) return;
+    // The end customer reads this, so it holds no amount.
+    event.cancel = `The token budget has too little left for this request. It renews at ${this.#meter.renewalOf(tally)}.`;
   }
 }
 
