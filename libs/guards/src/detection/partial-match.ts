@@ -5,6 +5,7 @@ const END = '(?!\\s|\\S)';
 const ANYTHING = '[\\s\\S]';
 
 const partials = new WeakMap<RegExp, RegExp>();
+const searches = new WeakMap<RegExp, RegExp>();
 
 /**
  * A pattern for a text that may go on. It tries the same paths in the same order as `pattern`, but any path that
@@ -20,9 +21,25 @@ export function partialOf(pattern: RegExp): RegExp {
   return partial;
 }
 
+/**
+ * `partialOf` without the empty match at the very end of a text. Every search would end with one, which says nothing
+ * and takes longer to make than a short text takes to search.
+ */
+export function partialSearchOf(pattern: RegExp): RegExp {
+  let search = searches.get(pattern);
+  if (!search) {
+    search = new RegExp(`(?=${ANYTHING})(?:${partialOf(pattern).source})`, pattern.flags);
+    searches.set(pattern, search);
+  }
+  return search;
+}
+
 /** How many characters at the end of `text` could still be part of a match. The pattern must have the flag `g`. */
 export function unsettledLength(text: string, pattern: RegExp): number {
-  for (const { index, 0: matched } of text.matchAll(partialOf(pattern))) {
+  const search = partialSearchOf(pattern);
+  // `matchAll` copies its pattern, and most texts have no match at all.
+  if (text.search(search) < 0) return 0;
+  for (const { index, 0: matched } of text.matchAll(search)) {
     if (index + matched.length === text.length) return matched.length;
   }
   return 0;

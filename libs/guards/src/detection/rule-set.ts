@@ -1,5 +1,5 @@
 import type { Finding, Span } from './finding.js';
-import { partialOf, reachBehind, unsettledLength } from './partial-match.js';
+import { partialSearchOf, reachBehind, unsettledLength } from './partial-match.js';
 import { DISGUISES, PlainView } from './plain-view.js';
 import { Cursor, type Rule, spanOf } from './rule.js';
 
@@ -81,7 +81,7 @@ function readAll(rules: readonly Rule[], text: string, from: number, final: bool
 }
 
 function readRule({ label, pattern, read }: Rule, text: string, from: number, final: boolean, reading: Reading): void {
-  const search = final ? pattern : partialOf(pattern);
+  const search = final ? pattern : partialSearchOf(pattern);
   search.lastIndex = from;
   for (let match = search.exec(text); match; match = search.exec(text)) {
     let next = search.lastIndex;
