@@ -39,9 +39,11 @@ export async function redactor(rig: Rig): Promise<Section> {
   let seed = 0;
   const measure = async (megabytes: number) => {
     const rows = queryResult(++seed, megabytes * 1e6);
+    // The best of three, since a collection of the Redactor's garbage can fall on any one.
+    const copy = () => timed(() => JSON.parse(JSON.stringify(rows)));
     return {
       MB: JSON.stringify(rows).length / 1e6,
-      yardstickMs: await timed(() => JSON.parse(JSON.stringify(rows))),
+      yardstickMs: Math.min(await copy(), await copy(), await copy()),
       hookMs: (await passToModel(rows, hooks)) - (await passToModel(rows, [])),
     };
   };

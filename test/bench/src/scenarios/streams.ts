@@ -4,17 +4,13 @@ import { atMost, type Section } from '../report.js';
 import { type Contender, startWithProviders, usageOf } from '../rig/contender.js';
 import type { Rig } from '../rig/rig.js';
 import { type Streamed, TOKEN_MS } from '../ways/streamed-reply.js';
-import { type ProviderName, SLOW_GUARD_MS } from '../work/providers.js';
+import { SLOW_GUARD_MS } from '../work/providers.js';
 import { ADDRESS, replyTokens } from '../work/replies.js';
 
 /** Hooks in other processes on the text of a reply, from a model at 50 tokens a second. */
 
 const TOKENS = 100;
 const REPLY_MS = TOKENS * TOKEN_MS;
-
-function start(rig: Rig, name: string, providers: ProviderName[]): Promise<Contender> {
-  return startWithProviders(rig, name, providers);
-}
 
 function expectedText({ providers }: Contender, tokens: readonly string[]): string {
   const said = tokens.join('');
@@ -53,16 +49,19 @@ function rowOf({ name }: Contender, replies: Streamed[], plain: Streamed[]) {
 
 export async function streams(rig: Rig): Promise<Section> {
   const contenders = await Promise.all([
-    start(rig, 'no stream hook', []),
-    start(rig, 'Redactor', ['Redactor']),
-    start(rig, 'Redactor, a callback and a guard', ['Redactor', 'respeller', 'sentenceGuard']),
-    start(rig, `a guard of ${SLOW_GUARD_MS} ms`, ['slowTextGuard']),
+    startWithProviders(rig, 'no stream hook', []),
+    startWithProviders(rig, 'Redactor', ['Redactor']),
+    startWithProviders(rig, 'Redactor, a callback and a guard', ['Redactor', 'respeller', 'sentenceGuard']),
+    startWithProviders(rig, `a guard of ${SLOW_GUARD_MS} ms`, ['slowTextGuard']),
   ]);
   await Promise.all(contenders.map((contender) => stream(contender, rig.scaled(40), 500, 50)));
-  // A stream is mostly waiting, so the contenders run side by side.
-  const [plain, redacted, three, slow] = (await rig.measuring(() =>
-    Promise.all(contenders.map((contender) => inSequence(contender, rig.scaled(24)))),
-  )) as [Streamed[], Streamed[], Streamed[], Streamed[]];
+  // A stream is mostly waiting, so the contenders run side by side, each a little after the last.
+  const count = rig.scaled(24);
+  const staggered = (contender: Contender, index: number) =>
+    delay(index * 65).then(() => stream(contender, count, count * 260));
+  const [plain = [], redacted = [], three = [], slow = []] = await rig.measuring(() =>
+    Promise.all(contenders.map(staggered)),
+  );
   const rows = [
     rowOf(contenders[0], plain, plain),
     rowOf(contenders[1], redacted, plain),
@@ -80,10 +79,6 @@ export async function streams(rig: Rig): Promise<Section> {
   };
 }
 
-function inSequence(contender: Contender, count: number): Promise<Streamed[]> {
-  return stream(contender, count, count * 250);
-}
-
 const AT_ONCE = 200;
 
 /** The memory in use early and late in one long set of replies. */
@@ -97,7 +92,10 @@ async function memoryDuring(contender: Contender): Promise<{ earlyMB: number; la
 }
 
 export async function manyStreams(rig: Rig): Promise<Section> {
-  const contenders = await Promise.all([start(rig, 'no stream hook', []), start(rig, 'Redactor', ['Redactor'])]);
+  const contenders = await Promise.all([
+    startWithProviders(rig, 'no stream hook', []),
+    startWithProviders(rig, 'Redactor', ['Redactor']),
+  ]);
   await stream(contenders[0], AT_ONCE, 500, 20);
   const { earlyMB, lateMB } = await memoryDuring(contenders[1]);
   // A reply starts as often as one ends. Only those count that start while the full number are running.
