@@ -53,6 +53,9 @@ function identityOf(name) {
       attributes: anyObject,
       identity: z.string().optional(),
       callerUnknown: z.literal(true).optional(),
+      ancestors: z
+        .array(z.object({ agent: z.string(), sessionId: z.string(), invocationId: z.string(), toolUseId: z.string() }))
+        .optional(),
     }),
   };
 }

@@ -7,7 +7,8 @@ import { STRANDS_SHORTFALLS } from './hosts/strands-shortfalls.js';
 testConformance(
   { describe, test },
   {
-    supports: EVERYTHING,
+    // Strands runs its tools itself, and can't pause a batch that is part done on our behalf.
+    supports: { ...EVERYTHING, subAgents: false },
     unmet: STRANDS_SHORTFALLS,
     newAgent: (options) => new StrandsSubject(newStrandsAgent(options)),
   },

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
-import type { HookRegistry, Interrupt, InvocationContext, InvocationResult, Message } from 'hookbus';
+import type { HookRegistry, Interrupt, InvocationResult, Message } from 'hookbus';
 import { AgentError, type Progress } from 'hookbus/host';
 import { type HookSource, openQuestions } from 'hookbus/internal/contract';
 import {
-  Invocation,
+  DEFAULT_MAX_FOLLOW_UPS,
   type InvokeOptions,
   type Prompt,
   type ResumeOptions,
@@ -13,12 +13,15 @@ import {
   readRunOptions,
   readState,
   registryOf,
+  type Settings,
 } from 'hookbus/internal/engine';
 import { copy, type Fields } from 'hookbus/internal/values';
-import { traceInvocation } from 'hookbus/telemetry';
-import { runLoop, type Setup } from './loop.js';
+import { converse } from './converse.js';
+import type { Setup } from './loop.js';
 import { type AgentOptions, providersOf, toSetup } from './options.js';
 import { OwnConversation } from './own-conversation.js';
+import { type AsToolOptions, subAgentTool } from './sub-agent-tool.js';
+import type { Tool } from './tool.js';
 
 /** What `agent.stream()` yields. The result is always the last. */
 export type StreamEvent = Progress | { type: 'result'; result: InvocationResult };
@@ -38,6 +41,8 @@ export class Agent {
   readonly #setup: Setup;
   readonly #conversation = new OwnConversation();
   #hooks: HookRegistry;
+  /** The names of the providers that manage this agent alone, and stay out of its sub-agents. */
+  #managers: readonly string[];
   #busy = false;
 
   constructor(options: AgentOptions) {
@@ -48,7 +53,9 @@ export class Agent {
     this.name = options.name ?? 'agent';
     this.sessionId = options.sessionId ?? randomUUID();
     this.bus = options.bus;
-    this.#hooks = registryOf(providersOf(options));
+    const providers = providersOf(options);
+    this.#hooks = registryOf(providers);
+    this.#managers = providers.filter((provider) => !options.hooks?.includes(provider)).map(({ name }) => name);
   }
 
   /** The hooks that run in this process. */
@@ -108,7 +115,14 @@ export class Agent {
     const noHooks = { hooks: [], conversationManager: false, retryStrategy: false } as const;
     const fork = new Agent({ ...this.#options, ...noHooks, sessionId, bus, model, promptDuringPause, pendingWriters });
     fork.#hooks = this.#hooks.clone();
+    fork.#managers = this.#managers;
     return fork;
+  }
+
+  /** A tool that hands a task to this agent. The hooks of the agent that calls it bind this one too. */
+  asTool(options: AsToolOptions = {}): Tool {
+    const { messages = [] } = this.#options;
+    return subAgentTool({ name: this.name, setup: this.#setup, settings: this.#settings(), messages }, options);
   }
 
   async *#stream(request: Request, options: ResumeOptions): AsyncGenerator<StreamEvent, InvocationResult> {
@@ -134,41 +148,43 @@ export class Agent {
     controller = new AbortController(),
     onProgress?: (event: Progress) => void,
   ): Promise<InvocationResult> {
-    const { attributes, identity, owner, signal: outer } = readRunOptions(options, answers !== undefined);
+    const {
+      attributes,
+      identity,
+      owner,
+      invocationState,
+      signal: outer,
+    } = readRunOptions(options, answers !== undefined);
     outer?.throwIfAborted();
     if (this.#busy)
       throw new AgentError('busy', 'This conversation is in the middle of an invocation. Wait for it to end.');
     const conversation = this.#conversation.forEngine();
     const { name: agent, sessionId } = this;
     const sender = { agent, sessionId, invocationId: randomUUID(), attributes, ...(identity && { identity }) };
-    const { maxAttempts, promptDuringPause, pendingWriters } = this.#options;
-    const settings = { registry: this.#hooks, bus: this.bus, maxAttempts, promptDuringPause, pendingWriters };
 
     const { signal } = controller;
     const abort = () => controller.abort(outer?.reason);
     outer?.addEventListener('abort', abort);
     this.#busy = true;
     try {
-      return await traceInvocation(sender, this.#setup.model, async (instruments) => {
-        const start = { conversation, answers, owner, signal, onProgress, instruments };
-        // A resume learns from its pause whom it runs as.
-        const cleanUps = prepareBuiltIns(this.#hooks, sender, conversation, Boolean(this.bus && prompt));
-        try {
-          return copy(await runLoop(this.#setup, await Invocation.begin(settings, sender, start), prompt, signal));
-        } finally {
-          for (const cleanUp of cleanUps) await cleanUp();
-        }
-      });
+      const start = { conversation, answers, owner, invocationState, signal, onProgress };
+      return copy(await converse(this.#setup, this.#settings(), sender, start, prompt));
     } finally {
       this.#busy = false;
       outer?.removeEventListener('abort', abort);
     }
   }
-}
 
-function prepareBuiltIns({ hooks }: HookRegistry, context: InvocationContext, conversation: object, early: boolean) {
-  return hooks.flatMap(({ builtIn, spec }) => {
-    const canStartEarly = early && !spec.agents && !spec.shadow;
-    return builtIn?.prepare?.({ context, conversation, canStartEarly }) ?? [];
-  });
+  #settings(): Settings {
+    const {
+      maxAttempts,
+      maxFollowUps = DEFAULT_MAX_FOLLOW_UPS,
+      maxDepth,
+      promptDuringPause,
+      pendingWriters,
+    } = this.#options;
+    const { hooks: registry, bus } = this;
+    const managers = this.#managers;
+    return { registry, bus, managers, maxAttempts, maxFollowUps, maxDepth, promptDuringPause, pendingWriters };
+  }
 }

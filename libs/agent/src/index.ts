@@ -9,4 +9,5 @@ export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 export { SessionManager, type SessionStore } from './providers/session-manager.js';
 export { SlidingWindowConversationManager } from './providers/sliding-window.js';
 export { SummarizingConversationManager } from './providers/summarizing.js';
+export type { AsToolOptions } from './sub-agent-tool.js';
 export { type Tool, type ToolContext, type ToolDefinition, tool, toolContent } from './tool.js';

@@ -1,5 +1,5 @@
 import type { InvocationResult, Message, ToolSpec } from 'hookbus';
-import { AgentError, type AllowedCall, type Invocation } from 'hookbus/host';
+import { AgentError, type AllowedCall, type Invocation, type ToolStep } from 'hookbus/host';
 import { copy } from 'hookbus/internal/values';
 import type { Model } from 'hookbus/models';
 import { traceModelCall, traceToolRun } from 'hookbus/telemetry';
@@ -21,8 +21,9 @@ export async function runLoop(
   prompt: Message | undefined,
   signal: AbortSignal,
 ): Promise<InvocationResult> {
-  const runTool = ({ name, toolUseId, unparsedInput, parsed }: AllowedCall) => {
-    const context = { toolUseId, context: copy(invocation.context), signal };
+  const runTool = ({ name, toolUseId, unparsedInput, parsed }: AllowedCall, { delegate }: ToolStep) => {
+    const { invocationState } = invocation;
+    const context = { toolUseId, context: copy(invocation.context), invocationState, signal, delegate };
     return (tools.get(name) as Tool).run(unparsedInput, context, parsed as { value: unknown } | undefined);
   };
   try {

@@ -43,7 +43,18 @@ test.for([
   expect(await call({ inputSchema, run }, { n: 'one' })).toMatchObject(errorOf(/number/));
   expect(await call({ inputSchema, run }, { n: 1 })).toMatchObject({ status: 'success' });
   const context = expect.objectContaining({ sessionId: 's', attributes: { tenant: 't' } });
-  expect(run.mock.calls).toEqual([[{ n: 1 }, { toolUseId: 'call', context, signal: expect.any(AbortSignal) }]]);
+  expect(run.mock.calls).toEqual([
+    [
+      { n: 1 },
+      {
+        toolUseId: 'call',
+        context,
+        invocationState: {},
+        delegate: expect.any(Function),
+        signal: expect.any(AbortSignal),
+      },
+    ],
+  ]);
 });
 
 test('two JSON Schemas with one $id do not get mixed up', async () => {

@@ -1,7 +1,7 @@
 import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { type InvocationContext, SetupError, type ToolResultBlock, type ToolSpec } from 'hookbus';
-import { ToolInputError } from 'hookbus/host';
+import { type Delegate, ToolInputError } from 'hookbus/host';
 import { toErrorInfo, toolSpecSchema } from 'hookbus/internal/events';
 import { checkSetup } from 'hookbus/internal/setup';
 import { checkDepth, countValues, type Fields } from 'hookbus/internal/values';
@@ -12,7 +12,14 @@ export interface ToolContext {
   readonly context: InvocationContext;
   /** Aborts when the invocation does. */
   readonly signal: AbortSignal;
+  /** A copy of what the caller and the hooks have put there. */
+  readonly invocationState: Readonly<Fields>;
+  /** What the tool of `agent.asTool()` starts its sub-agent with. Pass it on if you wrap that tool. */
+  readonly delegate?: Delegate | undefined;
 }
+
+/** A host need not have an `invocationState` to give. */
+type HostToolContext = Omit<ToolContext, 'invocationState'> & Partial<ToolContext>;
 
 export interface ToolDefinition<Schema, Input> {
   readonly name: string;
@@ -28,7 +35,7 @@ export interface Tool {
   /** Checks the input, and applies the schema's defaults and transforms. Guards judge what it returns. */
   readonly parse?: (input: Fields) => unknown;
   /** Runs the tool. The loop passes what `parse` made of the input as `parsed`. Without that, it parses the input itself. */
-  run(input: Fields, context: ToolContext, parsed?: { readonly value: unknown }): Promise<ToolResultBlock[]>;
+  run(input: Fields, context: HostToolContext, parsed?: { readonly value: unknown }): Promise<ToolResultBlock[]>;
 }
 
 export function tool<Schema extends z.core.$ZodType>(definition: ToolDefinition<Schema, z.output<Schema>>): Tool;
@@ -46,7 +53,7 @@ export function tool(definition: ToolDefinition<z.core.$ZodType | Fields, never>
     async run(input, context, parsed) {
       const value = parsed ? parsed.value : await parse(input);
       context.signal.throwIfAborted();
-      return toBlocks(await definition.run(value as never, context));
+      return toBlocks(await definition.run(value as never, { invocationState: {}, ...context }));
     },
   };
 }

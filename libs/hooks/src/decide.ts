@@ -18,7 +18,7 @@ export function standingVeto({ by, reason }: { by: HookRef; reason: string | und
   return { ...decision, kind: 'guard', outcome: 'cancelled', ...(reason !== undefined && { reason }) };
 }
 
-/** `cancel`, `retry` and `endTurn` are on unless they are false or missing: an empty reason counts. */
+/** `cancel` and `retry` are on unless they are false or missing: an empty reason counts. */
 export function isSet<T>(flag: T): flag is Exclude<T, false | undefined> {
   return flag !== undefined && flag !== false;
 }

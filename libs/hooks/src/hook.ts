@@ -59,4 +59,6 @@ export interface OpenHooks {
 /** A registry or a bus. `open` rejects with a `HookError` when it can't tell which hooks apply. */
 export interface HookSource {
   open(context: InvocationContext, signal: AbortSignal): Promise<OpenHooks>;
+  /** The source whose hooks this one passes on, if it is only a wrapper. */
+  readonly inner?: HookSource | undefined;
 }

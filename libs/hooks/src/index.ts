@@ -31,7 +31,14 @@ export {
   MessageAddedEvent,
   ModelTextEvent,
 } from './events/table.js';
-export type { CallbackEvent, DeepReadonly, GuardEvent, InvocationContext, ObservedEvent } from './events/views.js';
+export type {
+  Ancestor,
+  CallbackEvent,
+  DeepReadonly,
+  GuardEvent,
+  InvocationContext,
+  ObservedEvent,
+} from './events/views.js';
 export { readOptions } from './read-options.js';
 export { type HookProvider, HookRegistry } from './registry/registry.js';
 export type { HookOptions, HookSettings } from './registry/spec.js';

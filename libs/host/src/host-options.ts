@@ -16,6 +16,9 @@ export const commonOptions = z.strictObject({
     )
     .optional(),
   maxAttempts: z.int().positive().optional(),
+  maxFollowUps: z.int().min(0).optional(),
+  // Each level nests a stored pause more deeply, and that has a limit too.
+  maxDepth: z.int().min(0).max(10).optional(),
   promptDuringPause: z.enum(['decline', 'refuse']).optional(),
   pendingWriters: z.array(nameSchema).optional(),
 });

@@ -38,6 +38,7 @@ const startSchema = z.strictObject({
   conversation: z.object({ history: z.array(z.unknown()) }).optional(),
   answers: z.unknown().optional(),
   owner: z.unknown().optional(),
+  follows: z.object({ number: z.int().positive() }, 'expected the followUp of an invocation').optional(),
   signal: z.unknown().optional(),
   onProgress: z.function().optional(),
   instruments: z.unknown().optional(),
@@ -61,7 +62,10 @@ export class Host {
     const { sessionId = randomUUID(), invocationId = randomUUID(), ...caller } = sender;
     const { conversation = { history: [] }, owner } = start;
     const answers = start.answers === undefined ? undefined : input.readAnswers(start.answers);
-    const { attributes, identity } = input.readRunOptions({ ...caller, owner, signal: start.signal }, true);
+    const { attributes, identity, invocationState } = input.readRunOptions(
+      { ...caller, owner, signal: start.signal },
+      true,
+    );
     start.signal?.throwIfAborted();
     conversation.history = input.readHistory(conversation.history);
     conversation.state &&= input.readState(conversation.state);
@@ -81,6 +85,7 @@ export class Host {
       ...start,
       conversation,
       answers,
+      invocationState,
       signal,
       onProgress: start.onProgress && onProgress,
     });

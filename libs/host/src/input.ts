@@ -27,6 +27,8 @@ export interface CallerOptions {
   readonly attributes?: Readonly<Fields> | undefined;
   /** Who the caller has been proved to be. Hooks and tools find it in `context`. */
   readonly identity?: string | undefined;
+  /** JSON that `invocationState` starts as. Hooks read and write it, and tools read it. It isn't stored with a pause. */
+  readonly invocationState?: Readonly<Fields> | undefined;
 }
 
 export interface InvokeOptions extends CallerOptions {
@@ -53,6 +55,7 @@ const historySchema = z.array(messageSchema);
 const optionsSchema = z.strictObject({
   attributes: z.unknown().optional(),
   identity: idSchema,
+  invocationState: z.unknown().optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
 
@@ -77,7 +80,12 @@ export function readRunOptions(options: ResumeOptions, resuming: boolean): Resum
   checkArgument('options', resuming ? resumeOptionsSchema : optionsSchema, options);
   const { attributes: given = {}, identity, owner, signal } = options;
   const attributes = explaining('attributes', () => within(MAX_ATTRIBUTE_BYTES, validatedCopy(anyObject, given)));
-  return { attributes, identity, owner, signal };
+  return { attributes, identity, owner, signal, invocationState: readInvocationState(options.invocationState) };
+}
+
+export function readInvocationState(given: unknown): Fields | undefined {
+  if (given === undefined) return undefined;
+  return explaining('invocationState', () => within(MAX_EVENT_BYTES, validatedCopy(anyObject, given)));
 }
 
 export function readHistory(messages: readonly Message[]): Message[] {

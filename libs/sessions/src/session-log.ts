@@ -20,6 +20,8 @@ const OWNED_FORMAT = 2;
 const PAUSE_FORMAT = 3;
 /** Any of those with a state. An earlier reader would go on without it, and so lose it. */
 const STATE_FORMAT = 4;
+/** Any of those, paused in a sub-agent. An earlier reader doesn't know that some of the batch's calls have run. */
+const SUB_AGENT_FORMAT = 5;
 const READ_BATCH = 256;
 const READ_TIMEOUT_MS = 5000;
 
@@ -191,6 +193,7 @@ function formatFor(
   { ownerJson, stateAt }: Pick<SessionRecord, 'ownerJson' | 'stateAt'>,
   { pending, state }: Content,
 ): number {
+  if (pending?.delegation) return SUB_AGENT_FORMAT;
   if (state || stateAt > 0) return STATE_FORMAT;
   if (pending && ('caller' in pending || 'refusals' in pending)) return PAUSE_FORMAT;
   return ownerJson === '' ? FORMAT : OWNED_FORMAT;
@@ -199,7 +202,7 @@ function formatFor(
 function readRecord(bytes: Uint8Array): SessionRecord {
   const record = tryDecode(SessionRecord, bytes);
   if (!record?.format) throw new InvalidValue('one of its records is not a record');
-  if (record.format > STATE_FORMAT || (record.format === OWNED_FORMAT && record.ownerJson === '')) {
+  if (record.format > SUB_AGENT_FORMAT || (record.format === OWNED_FORMAT && record.ownerJson === '')) {
     throw new SessionError(
       'newer_format',
       `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,

@@ -64,8 +64,9 @@ export class Conversations {
     onStart: (context: InvocationContext) => void,
   ): Promise<Agent> {
     const bus: HookSource = {
+      inner: this.#bus,
       open: async (context, signal) => {
-        onStart(context);
+        if (!context.ancestors) onStart(context);
         return this.#bus ? this.#bus.open(context, signal) : { hooks: [], close: async () => {} };
       },
     };

@@ -15,7 +15,7 @@ import { StrandsModel } from './strands-model.js';
 
 /** A real Strands agent with the plugin, made from our options. */
 export function newStrandsAgent(options: AgentOptions, config?: strands.AgentConfig): strands.Agent {
-  const { name, systemPrompt, hooks = [], bus, sessionId, maxAttempts } = options;
+  const { name, systemPrompt, hooks = [], bus, sessionId, maxAttempts, maxFollowUps } = options;
   return new strands.Agent({
     name,
     systemPrompt,
@@ -26,7 +26,7 @@ export function newStrandsAgent(options: AgentOptions, config?: strands.AgentCon
     ...(options.retryStrategy === false && { retryStrategy: null }),
     printer: false,
     ...config,
-    plugins: [hookbusPlugin({ hooks, bus, sessionId, maxAttempts }), ...(config?.plugins ?? [])],
+    plugins: [hookbusPlugin({ hooks, bus, sessionId, maxAttempts, maxFollowUps }), ...(config?.plugins ?? [])],
   });
 }
 

@@ -1,12 +1,13 @@
 import * as strands from '@strands-agents/sdk';
 import { SetupError } from 'hookbus';
+import type { FollowUp } from 'hookbus/host';
 import { NO_RESULT } from 'hookbus/internal/engine';
 import type { Caller } from 'hookbus/internal/events';
-import { readCaller } from './caller.js';
-import { errorResult } from './content.js';
+import { readCaller, type Sender } from './caller.js';
+import { errorResult, toStrandsMessage } from './content.js';
 import { Follower } from './follower.js';
 import { endExpiredPause } from './pause.js';
-import { openRun, type PluginSettings, throwIfFailed } from './run.js';
+import { type Beginning, openRun, type PluginSettings, throwIfFailed } from './run.js';
 import { withdrawMessage } from './transcript.js';
 
 const NO_BACKGROUND = 'The tool was not run: this agent runs no tools in the background.';
@@ -26,6 +27,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
   /** The caller of the invocation that has just ended, for one that a Strands hook starts as its continuation. */
   let lastCaller: Caller | undefined;
   let lastEnd: strands.AfterInvocationEvent | undefined;
+  let followUp: FollowUp | undefined;
   let middleware: (() => void)[] = [];
 
   function on<Event extends strands.HookableEvent & { agent: strands.LocalAgent }>(
@@ -38,8 +40,8 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
   }
 
   // Not on Strands' BeforeInvocation, which doesn't show the input, and isn't always followed by its After event.
-  async function open(sender: Caller, resumed = false): Promise<Follower> {
-    follower = new Follower(await openRun(agent, settings, sender, resumed));
+  async function open(sender: Sender, beginning: Beginning = {}): Promise<Follower> {
+    follower = new Follower(await openRun(agent, settings, sender, beginning));
     const { agent: _agent, sessionId: _session, invocationId: _id, ...caller } = follower.run.invocation.context;
     lastCaller = caller;
     return follower;
@@ -48,7 +50,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
   /** A continuation has the `invocationState` of the call before it, which after a resume describes the approver. */
   function openForCaller({ invocationState }: { invocationState: strands.InvocationState }): Promise<Follower> {
     const continued = lastEnd?.resume !== undefined && lastEnd.invocationState === invocationState;
-    return open(continued && lastCaller ? lastCaller : readCaller(invocationState));
+    return continued && lastCaller ? open(lastCaller, { follows: followUp }) : open(readCaller(invocationState));
   }
 
   /** The last middleware to be added is the innermost, and nothing comes between it and the model or the tool. */
@@ -101,7 +103,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
     takingInput = false;
     if (!follower) {
       // Strands resumes a pause at its tool calls, with no model call.
-      const resuming = await open(readCaller(event.invocationState), true);
+      const resuming = await open(readCaller(event.invocationState), { resumed: true });
       resuming.run.transcript.ahead = [event.message];
       await resuming.input();
     }
@@ -124,9 +126,11 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
     follower = undefined;
     takingInput = false;
     failure = await ending?.end();
+    followUp = ending?.run.invocation.followUp;
   });
   on(strands.AfterInvocationEvent, LAST, (event) => {
     if (failure) throw failure;
+    if (followUp) event.resume = toStrandsMessage(followUp.message).content;
     lastEnd = event;
   });
 }

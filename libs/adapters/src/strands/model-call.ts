@@ -79,7 +79,11 @@ async function* attemptCall(
 
 function feedText(step: ModelStep, event: strands.ModelStreamEvent): void {
   if (event.type === 'modelContentBlockStopEvent') step.endText();
-  if (event.type === 'modelContentBlockDeltaEvent' && event.delta.type === 'textDelta') step.text(event.delta.text);
+  if (event.type !== 'modelContentBlockDeltaEvent') return;
+  const { delta } = event;
+  if (delta.type === 'textDelta') step.text(delta.text);
+  else if (delta.type === 'toolUseInputDelta') step.otherOutput(delta.input);
+  else if (delta.type === 'reasoningContentDelta') step.otherOutput(delta.text ?? '');
 }
 
 /** Shows the text that stream hooks let go, while an attempt that yields nothing runs beside it. */

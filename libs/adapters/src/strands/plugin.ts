@@ -1,7 +1,7 @@
 import * as strands from '@strands-agents/sdk';
 import { SetupError } from 'hookbus';
 import type { HostOptions } from 'hookbus/host';
-import { commonOptions, idSchema, registryOf } from 'hookbus/internal/engine';
+import { commonOptions, DEFAULT_MAX_FOLLOW_UPS, idSchema, registryOf } from 'hookbus/internal/engine';
 import { checkSetup, nameSchema } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { attach } from './attach.js';
@@ -9,7 +9,7 @@ import { whyUnsupported } from './content.js';
 import { describeError } from './model-terms.js';
 import { refuseDirectCalls, refuseSidePaths, SIDE_PATH_NAMES, type SidePath } from './side-paths.js';
 
-export interface HookbusPluginOptions extends Pick<HostOptions, 'bus' | 'hooks' | 'maxAttempts'> {
+export interface HookbusPluginOptions extends Pick<HostOptions, 'bus' | 'hooks' | 'maxAttempts' | 'maxFollowUps'> {
   /** What a hook's `agents` option matches. The default is the Strands agent's `name`, or else `agent`. */
   readonly name?: string;
   /** Names the conversation. The default is the Strands agent's `sessionId`. */
@@ -26,14 +26,15 @@ const LIMITS = {
 };
 
 const optionsSchema = commonOptions
-  .omit({ promptDuringPause: true, pendingWriters: true })
+  .omit({ promptDuringPause: true, pendingWriters: true, maxDepth: true })
   .extend({ sessionId: idSchema, allowUnguarded: z.array(z.enum(SIDE_PATH_NAMES)).optional() })
   .refine(({ bus, hooks }) => bus ?? hooks, 'it has nothing to run. Pass bus, hooks or both');
 
 /** Puts a Strands agent under hookbus hooks. One plugin can serve many agents. */
 export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
   checkSetup("The hookbus plugin's configuration", optionsSchema, options as unknown);
-  const settings = { ...options, registry: registryOf(options.hooks), limits: LIMITS, describeError };
+  const { maxFollowUps = DEFAULT_MAX_FOLLOW_UPS } = options;
+  const settings = { ...options, maxFollowUps, registry: registryOf(options.hooks), limits: LIMITS, describeError };
   const { allowUnguarded = [] } = settings;
   return {
     name: 'hookbus',

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationResult } from 'hookbus';
-import type { Progress, Start } from 'hookbus/host';
+import type { FollowUp, Progress, Start } from 'hookbus/host';
 import { identifyConversation, identityHeldBy } from 'hookbus/internal/contract';
 import { Invocation, type Settings } from 'hookbus/internal/engine';
-import type { Caller } from 'hookbus/internal/events';
 import { traceInvocation } from 'hookbus/telemetry';
+import type { Sender } from './caller.js';
 import { identityOf } from './model-terms.js';
 import { EMPTY_PAUSE, loadPending, newAnswers } from './pause.js';
 import { type OpenSpan, openSpan } from './spans.js';
@@ -19,6 +19,7 @@ export interface Run {
   readonly agent: strands.Agent;
   readonly invocation: Invocation;
   readonly transcript: Transcript;
+  /** Whether it goes on from a pause, or follows up a run that may have, so that Strands' state may describe an approver. */
   readonly resumed: boolean;
   readonly signal: AbortSignal;
   readonly span: OpenSpan<InvocationResult>;
@@ -30,12 +31,17 @@ export interface Run {
   readonly abandon: () => void;
 }
 
+export interface Beginning {
+  readonly resumed?: boolean;
+  readonly follows?: FollowUp | undefined;
+}
+
 /** `sender` is the caller, or the approver if the run goes on from the pause that Strands holds. */
 export async function openRun(
   agent: strands.Agent,
   settings: PluginSettings,
-  sender: Caller,
-  resumed: boolean,
+  { invocationState, ...sender }: Sender,
+  { resumed = false, follows }: Beginning,
 ): Promise<Run> {
   const { sessionId = agent.sessionId } = settings;
   const context = { agent: settings.name, sessionId, invocationId: randomUUID(), ...sender };
@@ -60,10 +66,18 @@ export async function openRun(
   };
   try {
     const onProgress = (event: Progress) => event.type === 'text' && run.onText?.(event.text);
-    const start = { conversation: transcript, answers, signal, instruments, onProgress };
+    const start = { conversation: transcript, answers, follows, invocationState, signal, instruments, onProgress };
     const invocation = await tracing.with(span.context, () => Invocation.begin(settings, context, start));
     identifyConversation(invocation.context, identityHeldBy(agent));
-    const run: Run = { agent, invocation, transcript, resumed, signal, span, abandon };
+    const run: Run = {
+      agent,
+      invocation,
+      transcript,
+      resumed: resumed || follows !== undefined,
+      signal,
+      span,
+      abandon,
+    };
     return run;
   } catch (error) {
     span.fail(error);

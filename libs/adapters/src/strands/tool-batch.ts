@@ -4,7 +4,7 @@ import { type AllowedCall, type ToolBatch, ToolInputError, type ToolStep } from 
 import { NO_RESULT } from 'hookbus/internal/engine';
 import { copy, isPlainObject, isSame } from 'hookbus/internal/values';
 import { traceToolRun } from 'hookbus/telemetry';
-import { asCallersState } from './caller.js';
+import { stateForTool } from './caller.js';
 import { signRefusal } from './cancelled-by.js';
 import { errorResult, fromStrandsResult, fromStrandsToolUse, replaceContent, toStrandsResult } from './content.js';
 import { ask, withdraw } from './pause.js';
@@ -112,7 +112,7 @@ export class StrandsBatch {
       ...context,
       tool: parsed ? withParsedInput(tool, parsed) : tool,
       toolUse: { toolUseId, name, input } as strands.ToolUseData,
-      invocationState: run.resumed ? asCallersState(invocationState, run.invocation.context) : invocationState,
+      invocationState: stateForTool(invocationState, run.invocation, run.resumed),
     });
     const trace = (work: () => Promise<strands.ExecuteToolResult>) =>
       traceToolRun(call, () => work().then(({ result }) => errorIn(result) && Promise.reject(errorIn(result))));

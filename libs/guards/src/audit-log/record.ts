@@ -19,6 +19,7 @@ const CONTENT_FIELDS = [
   'error',
   'cancel',
   'endTurn',
+  'resume',
   'notes',
   'invocationState',
 ];

@@ -1,5 +1,5 @@
 import type { BeforeToolCallEvent, GuardEvent } from 'hookbus';
-import { isYes, matches } from 'hookbus/internal/contract';
+import { agentNamesOf, isYes, matches } from 'hookbus/internal/contract';
 import { toErrorInfo } from 'hookbus/internal/events';
 import type { CallFacts, Condition } from './condition.js';
 import type { Policy, Rule } from './policy.js';
@@ -12,10 +12,19 @@ class Undecidable extends Error {}
 /** Returns the reason to refuse the call, if there is one. It may pause the run instead. */
 export function judge(policy: Policy, event: Call): string | undefined {
   try {
-    const facts = factsOf(event);
-    const ruling: Ruling = decidingRule(policy.rules, facts) ?? { name: 'default', effect: policy.default };
-    if (ruling.effect === 'deny') return ruling.reason ?? `This call to ${facts.tool} is not allowed.`;
-    return ruling.effect === 'ask' ? ask(ruling, event, policy) : undefined;
+    // A sub-agent's call is also judged as each of its ancestors', so that it can do nothing that they may not.
+    const rulings = agentNamesOf(event.context).map((agent) => {
+      const facts = factsOf(event, agent);
+      const ruling: Ruling = decidingRule(policy.rules, facts) ?? { name: 'default', effect: policy.default };
+      return { ruling, facts };
+    });
+    const denial = rulings.find(({ ruling }) => ruling.effect === 'deny')?.ruling;
+    if (denial) return denial.reason ?? `This call to ${event.toolUse.name} is not allowed.`;
+    for (const { ruling, facts } of rulings) {
+      const refusal = ruling.effect === 'ask' && ask(ruling, facts, event, policy);
+      if (refusal) return refusal;
+    }
+    return undefined;
   } catch (error) {
     if (error instanceof Undecidable) return error.message;
     throw error;
@@ -35,7 +44,12 @@ function decidingRule(rules: readonly Rule[], facts: CallFacts): Rule | undefine
   return exact && exact.effect !== 'allow' ? exact : first;
 }
 
-function ask({ name, reason, approver, expires }: Ruling, event: Call, policy: Policy): string | undefined {
+function ask(
+  { name, reason, approver, expires }: Ruling,
+  call: CallFacts,
+  event: Call,
+  policy: Policy,
+): string | undefined {
   const { name: tool, input } = event.toolUse;
   const answer = event.interrupt({
     name,
@@ -43,7 +57,7 @@ function ask({ name, reason, approver, expires }: Ruling, event: Call, policy: P
     expiresInMs: expires,
   });
   if (!isYes(answer)) return `This call to ${tool} was not approved.`;
-  const facts = Object.assign(factsOf(event), { approver: event.answeredBy(name) ?? {} });
+  const facts = Object.assign(call, { approver: event.answeredBy(name) ?? {} });
   return holds(name, approver, facts, 'the approver of the rule')
     ? undefined
     : `This call to ${tool} was answered by someone who may not approve it.`;
@@ -66,11 +80,11 @@ function holds<Facts>(rule: string, condition: Condition<Facts> | undefined, fac
   }
 }
 
-function factsOf({ toolUse, context }: Call): CallFacts {
+function factsOf({ toolUse, context }: Call, agent: string): CallFacts {
   return {
     tool: toolUse.name,
     input: toolUse.input,
-    agent: context.agent,
+    agent,
     get attributes() {
       if (context.callerUnknown) throw new Error('the caller is not known after this pause. Send the request again');
       return context.attributes;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { anyObject, anyValue } from '../data/schema.js';
-import { messageSchema, toolUseSchema } from './messages.js';
+import { type Message, messageSchema, toolResultSchema, toolUseSchema } from './messages.js';
 
 /** The plain data in which events tell how a step ended. */
 
@@ -40,6 +40,8 @@ const interruptSchema = z.strictObject({
   toolUse: toolUseSchema.optional(),
   /** A digest of the hook, the call and its exact input. An answer holds only while it matches. */
   fingerprint: z.string(),
+  /** Set if the question is about a sub-agent's calls, which the caller's conversation doesn't show. */
+  subAgent: z.strictObject({ name: z.string(), toolUses: z.array(toolUseSchema) }).optional(),
 });
 
 const callerSchema = z.strictObject({ attributes: anyObject, identity: z.string().optional() });
@@ -68,6 +70,33 @@ const filledInputSchema = z.strictObject({
   input: anyObject,
 });
 
+const finishedCallSchema = z.strictObject({
+  result: toolResultSchema,
+  cancelledBy: hookRefSchema.optional(),
+  /** Every name that the call has had, for the hooks on AfterTools. */
+  toolNames: z.array(z.string()),
+});
+
+/** A call that waits in a sub-agent, with that agent's whole conversation. */
+export interface PausedCall {
+  toolUseId: string;
+  /** The tool that the call ran, and the agent behind it. No other may go on with this conversation. */
+  tool: string;
+  agent: string;
+  sessionId: string;
+  history: Message[];
+  pending: Pending;
+}
+
+const pausedCallSchema: z.ZodType<PausedCall> = z.strictObject({
+  toolUseId: z.string(),
+  tool: z.string(),
+  agent: z.string(),
+  sessionId: z.string(),
+  history: z.array(messageSchema),
+  pending: z.lazy(() => pendingSchema),
+});
+
 /** A pause that 0.1.0 stored has no `caller`, `refusals` or `inputs`. */
 export const pendingSchema = z.strictObject({
   interrupts: z.array(interruptSchema).min(1),
@@ -83,6 +112,8 @@ export const pendingSchema = z.strictObject({
   offeredTools: z.array(z.string()),
   /** By `toolUseId`, why the model's input for that call could not be read. */
   unreadableInputs: z.record(z.string(), z.string()),
+  /** Once a sub-agent has paused, the batch is part done: these calls have ended, and those wait in their sub-agents. */
+  delegation: z.strictObject({ finished: z.array(finishedCallSchema), paused: z.array(pausedCallSchema) }).optional(),
 });
 
 export const resultSchema = z.strictObject({
@@ -105,6 +136,7 @@ export type Caller = z.infer<typeof callerSchema>;
 export type Refusal = z.infer<typeof refusalSchema>;
 export type FilledInput = z.infer<typeof filledInputSchema>;
 export type Answer = z.infer<typeof answerSchema>;
+export type FinishedCall = z.infer<typeof finishedCallSchema>;
 export type Pending = z.infer<typeof pendingSchema>;
 export type InvocationResult = z.infer<typeof resultSchema>;
 

@@ -26,6 +26,7 @@ const history = messages;
 const outcome = outcomeSchema;
 const error = errorInfoSchema.optional();
 const attempt = z.int();
+const durationMs = z.number();
 const trueOrText = z.union([z.boolean(), z.string()], 'expected true, false or a string').optional();
 const cancel = trueOrText;
 const retry = z
@@ -91,7 +92,7 @@ export type AfterModelCallEvent = CallbackEvent<typeof AfterModelCallEvent>;
 export const AfterModelCallEvent = defineEvent({
   name: 'AfterModelCall',
   phase: 'after',
-  reads: { outcome, error, attempt, usage: usageSchema.optional() },
+  reads: { outcome, durationMs, error, attempt, usage: usageSchema.optional() },
   writes: {
     stopResponse: z.strictObject({ message: messageSchema, stopReason: z.string() }).optional(),
     retry,
@@ -144,7 +145,7 @@ export type AfterToolCallEvent = CallbackEvent<typeof AfterToolCallEvent>;
 export const AfterToolCallEvent = defineEvent({
   name: 'AfterToolCall',
   phase: 'after',
-  reads: { outcome, toolUse: toolUseSchema, error, attempt, history },
+  reads: { outcome, durationMs, toolUse: toolUseSchema, error, attempt, history },
   writes: { result: toolResultSchema, retry, cancel },
   aboutTools: true,
   check(changes, before) {
@@ -157,7 +158,7 @@ export type AfterToolsEvent = CallbackEvent<typeof AfterToolsEvent>;
 export const AfterToolsEvent = defineEvent({
   name: 'AfterTools',
   phase: 'after',
-  reads: { outcome, message: messageSchema, history },
+  reads: { outcome, durationMs, message: messageSchema, history },
   writes: { endTurn: trueOrText },
   aboutTools: true,
 });
@@ -166,8 +167,24 @@ export type AfterInvocationEvent = CallbackEvent<typeof AfterInvocationEvent>;
 export const AfterInvocationEvent = defineEvent({
   name: 'AfterInvocation',
   phase: 'after',
-  reads: { outcome, result: resultSchema.optional(), error, history, pending: pendingSchema.optional() },
-  writes: {},
+  reads: {
+    outcome,
+    durationMs,
+    result: resultSchema.optional(),
+    error,
+    /** How many follow-up prompts have led to this invocation. */
+    followUps: z.int(),
+    history,
+    pending: pendingSchema.optional(),
+  },
+  writes: {
+    resume: z
+      .union([z.string(), messageSchema.shape.content], 'expected a text or a list of content blocks')
+      .optional(),
+  },
+  check({ resume }) {
+    if (Array.isArray(resume)) checkOpenCalls([{ role: 'user', content: resume }]);
+  },
 });
 
 /** The events that an observer can get, in the order in which an invocation first fires them. */

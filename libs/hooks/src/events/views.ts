@@ -11,6 +11,14 @@ export type DeepReadonly<T> = unknown extends T
     ? Readonly<Uint8Array>
     : { readonly [K in keyof T]: DeepReadonly<T[K]> };
 
+/** An invocation that has handed work to a sub-agent, and the tool call with which it did. */
+export interface Ancestor {
+  readonly agent: string;
+  readonly sessionId: string;
+  readonly invocationId: string;
+  readonly toolUseId: string;
+}
+
 export interface InvocationContext {
   readonly agent: string;
   readonly sessionId: string;
@@ -21,6 +29,8 @@ export interface InvocationContext {
   readonly callerUnknown?: true;
   /** Who the caller was proved to be. A caller of the agent service can claim any attributes, but not this. */
   readonly identity?: string;
+  /** Only in a sub-agent: who it works for, from the agent that the caller invoked down to its own parent. */
+  readonly ancestors?: readonly Ancestor[];
 }
 
 interface Identity<T extends EventType> {

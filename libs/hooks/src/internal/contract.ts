@@ -21,5 +21,6 @@ export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';
 export { Halt, outOfTime } from '../halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap, Verdict } from '../hook.js';
 export { builtIn, type OwnInvocation } from '../registry/built-in.js';
-export { matches } from '../registry/globs.js';
+export { agentNamesOf, matches } from '../registry/globs.js';
+export type { Registered } from '../registry/registry.js';
 export { DEFAULT_SETTINGS, type HookSpec, specSchema } from '../registry/spec.js';

@@ -1,3 +1,5 @@
+import type { InvocationContext } from '../events/views.js';
+
 const AS_PATTERN: Record<string, string> = { '*': '.*', '?': '.', '{': '(?:', ',': '|', '}': ')' };
 const patterns = new WeakMap<readonly string[], RegExp>();
 const exactPatterns = new WeakMap<readonly string[], RegExp>();
@@ -19,6 +21,11 @@ export function matches(globs: readonly string[] | undefined, names: readonly st
   }
   for (const name of names) if (pattern.test(withoutMiddle(name))) return true;
   return false;
+}
+
+/** The names that a hook's `agents` is matched against, so that an agent can't shed a hook by delegating. */
+export function agentNamesOf({ agent, ancestors }: Pick<InvocationContext, 'agent' | 'ancestors'>): string[] {
+  return ancestors ? [agent, ...ancestors.map((ancestor) => ancestor.agent)] : [agent];
 }
 
 function withoutMiddle(name: string): string {

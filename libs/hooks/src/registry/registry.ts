@@ -32,6 +32,9 @@ type Vetoable = EventType & { writes: { cancel: unknown } };
 /** The service of hooks that are added straight to an agent. */
 const OWN_SERVICE: Service = { name: 'local' };
 
+/** A provider may be named like the agent's own hooks, so a name doesn't say whose a hook is. */
+const providerOf = new WeakMap<LocalHook, Service>();
+
 const NEAR_MISSES = Object.entries({
   tool: 'tools',
   agent: 'agents',
@@ -40,55 +43,75 @@ const NEAR_MISSES = Object.entries({
   order: 'priority',
 });
 
-/** Collects hooks. What is added binds the invocations that start afterwards. */
+/** What a registry holds at one moment. It is replaced and never edited, so an invocation can keep it. */
+export interface Registered {
+  readonly hooks: readonly LocalHook[];
+  /** The same hooks in the same order, with each observer behind its queue. */
+  readonly runnable: readonly Hook[];
+  readonly providers: readonly HookProvider[];
+}
+
+/** Takes out what was added. Invocations that are under way keep it. */
+type Remove = () => void;
+
+/** Collects hooks. What is added or removed binds the invocations that start afterwards. */
 export class HookRegistry implements HookSource {
   #service = OWN_SERVICE;
-  #shared = { hooks: [] as LocalHook[], runnable: [] as Hook[], services: new Set<string>(), sealed: false };
+  #shared = { registered: { hooks: [], runnable: [], providers: [] } as Registered, sealed: false };
 
   /** The hooks, as they were registered. */
   get hooks(): readonly LocalHook[] {
-    return this.#shared.hooks;
+    return this.#shared.registered.hooks;
   }
 
-  addHook(provider: HookProvider): void {
-    if (typeof provider?.registerHooks !== 'function') {
-      throw new SetupError('A hook provider must be an object with a name and a registerHooks(registry) method.');
+  /** @internal */
+  get registered(): Registered {
+    return this.#shared.registered;
+  }
+
+  /** Returns a function that removes the provider and all of its hooks. */
+  addHook(provider: HookProvider): Remove {
+    checkProvider(provider);
+    const { name } = provider;
+    const before = this.registered;
+    if (before.providers.some((other) => other.name === name)) {
+      throw new SetupError(`Two hook providers are named "${name}". Give each its own name.`);
     }
-    checkName('service name', provider.name);
-    // A class may have such fields for its own use. In a literal they can only be meant as settings.
-    const [mistyped, meant] = (isPlainObject(provider) && NEAR_MISSES.find(([key]) => key in provider)) || [];
-    if (mistyped)
-      throw new SetupError(`"${provider.name}" has a property "${mistyped}", which is no setting. Use ${meant}.`);
-    if (this.#shared.services.has(provider.name)) {
-      throw new SetupError(`Two hook providers are named "${provider.name}". Give each its own name.`);
-    }
-    const { hooks, runnable, services } = this.clone().#shared;
-    this.#shared.services.add(provider.name);
+    this.#shared.registered = { ...before, providers: [...before.providers, provider] };
     const scoped = new HookRegistry();
     scoped.#service = provider;
     scoped.#shared = this.#shared;
     try {
       const returned: unknown = provider.registerHooks(scoped);
-      if (!(returned instanceof Promise)) return;
-      returned.catch(() => {});
-      throw new SetupError(
-        `registerHooks of "${provider.name}" is async, so its hooks could come too late. Await what it needs beforehand.`,
-      );
+      if (returned instanceof Promise) {
+        returned.catch(() => {});
+        throw new SetupError(
+          `registerHooks of "${name}" is async, so its hooks could come too late. Await what it needs beforehand.`,
+        );
+      }
     } catch (error) {
       // Half a service is worse than none: its Before hook might open what no After hook closes.
-      Object.assign(this.#shared, { hooks, runnable, services });
+      this.#shared.registered = before;
       scoped.#shared = new HookRegistry().#shared;
       throw error;
     }
+    return () => {
+      if (scoped.#shared !== this.#shared) return;
+      this.#remove((hook) => providerOf.get(hook) === provider, provider);
+      scoped.#shared = new HookRegistry().#shared;
+    };
   }
 
-  /** Callbacks run one at a time, in order, and may write the event's writable fields. */
+  /**
+   * Callbacks run one at a time, in order, and may write the event's writable fields. With a list of events, the
+   * function becomes one hook on each. Like the other two, it returns a function that removes what it added.
+   */
   addCallback<T extends EventType>(
-    type: T,
+    types: T | readonly T[],
     callback: (event: CallbackEvent<T>) => unknown,
     options?: HookOptions,
-  ): void {
-    this.#add('callback', [type], callback, options);
+  ): Remove {
+    return this.#add('callback', types, callback, options);
   }
 
   /**
@@ -96,11 +119,11 @@ export class HookRegistry implements HookSource {
    * A guard vetoes by setting `event.cancel`, and returns nothing.
    */
   addGuard<T extends Vetoable>(
-    type: T,
+    types: T | readonly T[],
     guard: (event: GuardEvent<T>) => void | Promise<void>,
     options?: HookOptions,
-  ): void {
-    this.#add('guard', [type], guard, options);
+  ): Remove {
+    return this.#add('guard', types, guard, options);
   }
 
   /** Observers get events as they ended, and the loop doesn't wait. Several types share one queue. */
@@ -108,29 +131,29 @@ export class HookRegistry implements HookSource {
     types: T | readonly T[],
     observer: (event: ObservedEvent<T>) => unknown,
     options?: HookOptions,
-  ): void {
-    this.#add('observer', Array.isArray(types) ? types : [types as T], observer, options);
+  ): Remove {
+    return this.#add('observer', types, observer, options);
   }
 
-  /** Refuses further hooks. For a worker, whose hooks are published once. */
+  /** Refuses further changes. For a worker, whose hooks are published once. */
   seal(): void {
     this.#shared.sealed = true;
   }
 
   /** A registry that starts with the same hooks. */
   clone(): HookRegistry {
-    const { hooks, runnable, services } = this.#shared;
     const clone = new HookRegistry();
-    clone.#shared = { hooks: [...hooks], runnable: [...runnable], services: new Set(services), sealed: false };
+    clone.#shared.registered = this.registered;
     return clone;
   }
 
   async open(): Promise<OpenHooks> {
-    return { hooks: [...this.#shared.runnable], close: async () => {} };
+    return { hooks: this.registered.runnable, close: async () => {} };
   }
 
-  #add(kind: HookKind, types: readonly EventType[], run: HookFunction, options: HookOptions = {}): void {
+  #add(kind: HookKind, given: EventType | readonly EventType[], run: HookFunction, options: HookOptions = {}): Remove {
     const what = `A hook of "${this.#service.name}"`;
+    const types: readonly EventType[] = [given].flat();
     if (this.#shared.sealed) throw new SetupError(`${what} came after its worker started. Add it in registerHooks.`);
     if (types.length === 0 || !types.every((type) => Object.hasOwn(EVENTS_BY_NAME, type?.name))) {
       throw new SetupError(`${what} has no event. Pass one that "hookbus" exports, such as BeforeToolCallEvent.`);
@@ -139,20 +162,48 @@ export class HookRegistry implements HookSource {
     checkSetup(what, optionsSchema, options);
 
     const events = [...new Set(types.map((type) => type.name as EventName))];
-    const name = this.#claimName(events[0] as EventName, options.name);
-    const hooks = events.map((event) => new LocalHook(this.#specFor({ kind, event, name }, options), run));
+    const nameOn = (event: EventName) => {
+      if (kind === 'observer') return this.#freeName(events[0] as EventName, options.name);
+      return this.#freeName(event, options.name && Array.isArray(given) ? `${options.name}-${event}` : options.name);
+    };
+    const added = events.map(
+      (event) => new LocalHook(this.#specFor({ kind, event, name: nameOn(event) }, options), run),
+    );
+    for (const hook of added) providerOf.set(hook, this.#service);
     const queue = kind === 'observer' ? new ObserverQueue() : undefined;
-    this.#shared.hooks.push(...hooks);
-    this.#shared.runnable.push(...hooks.map((hook) => queue?.wrap(hook) ?? hook));
+    const { hooks, runnable, providers } = this.registered;
+    this.#shared.registered = {
+      hooks: [...hooks, ...added],
+      runnable: [...runnable, ...added.map((hook) => queue?.wrap(hook) ?? hook)],
+      providers,
+    };
+    return () => this.#remove((hook) => added.includes(hook));
   }
 
-  #claimName(event: EventName, chosen: string | undefined): string {
-    const siblings = this.hooks.map((hook) => hook.spec).filter((spec) => spec.service === this.#service.name);
-    const name = chosen ?? `${event}-${siblings.filter((spec) => spec.event === event).length + 1}`;
-    if (siblings.some((spec) => spec.name === name)) {
-      throw new SetupError(`Two hooks of "${this.#service.name}" are named "${name}". Give each its own name.`);
+  #remove(goes: (hook: LocalHook) => boolean, provider?: HookProvider): void {
+    if (this.#shared.sealed) {
+      throw new SetupError(
+        `A worker's hooks can't be removed while it runs. Use "hookbus disable", or deploy it anew.`,
+      );
     }
-    return name;
+    const { hooks, runnable, providers } = this.registered;
+    this.#shared.registered = {
+      hooks: hooks.filter((hook) => !goes(hook)),
+      runnable: runnable.filter((_hook, index) => !goes(hooks[index] as LocalHook)),
+      providers: providers.filter((other) => other !== provider),
+    };
+  }
+
+  #freeName(event: EventName, chosen: string | undefined): string {
+    const siblings = this.hooks.map((hook) => hook.spec).filter((spec) => spec.service === this.#service.name);
+    const isTaken = (name: string) => siblings.some((spec) => spec.name === name);
+    if (chosen === undefined) {
+      let position = siblings.filter((spec) => spec.event === event).length + 1;
+      while (isTaken(`${event}-${position}`)) position++;
+      return `${event}-${position}`;
+    }
+    if (!isTaken(chosen)) return chosen;
+    throw new SetupError(`Two hooks of "${this.#service.name}" are named "${chosen}". Give each its own name.`);
   }
 
   #specFor(identity: Pick<HookSpec, 'kind' | 'event' | 'name'>, options: HookOptions): HookSpec {
@@ -167,4 +218,15 @@ export class HookRegistry implements HookSource {
     checkSetup(`The hook ${service}/${identity.name}`, specSchema, spec);
     return spec;
   }
+}
+
+function checkProvider(provider: HookProvider): void {
+  if (typeof provider?.registerHooks !== 'function') {
+    throw new SetupError('A hook provider must be an object with a name and a registerHooks(registry) method.');
+  }
+  checkName('service name', provider.name);
+  // A class may have such fields for its own use. In a literal they can only be meant as settings.
+  const [mistyped, meant] = (isPlainObject(provider) && NEAR_MISSES.find(([key]) => key in provider)) || [];
+  if (!mistyped) return;
+  throw new SetupError(`"${provider.name}" has a property "${mistyped}", which is no setting. Use ${meant}.`);
 }

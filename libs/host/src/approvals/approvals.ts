@@ -23,6 +23,8 @@ export interface Resumption {
   /** What is answered now, by interrupt id. */
   readonly values: Readonly<Fields>;
   readonly approver: Caller;
+  /** For a sub-agent, its parent's verdict on the resume as a whole. */
+  readonly tooLate?: Cancellation | false | undefined;
 }
 
 /** What the hooks made of one call, or of the whole batch if there is no `toolUseId`. */
@@ -43,14 +45,12 @@ export class Approvals {
   readonly tooLate: Cancellation | undefined;
 
   readonly #refusals: Refusal[];
-  readonly #resumed: boolean;
   #open: Interrupt[] = [];
 
   constructor(
     private readonly context: InvocationContext,
-    resumption?: Resumption,
+    private readonly resumption?: Resumption,
   ) {
-    this.#resumed = resumption !== undefined;
     this.#refusals = [...(resumption?.pending.refusals ?? [])];
     this.inputs = new Map(resumption?.pending.inputs?.map((filled) => [filled.toolUseId, filled]));
     if (!resumption) return;
@@ -59,14 +59,23 @@ export class Approvals {
     const now = Date.now();
     this.answers.push(...pending.answers);
     for (const question of pending.interrupts) {
+      if (question.subAgent) continue;
       const { id, name, fingerprint, service, hook, toolUseId } = question;
       const about = { service, hook, ...(toolUseId !== undefined && { toolUseId }) };
       if (hasExpired(question, now)) this.#refusals.push({ ...about, reason: EXPIRED });
       else if (!Object.hasOwn(values, id)) this.#open.push(question);
       else this.answers.push({ ...about, name, fingerprint, value: values[id], ...approver });
     }
-    const late = pending.interrupts.find((question) => Object.hasOwn(values, question.id) && hasExpired(question, now));
-    if (late && this.answers.length === pending.answers.length) this.tooLate = vetoOf({ ...late, reason: EXPIRED });
+    const answered = pending.interrupts.filter(({ id }) => Object.hasOwn(values, id));
+    const late = answered.every((question) => hasExpired(question, now)) && answered[0];
+    this.tooLate = (resumption.tooLate ?? (late && vetoOf({ ...late, reason: EXPIRED }))) || undefined;
+  }
+
+  /** The part of this resume that is meant for a sub-agent with that pause. */
+  handedDown({ interrupts }: Stored): { answers: Fields; approver?: Caller; tooLate: Cancellation | false } {
+    const { values = {}, approver } = this.resumption ?? {};
+    const own = Object.entries(values).filter(([id]) => interrupts.some((question) => question.id === id));
+    return { answers: Object.fromEntries(own), approver, tooLate: this.tooLate ?? false };
   }
 
   /** Adds what people have said, and what was settled before a pause, to what the hooks say now. */
@@ -120,7 +129,7 @@ export class Approvals {
   }
 
   #wasAskedAbout({ toolUseId, heard }: Judgement, questions: readonly unknown[]): boolean {
-    if (toolUseId === undefined) return this.#resumed;
+    if (toolUseId === undefined) return this.resumption !== undefined;
     const aboutBatch = (asked: Answer | Interrupt) => asked.hook !== undefined && asked.toolUseId === undefined;
     return questions.length > 0 || heard.length > 0 || this.answers.some(aboutBatch) || this.#open.some(aboutBatch);
   }

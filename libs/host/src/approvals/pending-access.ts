@@ -8,14 +8,18 @@ export function keepsPauses({ spec, remote }: Hook, writers: readonly string[] =
   return spec.kind === 'callback' && spec.history && !spec.shadow && (!remote || writers.includes(spec.service));
 }
 
-/** Any other hook can't write `pending`, and reads it without the answers, which hold the approvers' attributes. */
+function withoutAnswers({ delegation: _withTheirAnswers, ...pending }: Pending): Pending {
+  return { ...pending, answers: [] };
+}
+
+/** Any other hook can't write `pending`, and reads it without the answers, which hold the approvers' attributes, and the sub-agents' pauses. */
 export function limitPendingAccess(hook: Hook, writers?: readonly string[]): Hook {
   const { spec, remote } = hook;
   const getsPending = spec.history && (spec.event === 'BeforeInvocation' || spec.event === 'AfterInvocation');
   if (!getsPending || keepsPauses(hook, writers)) return hook;
   const run: Hook['run'] = async (call, halt) => {
     const pending = call.fields.pending as Pending | undefined;
-    const seen = pending ? { ...call, fields: { ...call.fields, pending: { ...pending, answers: [] } } } : call;
+    const seen = pending ? { ...call, fields: { ...call.fields, pending: withoutAnswers(pending) } } : call;
     const outcome = await hook.run(seen, halt);
     if (spec.shadow || !('changes' in outcome && 'pending' in outcome.changes)) return outcome;
     const problem =

@@ -12,6 +12,7 @@ import { type FieldsOf, toErrorInfo } from 'hookbus/internal/events';
 import { type Fields, isSame } from 'hookbus/internal/values';
 import { resumedContext } from '../approvals/caller.js';
 import { keepsPauses } from '../approvals/pending-access.js';
+import { type Family, withChangedKeys } from './family.js';
 import { type Fired, Firing, type FiringOptions, Step } from './firing.js';
 import { hop } from './hop.js';
 import { Observations } from './observations.js';
@@ -39,12 +40,8 @@ const NO_STATE: Fields = Object.freeze({});
 
 /** Runs the hooks of one invocation. Each event passes its callbacks, then its guards, then its observers. */
 export class Chain {
-  /** The first failure that ends the invocation. An observer's can arrive at any time. */
-  failure: HookError | undefined;
   /** The state that hooks share, as the latest callback left it. */
   invocationState: Fields = {};
-  /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
-  callbacksDone: Promise<unknown> = Promise.resolve();
 
   readonly #observations = new Observations(
     (hook, call) => this.#hop(hook, call),
@@ -55,15 +52,32 @@ export class Chain {
   readonly #abortable: { hook: Hook; step: Step; halt: Halt }[] = [];
 
   /** Rejects if any source does, since then nobody knows which hooks apply. */
-  static async open(options: ChainOptions): Promise<Chain> {
-    return new Chain(await OpenSources.open(options), options);
+  static async open(options: ChainOptions, parent?: Chain): Promise<Chain> {
+    const { conversation } = options;
+    const family = parent?.family ?? { failure: undefined, callbacksDone: Promise.resolve(), conversation };
+    return new Chain(await OpenSources.open(options), options, family);
   }
 
   private constructor(
     private sources: OpenSources,
     private readonly options: ChainOptions,
+    private readonly family: Family,
   ) {
     options.signal.addEventListener('abort', this.#onAbort);
+  }
+
+  /** The first failure, which ends the invocation with its ancestors and sub-agents. An observer's can arrive at any time. */
+  get failure(): HookError | undefined {
+    return this.family.failure;
+  }
+
+  set failure(failure: HookError | undefined) {
+    this.family.failure = failure;
+  }
+
+  /** Resolves once the events fired so far are past their callbacks. Their guards may still be at work. */
+  get callbacksDone(): Promise<unknown> {
+    return this.family.callbacksDone;
   }
 
   /** In a resumed invocation it becomes the caller's during BeforeInvocation, as soon as the pause is restored. */
@@ -89,14 +103,14 @@ export class Chain {
   }
 
   sharedState({ notes }: Step): SharedState {
-    const { invocationState, options } = this;
-    return { notes, invocationState, conversationState: options.conversation.state ?? NO_STATE };
+    const { invocationState, family } = this;
+    return { notes, invocationState, conversationState: family.conversation.state ?? NO_STATE };
   }
 
   keepSharedState(step: Step, { notes, invocationState, conversationState }: SharedState): void {
     step.notes = notes;
     this.invocationState = invocationState;
-    if (conversationState !== NO_STATE) this.options.conversation.state = conversationState;
+    if (conversationState !== NO_STATE) this.family.conversation.state = conversationState;
   }
 
   /** Never rejects. After an abort a Before event may be half judged, so check the signal before acting on it. */
@@ -139,8 +153,8 @@ export class Chain {
     const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
     const { beforeGuards, recorded, text } = firing.options;
     if (text?.verdicts) firing.applyTextVerdicts(text.verdicts);
-    // Callback chains take turns, so that each sees the invocationState that the last one left.
-    this.callbacksDone = this.callbacksDone.then(() => this.#runCallbacks(firing, abort));
+    // Callback chains take turns, so that each sees the shared state that the last one left.
+    this.family.callbacksDone = this.callbacksDone.then(() => this.#runCallbacks(firing, abort));
     await this.callbacksDone;
     const rewritten = text && !firing.decided && (await text.judgeRewritten(firing.fields));
     if (rewritten) firing.applyTextVerdicts(rewritten);
@@ -168,7 +182,8 @@ export class Chain {
 
   async #runCallbacks(firing: Firing, abort?: AbortSignal): Promise<void> {
     // The state that hooks share is added only now that it is this event's turn.
-    firing.fields = Object.assign({}, firing.fields, this.sharedState(firing.step));
+    const seen = this.sharedState(firing.step);
+    firing.fields = Object.assign({}, firing.fields, seen);
     const { resuming, recorded } = firing.options;
     if (recorded) firing.applyRecorded(recorded.earlierCallbacks);
     if (resuming) await this.#runRestoring(firing, abort);
@@ -182,7 +197,14 @@ export class Chain {
       }
     }
     if (recorded) firing.applyRecorded(recorded.laterCallbacks);
-    this.keepSharedState(firing.step, firing.fields as SharedState);
+    const { notes, invocationState, conversationState: written } = firing.fields as SharedState;
+    // A hook on a sub-agent's stream may have written meanwhile.
+    const conversationState = withChangedKeys(
+      this.family.conversation.state ?? NO_STATE,
+      seen.conversationState,
+      written,
+    );
+    this.keepSharedState(firing.step, { notes, invocationState, conversationState });
     this.failure ??= firing.failure;
   }
 

@@ -4,7 +4,17 @@ import type { Fields } from 'hookbus/internal/values';
 import type { Firing } from './firing.js';
 
 /** What observers may see of an event whose content is withheld. */
-const METADATA = ['outcome', 'error', 'attempt', 'usage', 'modelId', 'contextWindow', 'requestedTool'];
+const METADATA = [
+  'outcome',
+  'durationMs',
+  'followUps',
+  'error',
+  'attempt',
+  'usage',
+  'modelId',
+  'contextWindow',
+  'requestedTool',
+];
 
 /** By event, the content that a refusal keeps out of the conversation. It may be refused for a secret that it holds. */
 const REFUSED_FIELD: Readonly<Record<string, string>> = {

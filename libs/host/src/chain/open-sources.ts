@@ -1,5 +1,5 @@
 import type { InvocationContext } from 'hookbus';
-import type { Hook, HookSource, OpenHooks, Tap } from 'hookbus/internal/contract';
+import { agentNamesOf, type Hook, type HookSource, type OpenHooks, type Tap } from 'hookbus/internal/contract';
 import { limitPendingAccess } from '../approvals/pending-access.js';
 import { serviceKey } from './pairing.js';
 import { Roster } from './roster.js';
@@ -40,7 +40,7 @@ export class OpenSources {
     /** An earlier opening that some of the hooks still belong to. */
     private readonly earlier?: OpenSources,
   ) {
-    this.roster = new Roster(hooks, options.context.agent);
+    this.roster = new Roster(hooks, agentNamesOf(options.context));
     this.taps = opened.flatMap(({ tap }) => tap ?? []);
   }
 

@@ -7,8 +7,7 @@ export const NO_HOOKS: Lineup<Hook> = { callback: [], guard: [], observer: [] };
 export class Roster {
   readonly #byEvent = new Map<string, { all: Lineup<Hook>; byTools: Map<string, Lineup<Hook>> | undefined }>();
 
-  constructor(hooks: readonly Hook[], agent: string) {
-    const agents = [agent];
+  constructor(hooks: readonly Hook[], agents: readonly string[]) {
     for (const [event, all] of lineUp(hooks.filter(({ spec }) => matches(spec.agents, agents)))) {
       const narrows = [...all.callback, ...all.guard, ...all.observer].some(({ spec }) => spec.tools);
       this.#byEvent.set(event, { all, byTools: narrows ? new Map() : undefined });

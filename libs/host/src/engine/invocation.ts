@@ -1,24 +1,23 @@
-import { setMaxListeners } from 'node:events';
 import {
   AfterInvocationEvent,
   BeforeInvocationEvent,
-  HookError,
+  type HookError,
   type InvocationContext,
   type InvocationResult,
   type Message,
   MessageAddedEvent,
-  type StepOutcome,
 } from 'hookbus';
-import { identifyConversation, identityHeldBy } from 'hookbus/internal/contract';
-import { isPlainObject } from 'hookbus/internal/values';
+import { copy, type Fields } from 'hookbus/internal/values';
 import { Approvals } from '../approvals/approvals.js';
 import { callerIn } from '../approvals/caller.js';
-import { Chain } from '../chain/chain.js';
 import { Step } from '../chain/firing.js';
+import { type EndReason, type Failed, outcomeOf, readEndReason, settleResult } from './ending.js';
+import { type FollowUp, followUpIn } from './follow-up.js';
 import { type ModelCall, ModelStep } from './model-step.js';
-import { checkAnswers, checkPromptAllowed, contextOfResume, hooksKeepPauses, visibleToHooks } from './pauses.js';
-import type { Settings, Start } from './settings.js';
-import { assistantMessage, InvocationState, outOfOrder, type Refused } from './state.js';
+import { openInvocation } from './opening.js';
+import { checkAnswers, checkPromptAllowed, hooksKeepPauses, visibleToHooks } from './pauses.js';
+import type { OwnStart, Settings } from './settings.js';
+import { assistantMessage, type InvocationState, outOfOrder, type Refused } from './state.js';
 import { type HostTools, ToolAccess } from './tool-access.js';
 import { ToolBatch } from './tool-batch.js';
 import { NO_RESULT } from './tool-results.js';
@@ -31,17 +30,15 @@ export interface BatchOptions {
   readonly finished?: readonly string[] | undefined;
 }
 
-/** Why an invocation ends, if the engine can't know: an error, or a last message that the host itself has chosen. */
-export type EndReason = Failed | LastMessage;
-
-type Failed = { readonly error: unknown };
-type LastMessage = { readonly message: Message; readonly stopReason: string };
-
 /**
  * One invocation, from BeforeInvocation to AfterInvocation. A host calls `input` first and `end` last, and between them
  * asks before each model call and each batch of tool calls. Once a hook has failed, every step rejects with that failure.
  */
 export class Invocation {
+  /** Once `end` has resolved: a prompt that a hook wants sent next. Pass it to `begin` as `follows`, and input its `message`. */
+  followUp: FollowUp | undefined;
+
+  readonly #startedAt = performance.now();
   #step: Step | undefined;
   #inputPassed = false;
   #heldInput: readonly Message[] = [];
@@ -52,16 +49,8 @@ export class Invocation {
   #ended: Promise<InvocationResult> | undefined;
 
   /** @internal `sender` describes whoever sent the prompt, or the answers. Rejects if the hooks can't be opened. */
-  static async begin(settings: Settings, sender: InvocationContext, start: Start): Promise<Invocation> {
-    const { registry, bus, pendingWriters, limits } = settings;
-    const sources = bus ? [registry, bus] : [registry];
-    const { signal, instruments, conversation } = start;
-    // Every guard and tool that is at work listens to this signal, so a host passes one of its own.
-    setMaxListeners(0, signal);
-    const context = start.answers ? contextOfResume(sender, settings, start) : sender;
-    identifyConversation(context, identityHeldBy(conversation));
-    const chain = await Chain.open({ sources, context, signal, instruments, conversation, pendingWriters, limits });
-    return new Invocation(new InvocationState(chain, settings, start), sender);
+  static async begin(settings: Settings, sender: InvocationContext, start: OwnStart): Promise<Invocation> {
+    return new Invocation(await openInvocation(settings, sender, start), sender);
   }
 
   private constructor(
@@ -72,6 +61,11 @@ export class Invocation {
   /** What hooks and tools are told. After a pause it is that of the caller who started the run, never the approver's. */
   get context(): InvocationContext {
     return this.state.chain.context;
+  }
+
+  /** A copy of what the caller and the hooks have put in `invocationState` so far, for a tool to read. */
+  get invocationState(): Fields {
+    return copy(this.state.chain.invocationState);
   }
 
   /** Set once there is nothing left to do but `end`: at the last reply, a refusal, a pause or a hook's `endTurn`. */
@@ -105,7 +99,7 @@ export class Invocation {
   async #input(given: readonly Message[]): ReturnType<Invocation['input']> {
     const { state } = this;
     const { conversation, settings } = state;
-    const { answers } = state.start;
+    const { answers, parent } = state.start;
     if (this.#step || state.ending) throw outOfOrder('input()', 'it comes first, and only once');
     const messages = settings.checks?.readInput(given) ?? [...given];
     const pending = visibleToHooks(conversation.pending);
@@ -113,7 +107,10 @@ export class Invocation {
     const { fields, writers, cancellation } = await state.chain.fire(
       BeforeInvocationEvent,
       { messages, history: conversation.history, pending },
-      { step: this.#step, resuming: answers !== undefined && hooksKeepPauses(settings) },
+      // A sub-agent's pause and caller come from its parent, and from no hook.
+      parent
+        ? { step: this.#step, locked: ['pending'] }
+        : { step: this.#step, resuming: answers !== undefined && hooksKeepPauses(settings) },
     );
     conversation.history = fields.history;
     if (!this.wantsTools) conversation.pending = undefined;
@@ -161,11 +158,14 @@ export class Invocation {
 
     const { pending } = conversation;
     conversation.pending = undefined;
-    const approver = callerIn(this.sender);
-    const approvals = new Approvals(this.context, pending && { pending, values: start.answers ?? {}, approver });
+    const { answers: values = {}, approver = callerIn(this.sender), tooLate } = start;
+    const approvals = new Approvals(this.context, pending && { pending, values, approver, tooLate });
     const access = new ToolAccess(tools, pending ?? state.offer);
     const message = conversation.history.at(-1) as Message;
-    const batch = new ToolBatch(state, message, approvals, access, this.#heldInput, finished);
+    const batch = new ToolBatch(state, message, approvals, access, this.#heldInput, {
+      ...pending?.delegation,
+      lost: finished,
+    });
     this.#batch = batch;
     this.#heldInput = [];
     this.#attempts = 0;
@@ -222,42 +222,43 @@ export class Invocation {
     const { chain, conversation } = state;
     const reason = readEndReason(given);
     let failed: Failed | undefined;
+    let followUp: FollowUp | undefined;
     state.ending = true;
     try {
       await this.#closeOpenSteps(reason.failed);
-      failed = this.#settleResult(reason);
+      failed = settleResult(state, reason);
       const outcome = outcomeOf(state, failed);
       const report = failed ? { outcome, error: state.describeError(failed.error) } : { outcome, result: state.result };
-      const fields = { ...report, history: conversation.history, pending: visibleToHooks(conversation.pending) };
-      if (this.#step) await chain.fire(AfterInvocationEvent, fields, { step: this.#step });
+      const fields = {
+        ...report,
+        durationMs: performance.now() - this.#startedAt,
+        followUps: state.start.follows?.number ?? 0,
+        history: conversation.history,
+        pending: visibleToHooks(conversation.pending),
+      };
+      // A follow-up must not undo a refusal, decline a pause or hide an error.
+      const locked = outcome === 'ok' ? undefined : ['resume'];
+      const after = this.#step && (await chain.fire(AfterInvocationEvent, fields, { step: this.#step, locked }));
+      if (after?.writers.resume) followUp = followUpIn(after, state);
     } finally {
       await chain.close();
     }
     if (failed) throw failed.error;
     if (chain.failure) throw chain.failure;
-    return state.result as InvocationResult;
+    this.followUp = followUp;
+    const result = state.result as InvocationResult;
+    return state.start.follows ? { ...result, usage: state.usageWithEarlier } : result;
   }
 
   async #closeOpenSteps(failed: Failed | undefined): Promise<void> {
     const { stepUnderWay, signal } = this.state;
+    if (this.state.hasDelegated) await this.state.subAgents.stop();
     if (stepUnderWay) await Promise.allSettled([stepUnderWay]);
     if (this.#modelStep && !this.#modelStep.settled) {
       await this.#modelStep.abandon(signal.reason ?? failed?.error ?? outOfOrder('end()', 'a model step was open'));
     }
     const batch = this.#batch;
     if (batch && !batch.ended) await (batch.verdict === 'paused' ? batch.pause() : batch.complete());
-  }
-
-  /** Gives the invocation a result if it has none, or returns the error that it ends in. */
-  #settleResult({ failed, chosen }: ReturnType<typeof readEndReason>): Failed | undefined {
-    const { state } = this;
-    if (failed) return failed;
-    if (state.chain.failure) return { error: state.chain.failure };
-    if (state.result) return undefined;
-    if (!chosen && state.signal.aborted) return { error: state.signal.reason };
-    if (!chosen && state.lastStepFailure) return state.lastStepFailure;
-    state.finish(chosen?.message ?? assistantMessage(''), chosen?.stopReason ?? 'end_turn');
-    return undefined;
   }
 
   #checkReady(step: string, { wantsTools }: { wantsTools: boolean }): void {
@@ -271,17 +272,4 @@ export class Invocation {
       `the last message has ${wantsTools ? 'no calls' : 'calls with no result. Call tools() first'}`,
     );
   }
-}
-
-function readEndReason(given: EndReason | undefined): { failed?: Failed; chosen?: LastMessage } {
-  if (given === undefined) return {};
-  if (isPlainObject(given) && 'stopReason' in given) return { chosen: given };
-  // A host that passes its error bare still means that error.
-  return { failed: isPlainObject(given) && 'error' in given ? given : { error: given } };
-}
-
-function outcomeOf({ refusal, conversation }: InvocationState, failed: Failed | undefined): StepOutcome {
-  if (failed) return failed.error instanceof HookError ? 'hook_failed' : 'error';
-  if (refusal) return 'cancelled';
-  return conversation.pending ? 'interrupted' : 'ok';
 }

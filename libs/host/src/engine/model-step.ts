@@ -9,7 +9,7 @@ import {
 } from 'hookbus';
 import { untilAborted } from 'hookbus/internal/async';
 import { isSet } from 'hookbus/internal/contract';
-import { copyMessage } from 'hookbus/internal/events';
+import { copyMessage, usageSchema } from 'hookbus/internal/events';
 import { copy, estimateTokens } from 'hookbus/internal/values';
 import { Step, type TextVerdicts } from '../chain/firing.js';
 import { NO_HOOKS } from '../chain/roster.js';
@@ -44,6 +44,7 @@ export type ModelVerdict =
 /** What AfterModelCall says about an attempt. */
 interface Report {
   readonly outcome: StepOutcome;
+  readonly durationMs: number;
   readonly reply?: ModelReply;
   readonly error?: unknown;
   readonly usage?: Usage | undefined;
@@ -61,6 +62,8 @@ export class ModelStep {
 
   readonly #stream: ReplyStream;
   readonly #hooked: ReplyText | undefined;
+  readonly #allowedAt = performance.now();
+  /** All that the model has written so far. */
   #streamed = '';
   #started = false;
 
@@ -72,14 +75,20 @@ export class ModelStep {
     const step = new Step();
     const { fields, cancellation } = await state.chain.fire(
       BeforeModelCallEvent,
-      { messages, toolSpecs, systemPrompt, modelId, contextWindow, projectedInputTokens, history },
+      // Without the empty text, a hook that appends to a missing prompt would send the word "undefined".
+      { messages, toolSpecs, systemPrompt: systemPrompt ?? '', modelId, contextWindow, projectedInputTokens, history },
       { step },
     );
-    const modelStep = new ModelStep(state, step, fields, attempt);
+    const modelStep = new ModelStep(
+      state,
+      step,
+      { ...fields, systemPrompt: promptToSend(fields.systemPrompt, systemPrompt) },
+      attempt,
+    );
     const outcome = state.stopped ?? (cancellation && 'cancelled');
     if (!outcome) return modelStep;
 
-    await modelStep.#fireAfter({ outcome });
+    await modelStep.#fireAfter({ outcome, durationMs: 0 });
     state.throwIfFailedOrAborted();
     if (!cancellation) throw outOfOrder('end()', 'model() was still at work');
     return state.refuse(cancellation);
@@ -110,6 +119,11 @@ export class ModelStep {
   readonly text = (piece: string): void => {
     this.#streamed += piece;
     (this.#hooked ?? this.#stream).write(piece);
+  };
+
+  /** Takes output that is not the reply's text, such as reasoning or a call's input, so that it counts if the reply is cut short. */
+  readonly otherOutput = (piece: string): void => {
+    this.#streamed += piece;
   };
 
   /** Says that a block of text has ended, so that hooks can let its last words go. A reply's end says so too. */
@@ -189,33 +203,36 @@ export class ModelStep {
 
   /** What came of the call, once the stream hooks have ended. A reply that they didn't pass whole goes no further. */
   async #report(outcome: ModelOutcome): Promise<Report> {
+    const durationMs = performance.now() - this.#allowedAt;
     const given = 'reply' in outcome ? outcome.reply : undefined;
     const { verdicts, message } = this.#hooked
       ? await this.#hooked.finish(given?.message)
       : { message: given?.message };
-    const known = { verdicts, usage: given ? given.usage : this.#estimatedUsage() };
+    const known = { durationMs, verdicts, usage: given ? given.usage : this.#usageWithoutReply(outcome) };
     if (verdicts?.failure) return { ...known, outcome: 'hook_failed' };
     if (verdicts?.cancellation) return { ...known, outcome: 'cancelled' };
     if (given && message) return { ...known, outcome: 'ok', reply: { ...given, message } };
     return { ...known, outcome: 'error', error: 'error' in outcome ? outcome.error : this.signal.reason };
   }
 
-  /** A model that is stopped in mid-reply reports no usage, but what it has written by then is not free. */
-  #estimatedUsage(): Usage | undefined {
-    if (!this.signal.aborted || this.#streamed === '') return undefined;
+  /** A reply that is unusable or cut short is not free. Unless the model's error says what it cost, that is estimated. */
+  #usageWithoutReply(outcome: ModelOutcome): Usage | undefined {
+    const billed = usageSchema.safeParse((outcome as { error?: { usage?: unknown } }).error?.usage).data;
+    if (billed || this.#streamed === '') return billed;
     return { inputTokens: estimateTokens(this.request), outputTokens: estimateTokens({ messages: this.#streamed }) };
   }
 
-  async #fireAfter({ outcome, reply, error, usage, verdicts }: Report) {
+  async #fireAfter({ outcome, durationMs, reply, error, usage, verdicts }: Report) {
     const { state, step, attempt } = this;
     this.settled = true;
-    if (usage) addUsage(state.usage, usage);
+    if (usage) state.countUsage(usage);
     const offeredTools = this.request.toolSpecs.map(({ name }) => name);
     state.offer = { offeredTools, unreadableInputs: reply?.unreadableInputs ?? {} };
     const after = await state.chain.fire(
       AfterModelCallEvent,
       {
         outcome,
+        durationMs,
         attempt,
         error: outcome === 'error' ? state.describeError(error) : undefined,
         usage,
@@ -234,14 +251,15 @@ export class ModelStep {
   }
 }
 
+/** Where the host gave no prompt, the space that a hook put between that and its own text is dropped. */
+function promptToSend(written: string | undefined, given: string | undefined): string | undefined {
+  return (given ? written : written?.trim()) || undefined;
+}
+
 function endedAlready(): Error {
   return outOfOrder('run() or settle()', 'this model step has ended already');
 }
 
 function copyOf({ messages, toolSpecs, systemPrompt }: ModelInput): ModelInput {
   return { messages: messages.map(copyMessage), toolSpecs: copy(toolSpecs), systemPrompt };
-}
-
-function addUsage(total: Usage, usage: Usage): void {
-  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
 }

@@ -1,8 +1,12 @@
 import type { ErrorInfo, HookProvider, HookRef, HookRegistry, Message, Pending, ToolResult, ToolUse } from 'hookbus';
 import type { HookSource } from 'hookbus/internal/contract';
+import type { Caller } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
+import type { Cancellation } from '../approvals/approvals.js';
 import type { Instruments } from '../chain/chain.js';
 import type { WriteLimits } from '../chain/write-limits.js';
+import type { FollowUp } from './follow-up.js';
+import type { InvocationState } from './state.js';
 
 /** What a host tells the engine: once about itself, and then about each invocation. */
 
@@ -15,6 +19,10 @@ export interface HostOptions {
   readonly bus?: HookSource | undefined;
   /** The most attempts that hooks may ask for at one model or tool call. The default is 10. */
   readonly maxAttempts?: number | undefined;
+  /** The most follow-up prompts in a row that hooks may ask for. The default is 10, and for a `Host` 0. */
+  readonly maxFollowUps?: number | undefined;
+  /** How many levels of sub-agents may work below this agent. The default is 5, and the most is 10. */
+  readonly maxDepth?: number | undefined;
   /** What a new prompt does during a pause: it declines the pending calls, which is the default, or is itself refused. */
   readonly promptDuringPause?: 'decline' | 'refuse' | undefined;
   /** The services on the bus that may write `pending`, to restore a pause. Such a service can approve any call. */
@@ -27,6 +35,8 @@ export interface HostOptions {
 export interface Settings extends HostOptions {
   /** Holds the providers of this process. */
   readonly registry: HookRegistry;
+  /** The providers that manage this agent's own conversation and retries. Sub-agents don't inherit their callbacks. */
+  readonly managers?: readonly string[];
   /** These check and copy what a host of someone else's hands over. Our own hosts have done that already. */
   readonly checks?: {
     readInput(messages: readonly Message[]): Message[];
@@ -51,12 +61,25 @@ export interface Start {
   readonly answers?: Readonly<Fields> | undefined;
   /** Whose stored conversation this is, when someone else answers. */
   readonly owner?: string | undefined;
+  /** The `followUp` of the invocation before, if this one sends it. */
+  readonly follows?: FollowUp | undefined;
   /** Stops the invocation, whose steps then reject with the signal's reason. */
   readonly signal: AbortSignal;
   /** Gets what the caller may see, as soon as the hooks allow it. If it throws, the invocation is aborted. */
   readonly onProgress?: ((event: Progress) => void) | undefined;
   /** What `traceInvocation` of `hookbus/telemetry` hands over, to record a span for each event and hook. */
   readonly instruments?: Instruments | undefined;
+}
+
+/** What only our own hosts and the engine itself can start an invocation with. */
+export interface OwnStart extends Start {
+  /** What the hooks' `invocationState` starts as. */
+  readonly invocationState?: Fields | undefined;
+  /** For a sub-agent: the invocation that has delegated to it. */
+  readonly parent?: InvocationState;
+  /** For a sub-agent: who gave `answers`, and whether all that they answered, here or elsewhere, had expired. */
+  readonly approver?: Caller;
+  readonly tooLate?: Cancellation | false;
 }
 
 export type Progress =

@@ -15,9 +15,11 @@ import { toErrorInfo } from 'hookbus/internal/events';
 import type { Cancellation } from '../approvals/approvals.js';
 import type { Chain } from '../chain/chain.js';
 import type { Fired } from '../chain/firing.js';
+import type { Generation } from '../delegation/inherited-hooks.js';
+import { RunningSubAgents } from '../delegation/running-sub-agents.js';
 import { AgentError } from '../errors.js';
-import type { Conversation, Settings, Start } from './settings.js';
-import { errorResult, NO_RESULT, resultsMessage } from './tool-results.js';
+import type { Conversation, OwnStart, Settings } from './settings.js';
+import { NO_RESULT, resultsMessage, resultWithoutRunning } from './tool-results.js';
 
 const DEFAULT_MAX_ATTEMPTS = 10;
 
@@ -34,7 +36,9 @@ export type Offer = Pick<Pending, 'unreadableInputs'> & Partial<Pick<Pending, 'o
 /** What the steps of one invocation share. */
 export class InvocationState {
   readonly conversation: Conversation;
+  readonly settings: Settings;
   readonly signal: AbortSignal;
+  /** With that of its sub-agents. */
   readonly usage: Usage = { inputTokens: 0, outputTokens: 0 };
   /** From the latest model call. */
   offer: Offer = { unreadableInputs: {} };
@@ -46,14 +50,37 @@ export class InvocationState {
   stepUnderWay: Promise<unknown> | undefined;
   /** What the latest step that was taken threw, in case the host swallows it. */
   lastStepFailure: { error: unknown } | undefined;
+  #subAgents: RunningSubAgents | undefined;
 
   constructor(
     readonly chain: Chain,
-    readonly settings: Settings,
-    readonly start: Start,
+    readonly generation: Generation,
+    readonly start: OwnStart,
   ) {
+    this.settings = generation.settings;
     this.conversation = start.conversation;
     this.signal = start.signal;
+  }
+
+  get subAgents(): RunningSubAgents {
+    this.#subAgents ??= new RunningSubAgents(this.signal);
+    return this.#subAgents;
+  }
+
+  get hasDelegated(): boolean {
+    return this.#subAgents !== undefined;
+  }
+
+  /** What the caller is told: the usage of this invocation, and of those that it follows up. */
+  get usageWithEarlier(): Usage {
+    const total = { ...this.usage };
+    if (this.start.follows) addUsage(total, this.start.follows.usage);
+    return total;
+  }
+
+  countUsage(usage: Usage): void {
+    addUsage(this.usage, usage);
+    this.start.parent?.countUsage(usage);
   }
 
   /** Why nothing new may start, if there is a reason. */
@@ -118,7 +145,8 @@ export class InvocationState {
   async closeOpenCalls(text: string): Promise<void> {
     const open = toolUsesOf(this.conversation.history.at(-1));
     if (open.length === 0) return;
-    const message = resultsMessage(open.map(({ toolUseId }) => errorResult(toolUseId, text)));
+    const delegation = this.conversation.pending?.delegation;
+    const message = resultsMessage(open.map(({ toolUseId }) => resultWithoutRunning(toolUseId, text, delegation)));
     this.conversation.pending = undefined;
     await this.addMessage(message, message);
   }
@@ -139,6 +167,10 @@ export class InvocationState {
       await delay(retry.afterMs, undefined, { signal: this.signal }).catch(() => {});
     }
   }
+}
+
+function addUsage(total: Usage, usage: Usage): void {
+  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
 }
 
 export function assistantMessage(text: string): Message {

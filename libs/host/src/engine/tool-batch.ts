@@ -7,13 +7,16 @@ import {
   type StepOutcome,
   toolUsesOf,
 } from 'hookbus';
-import { isSet } from 'hookbus/internal/contract';
 import type { Approvals } from '../approvals/approvals.js';
 import { Step } from '../chain/firing.js';
+import { questionsOf } from '../delegation/delegating-call.js';
 import { assistantMessage, type InvocationState, outOfOrder } from './state.js';
 import type { ToolAccess } from './tool-access.js';
 import { resultsIn, resultsMessage } from './tool-results.js';
 import { type RunTool, ToolStep, type TraceTool } from './tool-step.js';
+
+/** What had been done before the batch was paused. `lost` are the ids of calls that ended before a pause of the host's own. */
+type Earlier = Partial<NonNullable<Pending['delegation']>> & { readonly lost?: readonly string[] | undefined };
 
 /** The calls of one message. All are judged before any starts, so that a pause or a failure spares them all. */
 export class ToolBatch {
@@ -21,13 +24,14 @@ export class ToolBatch {
   readonly steps: readonly ToolStep[];
   /** `skipped` means that no hook was asked, as the invocation had stopped or the host had refused the batch itself. */
   verdict: 'proceed' | 'paused' | 'refused' | 'skipped' = 'skipped';
-  /** The questions of all guards, if the batch is paused. */
+  /** The questions of all guards, if the batch is paused. A sub-agent can also pause it as it ends. */
   interrupts: Interrupt[] = [];
   /** What a hook asked for on AfterTools. */
   endTurn: boolean | string | undefined;
   ended = false;
 
   readonly #step: Step;
+  readonly #startedAt = performance.now();
 
   /** @internal `heldInput` is what hooks added to a resumed invocation. It can only follow the results. */
   constructor(
@@ -36,10 +40,17 @@ export class ToolBatch {
     private readonly approvals: Approvals,
     private readonly access: ToolAccess,
     private readonly heldInput: readonly Message[],
-    finished: readonly string[] = [],
+    { finished, paused, lost }: Earlier,
   ) {
     const toolUses = toolUsesOf(message);
-    this.steps = toolUses.map((use) => new ToolStep(state, approvals, access, use, finished.includes(use.toolUseId)));
+    this.steps = toolUses.map((use) => {
+      const earlier = {
+        finished: finished?.find(({ result }) => result.toolUseId === use.toolUseId),
+        paused: paused?.find(({ toolUseId }) => toolUseId === use.toolUseId),
+        lost: lost?.includes(use.toolUseId) ?? false,
+      };
+      return new ToolStep(state, approvals, access, use, earlier);
+    });
     this.#step = new Step(toolUses.map(({ name }) => name));
   }
 
@@ -85,13 +96,15 @@ export class ToolBatch {
   async #end(results: Message | undefined): Promise<void> {
     const { state } = this;
     if (this.ended) throw outOfOrder('end()', 'this batch has ended already');
+    if (this.verdict === 'proceed' && !state.stopped && this.steps.some(({ paused }) => paused))
+      this.verdict = 'paused';
     await (this.verdict === 'paused' ? this.pause() : this.complete(results));
     state.throwIfFailedOrAborted();
     if (state.result) return;
 
     const { endTurn } = this;
     if (endTurn === true) state.finish(this.message, 'end_turn');
-    else if (isSet(endTurn)) {
+    else if (endTurn) {
       const closing = assistantMessage(endTurn);
       await state.addMessage(closing);
       state.start.onProgress?.({ type: 'text', text: endTurn });
@@ -103,12 +116,19 @@ export class ToolBatch {
   /** What a pause on `interrupts` has to keep. */
   toPending(): Pending {
     const { offeredTools = this.steps.map(({ requested }) => requested.name), unreadableInputs } = this.access.offer;
-    return { ...this.approvals.stored(this.interrupts), offeredTools, unreadableInputs };
+    const pending = { ...this.approvals.stored(this.interrupts), offeredTools, unreadableInputs };
+    const paused = this.steps.flatMap((step) => step.paused ?? []);
+    if (paused.length === 0) return pending;
+    const finished = this.steps
+      .filter((step) => !step.paused)
+      .map(({ result, cancelledBy, toolNames }) => ({ result, toolNames, ...(cancelledBy && { cancelledBy }) }));
+    return { ...pending, delegation: { finished, paused } };
   }
 
   /** @internal */
   async pause(): Promise<void> {
     await this.#closeSteps('interrupted');
+    this.interrupts.push(...this.steps.flatMap(({ paused }) => (paused ? questionsOf(paused) : [])));
     this.state.conversation.pending = this.toPending();
     this.state.finish(this.message, 'interrupt', { interrupts: this.interrupts });
     await this.#fireAfter('interrupted', resultsMessage([]));
@@ -148,7 +168,9 @@ export class ToolBatch {
     const { chain, conversation } = this.state;
     const step = this.#step;
     for (const { toolNames } of this.steps) step.toolNames.push(...toolNames);
-    const after = await chain.fire(AfterToolsEvent, { outcome, message, history: conversation.history }, { step });
-    this.endTurn = after.fields.endTurn;
+    const fields = { outcome, durationMs: performance.now() - this.#startedAt, message, history: conversation.history };
+    const { endTurn } = (await chain.fire(AfterToolsEvent, fields, { step })).fields;
+    // A blank text is no last message, and is what a hook is left with when it has found no reason to stop.
+    this.endTurn = typeof endTurn === 'string' && endTurn.trim() === '' ? undefined : endTurn;
   }
 }

@@ -1,4 +1,4 @@
-import type { ErrorInfo, StepOutcome, ToolResult, ToolResultBlock } from 'hookbus';
+import { type ErrorInfo, HookbusError, type StepOutcome, type ToolResult, type ToolResultBlock } from 'hookbus';
 import { toolResultSchema } from 'hookbus/internal/events';
 import { InvalidValue, TooManyValues, validatedCopy } from 'hookbus/internal/values';
 import type { InvocationState } from './state.js';
@@ -8,15 +8,30 @@ import { errorResult, NO_RESULT } from './tool-results.js';
 export type ToolOutcome =
   { readonly content: ToolResultBlock[]; readonly error?: unknown } | { readonly error: unknown };
 
+/** Thrown by a tool whose error has content. That becomes the result, where hooks can redact it, and the message doesn't. */
+export class ToolResultError extends HookbusError<'tool_error'> {
+  override readonly name = 'ToolResultError';
+
+  constructor(
+    message: string,
+    readonly content: ToolResultBlock[],
+  ) {
+    super('tool_error', message);
+  }
+}
+
 /** What AfterToolCall says about an attempt. */
 export interface ToolReport {
   readonly outcome: StepOutcome;
   readonly result: ToolResult;
   readonly error?: ErrorInfo;
+  /** Missing if the tool did not run. */
+  readonly durationMs?: number;
 }
 
 /** Whatever went wrong becomes an error result for the model. */
 export function reportOn(state: InvocationState, toolUseId: string, outcome: ToolOutcome): ToolReport {
+  if (outcome.error instanceof ToolResultError) outcome = { content: outcome.error.content, error: outcome.error };
   try {
     if (!('content' in outcome) || (outcome.content === undefined && outcome.error)) throw outcome.error;
     const { content, error } = outcome;

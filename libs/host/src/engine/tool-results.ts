@@ -1,4 +1,4 @@
-import type { Message, ToolResult, ToolUse } from 'hookbus';
+import type { Message, Pending, ToolResult, ToolUse } from 'hookbus';
 
 /** What the model reads when a call has no real result. None of it mentions hooks. */
 export const NO_RESULT = {
@@ -7,12 +7,20 @@ export const NO_RESULT = {
   declined: 'The tool was not run: the call was declined.',
   changed: 'The tool was not run: the call was changed, and would need a new approval.',
   unapproved: 'The tool was not run again, as that would need a new approval.',
+  unfinished: 'The sub-agent was stopped before it had finished. Its earlier calls may have run.',
   withheld: 'The tool ran, but its result is not available.',
   unknown: 'The run stopped during this call. Its outcome is unknown: the tool may or may not have run.',
 } as const;
 
 export function errorResult(toolUseId: string, text: string): ToolResult {
   return { toolUseId, status: 'error', content: [{ text }] };
+}
+
+/** The result of a call that is given up. In a batch that a sub-agent has paused, it may have run in part or in whole. */
+export function resultWithoutRunning(toolUseId: string, text: string, delegation: Pending['delegation']): ToolResult {
+  if (!delegation) return errorResult(toolUseId, text);
+  const finished = delegation.finished.find(({ result }) => result.toolUseId === toolUseId);
+  return finished?.result ?? errorResult(toolUseId, NO_RESULT.unfinished);
 }
 
 export function resultsMessage(results: readonly ToolResult[]): Message {

@@ -10,11 +10,12 @@ import {
 } from 'hookbus';
 import { untilAborted } from 'hookbus/internal/async';
 import { isSet } from 'hookbus/internal/contract';
-import type { FieldsOf } from 'hookbus/internal/events';
+import type { FieldsOf, FinishedCall, PausedCall } from 'hookbus/internal/events';
 import { copy, type Fields } from 'hookbus/internal/values';
 import type { Approvals, Cancellation } from '../approvals/approvals.js';
 import { type ParsedInput, type ParseInput, parseCall } from '../approvals/tool-input.js';
 import { type Fired, Step } from '../chain/firing.js';
+import { type Delegate, DelegatingCall } from '../delegation/delegating-call.js';
 import { type InvocationState, outOfOrder } from './state.js';
 import type { ToolAccess } from './tool-access.js';
 import { reportOn, type ToolOutcome, type ToolReport } from './tool-outcome.js';
@@ -28,8 +29,16 @@ export interface AllowedCall extends ToolUse {
   readonly unparsedInput: Fields;
 }
 
-export type RunTool = (call: AllowedCall) => Promise<ToolResultBlock[]>;
+export type RunTool = (call: AllowedCall, step: ToolStep) => Promise<ToolResultBlock[]>;
 export type TraceTool = (call: ToolUse, work: () => Promise<ToolResultBlock[]>) => Promise<ToolResultBlock[]>;
+
+/** How far a call had got when its batch was paused. */
+export interface EarlierProgress {
+  readonly finished: FinishedCall | undefined;
+  readonly paused: PausedCall | undefined;
+  /** It ended before one of the host's own pauses, and nothing more is known of it. */
+  readonly lost: boolean;
+}
 
 type CallFields = FieldsOf<typeof BeforeToolCallEvent>;
 
@@ -51,6 +60,10 @@ export class ToolStep {
   readonly toolNames: string[] = [];
   /** @internal Set once the whole batch has been judged, and may go ahead. */
   allowed = false;
+  /** The call ended before a pause. */
+  readonly endedEarlier: boolean;
+  /** @internal Set while the call waits in a sub-agent that has paused. */
+  paused: PausedCall | undefined;
 
   /** The call as each attempt starts with it, before any hook. */
   #original: ToolUse;
@@ -59,7 +72,11 @@ export class ToolStep {
   #finished = false;
   #announced = false;
   #running = false;
-  #withheldText: string;
+  #runningSince = 0;
+  #delegating: DelegatingCall | undefined;
+  /** The pause that the running attempt goes on from. A retry starts afresh. */
+  #resumed: PausedCall | undefined;
+  #withheldText: string = NO_RESULT.notRun;
   /** The latest event, which has to end before the step is closed. */
   #firing: Promise<unknown> | undefined;
   /** Until this resolves, nobody knows whether a hook wants a retry. */
@@ -71,13 +88,17 @@ export class ToolStep {
     private readonly approvals: Approvals,
     private readonly access: ToolAccess,
     readonly requested: ToolUse,
-    /** The call ended before one of the host's own pauses, and nothing more is known of it. */
-    readonly endedEarlier: boolean,
+    { finished, paused, lost }: EarlierProgress,
   ) {
-    this.#withheldText = endedEarlier ? NO_RESULT.unknown : NO_RESULT.notRun;
+    this.endedEarlier = lost || finished !== undefined;
+    this.paused = paused;
+    if (this.endedEarlier) this.#withheldText = NO_RESULT.unknown;
+    if (paused) this.#withheldText = NO_RESULT.unfinished;
     // What is judged must be what runs, whatever a host does to the conversation meanwhile.
     this.#original = state.settings.checks ? copy(requested) : requested;
-    this.result = this.standIn;
+    this.result = finished?.result ?? this.standIn;
+    this.cancelledBy = finished?.cancelledBy;
+    if (finished) this.toolNames.push(...finished.toolNames);
   }
 
   /** @internal What the conversation says if the result has to be withheld: only whether the tool ran. */
@@ -95,12 +116,20 @@ export class ToolStep {
     return this.#attempt !== undefined && !this.state.chain.holdsStream('AfterToolCall', this.#attempt.step);
   }
 
+  /** Give this to the tool that is running, as `delegate` in its context. The tool of `agent.asTool()` needs it. */
+  readonly delegate: Delegate = async (subAgent) => {
+    const attempt = this.#attempt;
+    if (!attempt || !this.#running || this.state.ending) throw outOfOrder('delegate()', 'the tool call has ended');
+    this.#delegating ??= new DelegatingCall(this.state, this.approvals, attempt.before.fields.toolUse, this.#resumed);
+    return this.#delegating.run(subAgent);
+  };
+
   /** Runs the tool as often as the hooks ask, which may be never. An abort ends it even if the tool ignores the signal. */
   async run(runTool: RunTool, trace: TraceTool = (_call, work) => work()): Promise<void> {
     const attempt = async (call: AllowedCall) => {
       const content = await trace(call, async () => {
         if (call.parsed && 'error' in call.parsed) throw call.parsed.error;
-        return untilAborted(this.state.signal, runTool(call));
+        return untilAborted(this.state.signal, runTool(call, this));
       });
       return { content };
     };
@@ -119,6 +148,8 @@ export class ToolStep {
       state.start.onProgress?.({ type: 'toolUse', toolUse: this.#attempt?.unparsed ?? this.requested });
     }
     while (this.allowed && !this.#finished) {
+      this.#resumed = this.paused;
+      this.paused = undefined;
       if (!this.#attempt && !state.stopped) await this.judge();
       // Other tools of the batch may have run by now, so it is too late to pause.
       const asks = this.interrupts.length > 0;
@@ -132,6 +163,7 @@ export class ToolStep {
       if (answer) await this.#conclude(attempt, answer);
       else {
         this.#running = true;
+        this.#runningSince = performance.now();
         this.result = this.standIn;
         return allowedCall(attempt);
       }
@@ -143,7 +175,15 @@ export class ToolStep {
   async settle(outcome: ToolOutcome): Promise<void> {
     const attempt = this.#attempt;
     if (!attempt || !this.#running) return;
-    const report = reportOn(this.state, this.requested.toolUseId, outcome);
+    const durationMs = performance.now() - this.#runningSince;
+    const delegating = this.#delegating;
+    this.#delegating = undefined;
+    if (delegating?.paused || (delegating && this.state.chain.failure)) {
+      this.paused = delegating.paused;
+      return this.#endUnfinished(attempt, durationMs);
+    }
+    this.cancelledBy = delegating?.cancelledBy;
+    const report = { ...reportOn(this.state, this.requested.toolUseId, outcome), durationMs };
     const badInput = (attempt.parsed && 'error' in attempt.parsed) || report.error?.name === 'ToolInputError';
     if (!badInput) this.#withheldText = report.error?.code === 'aborted' ? NO_RESULT.unknown : NO_RESULT.withheld;
     this.#running = false;
@@ -227,6 +267,16 @@ export class ToolStep {
     this.cancelledBy = by;
   }
 
+  /** A sub-agent's pause, or a hook's failure in it, is its parent's too. The model never reads it as the tool's error. */
+  async #endUnfinished(attempt: Attempt, durationMs: number): Promise<void> {
+    const outcome = this.state.chain.failure ? 'hook_failed' : 'interrupted';
+    this.#running = false;
+    this.#finished = true;
+    this.#withheldText = NO_RESULT.unfinished;
+    this.result = this.standIn;
+    await this.#fireAfter(attempt, { outcome, result: this.result, durationMs }, true);
+  }
+
   #answerWithoutTool({ before: { fields, cancellation } }: Attempt): ToolReport | undefined {
     this.cancelledBy = undefined;
     if (!cancellation)
@@ -249,13 +299,13 @@ export class ToolStep {
   }
 
   /** `final` keeps callbacks from replacing the result or asking for a retry. */
-  #fireAfter({ step, before }: Attempt, { outcome, result, error }: ToolReport, final: boolean) {
+  #fireAfter({ step, before }: Attempt, { outcome, result, error, durationMs = 0 }: ToolReport, final: boolean) {
     const { chain, conversation } = this.state;
     const { toolUse } = before.fields;
     this.#attempt = undefined;
     const firing = chain.fire(
       AfterToolCallEvent,
-      { outcome, result, error, toolUse, attempt: this.#attemptNumber, history: conversation.history },
+      { outcome, durationMs, result, error, toolUse, attempt: this.#attemptNumber, history: conversation.history },
       { step, locked: final ? ['result', 'retry'] : undefined },
     );
     this.#firing = firing;

@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { HookError, type Message, ModelTextEvent } from 'hookbus';
 import { type Hook, type HookCall, isSet, type Verdict } from 'hookbus/internal/contract';
-import { type Fields, isSame } from 'hookbus/internal/values';
+import type { Fields } from 'hookbus/internal/values';
 import type { Chain, SharedState } from '../chain/chain.js';
+import { withChangedKeys } from '../chain/family.js';
 import { type Fired, fieldsFor, reasonOf, type Step, type TextVerdicts } from '../chain/firing.js';
 import type { Lineup } from '../chain/order.js';
 import { Gate } from './gate.js';
@@ -157,10 +158,4 @@ function refusalAmong(stages: readonly Stage[]): Pick<Fired, 'failure' | 'cancel
     if (isSet(changes.cancel)) cancellation ??= { reason: reasonOf(changes.cancel), by, veto: true };
   }
   return { cancellation };
-}
-
-function withChangedKeys(current: Fields, seen: Fields, written: Fields): Fields {
-  const kept = Object.entries(current).filter(([key]) => Object.hasOwn(written, key) || !Object.hasOwn(seen, key));
-  const changed = Object.entries(written).filter(([key, value]) => !isSame(value, seen[key]));
-  return Object.fromEntries([...kept, ...changed]);
 }

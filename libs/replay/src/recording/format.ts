@@ -58,10 +58,14 @@ const lineSchema: z.ZodType<RecordedEvent> = z.object({
   fields: z.record(z.string(), z.unknown()),
 });
 
+/** What an earlier release recorded lacks these. */
+const ADDED_FIELDS = ['durationMs', 'followUps'];
+
 const FIELD_SCHEMAS = new Map<EventName, z.ZodType>(
   ALL_EVENTS.map(({ name, reads, writes }) => {
     // No observer gets conversationState.
     const { history, conversationState: _, ...shape }: Record<string, z.ZodType> = { ...reads, ...writes };
+    for (const field of ADDED_FIELDS) if (shape[field]) shape[field] = shape[field].optional();
     return [name, z.object({ ...shape, history: z.optional(history as z.ZodType) })];
   }),
 );

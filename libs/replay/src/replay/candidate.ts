@@ -1,7 +1,7 @@
 import { type Decision, type EventName, type HookProvider, SetupError } from 'hookbus';
 import { Loopback } from 'hookbus/internal/bus/loopback';
 import { type Fired, fireSingleEvent, type SingleEvent } from 'hookbus/internal/chain';
-import { type Hook, matches } from 'hookbus/internal/contract';
+import { agentNamesOf, type Hook, matches } from 'hookbus/internal/contract';
 import { EVENTS_BY_NAME } from 'hookbus/internal/events';
 import { type Fields, isSame } from 'hookbus/internal/values';
 import { LRUCache } from 'lru-cache';
@@ -42,7 +42,9 @@ export class Candidate {
 
   async run(hooks: CandidateHooks, live: LiveRun, toolNames: readonly string[]): Promise<CandidateRun> {
     const { type, stepId, context } = live.event;
-    const conversation = JSON.stringify([context.agent, context.sessionId]);
+    // Sub-agents share the state of the conversation that they work for.
+    const { agent, sessionId } = context.ancestors?.[0] ?? context;
+    const conversation = JSON.stringify([agent, sessionId]);
     const fields = { ...live.start, conversationState: this.#states.get(conversation) ?? {} };
     const event = { type: EVENTS_BY_NAME[type], fields, context, stepId, toolNames, recorded: otherVerdicts(live) };
     const run = await (hooks.onText.length > 0 ? runOnReply(hooks, event) : runOnEvent(hooks.onEvent, event));
@@ -54,7 +56,7 @@ export class Candidate {
   #hooksOn(type: EventName, { id, context }: RecordedEvent): Hook[] {
     return this.#workers
       .flatMap((worker) => worker.hooksOn(type))
-      .filter(({ spec }) => spec.kind !== 'observer' && matches(spec.agents, [context.agent]))
+      .filter(({ spec }) => spec.kind !== 'observer' && matches(spec.agents, agentNamesOf(context)))
       .map((hook) => ({
         spec: { ...hook.spec, shadow: false },
         remote: true,

@@ -15,6 +15,10 @@ export interface Behaviour {
   readonly script: readonly ScriptedTurn[];
   /** More tools, by name, each with a zod schema. They note what `run` gets in `ran`. */
   readonly schemas?: Readonly<Record<string, z.ZodType>>;
+  /** The turns of a sub-agent. It is the tool `helper`, and has the same other tools as its parent. */
+  readonly helperScript?: readonly ScriptedTurn[];
+  /** Limits the behaviour to hosts that send follow-up prompts. */
+  readonly followsUp?: true;
   readonly contextWindow?: number;
   readonly options?: Settings;
   /** Limits the behaviour to hosts whose hooks are in other processes. */
@@ -26,8 +30,10 @@ export type Settings = Pick<
   AgentOptions,
   | 'name'
   | 'sessionId'
+  | 'systemPrompt'
   | 'messages'
   | 'maxAttempts'
+  | 'maxFollowUps'
   | 'conversationManager'
   | 'retryStrategy'
   | 'promptDuringPause'
@@ -42,6 +48,7 @@ export interface Scene extends Probe {
   /** Starts another conversation with the same model, tools and hooks. */
   readonly newAgent: (settings?: Settings) => Subject;
   readonly model: ScriptedModel;
+  readonly helperModel: ScriptedModel;
   /** What has been noted, in order. */
   readonly seen: unknown[];
   /** The tool runs, as they started. */

@@ -12,6 +12,10 @@ export interface Features {
   readonly aborting: boolean;
   /** A tool's `parse` is applied before the guards. */
   readonly toolSchemas: boolean;
+  /** It sends the prompt that a hook asks for on AfterInvocation, up to `maxFollowUps` times. The default is false. */
+  readonly followUps?: boolean;
+  /** It gives tools `step.delegate`, so that they can be sub-agents. The default is false. */
+  readonly subAgents?: boolean;
 }
 
 /** How the suite drives a host: through the same few calls as an `Agent` of `hookbus/agent`. */

@@ -1,5 +1,5 @@
 import { type Message, SetupError } from 'hookbus';
-import type { InvokeOptions } from 'hookbus/agent';
+import { Agent, type InvokeOptions } from 'hookbus/agent';
 import { checkSetup } from 'hookbus/internal/setup';
 import { ScriptedModel } from 'hookbus/models';
 import { z } from 'zod';
@@ -22,12 +22,14 @@ export interface TestFramework {
   readonly test: (name: string, run: (context: TestContext) => Promise<void>) => unknown;
 }
 
-// Each feature has to be stated, so that no row is skipped by an oversight.
+// A feature has to be stated, so that no row is skipped by an oversight. Without the last two, their use fails loudly.
 const featuresSchema = z.strictObject({
   streaming: z.boolean(),
   resuming: z.boolean(),
   aborting: z.boolean(),
   toolSchemas: z.boolean(),
+  followUps: z.boolean().optional(),
+  subAgents: z.boolean().optional(),
 });
 
 /** Declares a test for each row of the table of behaviours, on this host. */
@@ -67,6 +69,8 @@ async function runRow(
     throw new Error(`The host does not support ${feature}.`);
   };
   if (row.schemas) need('toolSchemas');
+  if (row.followsUp) need('followUps');
+  if (row.helperScript) need('subAgents');
   const expect = context.expect as Expect;
   const journal = new Journal();
   const deployment = await host.deploy?.(row.name, journal);
@@ -75,18 +79,20 @@ async function runRow(
 
   const ran: Scene['ran'] = [];
   const model = new ScriptedModel(row.script, { contextWindow: row.contextWindow });
+  const helperModel = new ScriptedModel(row.helperScript ?? []);
   const newAgent = (settings?: Settings) => {
     const tools = [...toolsFor(journal, ran), ...toolsWith(row.schemas ?? {}, ran)];
+    if (row.helperScript) tools.push(new Agent({ name: 'helper', model: helperModel, tools: [...tools] }).asTool());
     const hooks = [...(row.local?.(journal) ?? []), ...providers];
     const options = { name: 'analyst', systemPrompt: 'Be brief', model, tools, hooks, bus: deployment?.bus };
     return watched(host.newAgent({ ...options, ...row.options, ...settings }) as Subject, need);
   };
   const { seen, note, until } = journal;
   const stopWorkers = async () => deployment?.stopWorkers();
-  await row.check({ agent: newAgent(), newAgent, model, ran, seen, note, until, expect, stopWorkers });
+  await row.check({ agent: newAgent(), newAgent, model, helperModel, ran, seen, note, until, expect, stopWorkers });
 
   // Whatever the hooks did, no model was sent a call without its result, or the reverse.
-  for (const { messages } of model.requests) {
+  for (const { messages } of [...model.requests, ...helperModel.requests]) {
     expect([...messages.map(resultIds), []]).toEqual([[], ...messages.map(callIds)]);
   }
 }

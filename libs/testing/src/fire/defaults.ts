@@ -18,14 +18,14 @@ const COMPLETIONS: Record<EventName, (given: Fields) => Fields> = {
   },
 
   BeforeModelCall(given) {
-    const request = { toolSpecs: [], ...given, messages: messagesFrom(given.messages) };
+    const request = { toolSpecs: [], systemPrompt: '', ...given, messages: messagesFrom(given.messages) };
     const projectedInputTokens = estimateTokens(request);
     return { modelId: 'test-model', projectedInputTokens, history: request.messages, ...request };
   },
 
   ModelText: (given) => ({ text: REPLY, hold: 0, final: true, preceding: '', history: [PROMPT], ...given }),
   AfterModelCall(given) {
-    const common = { outcome: outcomeOf(given), attempt: 1, history: [PROMPT] };
+    const common = { outcome: outcomeOf(given), durationMs: 0, attempt: 1, history: [PROMPT] };
     if (common.outcome !== 'ok') return { ...common, ...given };
     const { stopResponse = REPLY } = given;
     const reply = typeof stopResponse === 'string' ? { message: said('assistant', stopResponse) } : stopResponse;
@@ -50,22 +50,23 @@ const COMPLETIONS: Record<EventName, (given: Fields) => Fields> = {
       { toolUseId: toolUse?.toolUseId, status, content: [{ text: REPLY }] },
       typeof given.result === 'string' ? { content: [{ text: given.result }] } : given.result,
     );
-    return { outcome, attempt: 1, history: [PROMPT, calling([toolUse])], ...given, toolUse, result };
+    return { outcome, durationMs: 0, attempt: 1, history: [PROMPT, calling([toolUse])], ...given, toolUse, result };
   },
 
   AfterTools(given) {
     const toolResult = { toolUseId: TOOL_USE.toolUseId, status: 'success', content: [{ text: REPLY }] };
     const message = given.message ?? { role: 'user', content: [{ toolResult }] };
-    return { outcome: 'ok', history: leadingUpTo(message), ...given, message };
+    return { outcome: 'ok', durationMs: 0, history: leadingUpTo(message), ...given, message };
   },
 
   AfterInvocation(given) {
     const outcome = outcomeOf(given);
-    if (outcome === 'error' || outcome === 'hook_failed') return { outcome, history: [PROMPT], ...given };
+    const common = { outcome, durationMs: 0, followUps: 0 };
+    if (outcome === 'error' || outcome === 'hook_failed') return { ...common, history: [PROMPT], ...given };
     const chosen = over({ text: REPLY }, typeof given.result === 'string' ? { text: given.result } : given.result);
     const message = chosen?.message ?? said('assistant', String(chosen?.text));
     const result = over({ message, stopReason: 'end_turn', interrupts: [], usage: USAGE }, chosen);
-    return { outcome, history: [PROMPT, message], ...given, result };
+    return { ...common, history: [PROMPT, message], ...given, result };
   },
 };
 

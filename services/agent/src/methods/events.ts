@@ -24,10 +24,11 @@ export function joinText(earlier: RunEvent, later: RunEvent): RunEvent | undefin
 
 /** `paused` is the message whose calls await the answer. */
 export function toQuestion(interrupt: Interrupt, paused: Message | undefined): Question {
-  const { id, name, reason, service, hook, toolUseId, toolUse, expiresAt } = interrupt;
+  const { id, name, reason, service, hook, toolUseId, toolUse, expiresAt, subAgent } = interrupt;
   const toolUses = toolUse
     ? [toolUse]
-    : toolUsesOf(paused).filter((call) => toolUseId === undefined || call.toolUseId === toolUseId);
+    : (subAgent?.toolUses ??
+      toolUsesOf(paused).filter((call) => toolUseId === undefined || call.toolUseId === toolUseId));
   const expiry = expiresAt === undefined ? undefined : new Date(expiresAt).toISOString();
   return { id, name, reason, service, hook, expiresAt: expiry, toolUses };
 }

@@ -7,8 +7,9 @@ export function ownerCheck(owner: string): HookProvider {
     registerHooks(registry) {
       registry.addGuard(
         BeforeInvocationEvent,
-        ({ notes }) => {
-          if (notes.sessionOwner === owner) return;
+        ({ notes, context }) => {
+          // A sub-agent has no stored conversation, and its parent has passed this check.
+          if (context.ancestors || notes.sessionOwner === owner) return;
           throw new Error(
             "The agent's session-manager did not check who owns the conversation. Use SessionManager, or check and then set event.notes.sessionOwner.",
           );

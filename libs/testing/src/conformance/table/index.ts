@@ -5,8 +5,10 @@ import { answers } from './answers.js';
 import { approvals } from './approvals.js';
 import { builtIns } from './built-ins.js';
 import { failures } from './failures.js';
+import { followUps } from './follow-ups.js';
 import { guards } from './guards.js';
 import { history } from './history.js';
+import { hookConveniences } from './hook-conveniences.js';
 import { hostsAgree } from './hosts-agree.js';
 import { matching } from './matching.js';
 import { misuse } from './misuse.js';
@@ -18,6 +20,8 @@ import { pairing } from './pairing.js';
 import { shadows } from './shadows.js';
 import { state } from './state.js';
 import { streaming } from './streaming.js';
+import { subAgentPauses } from './sub-agent-pauses.js';
+import { subAgents } from './sub-agents.js';
 import { toolInputs } from './tool-inputs.js';
 import { toolWrites } from './tool-writes.js';
 import { values } from './values.js';
@@ -42,6 +46,10 @@ export const TABLE: Record<string, Behaviour[]> = {
   approvals,
   'callers, answers and expiry': answers,
   "tools' schemas": toolInputs,
+  'follow-up prompts': followUps,
+  'lists of events, durations and empty values': hookConveniences,
+  'sub-agents': subAgents,
+  "sub-agents' pauses": subAgentPauses,
   'built-in providers': builtIns,
   'cases that hosts must agree on': hostsAgree,
 };
