@@ -18,9 +18,14 @@ export interface StageOwner {
 export class Stage implements Sink {
   /** What the hook has made of all its pieces so far. */
   verdict: Verdict;
-  lastCall: HookCall | undefined;
 
   readonly #pieces: Pieces;
+  #lastCall: HookCall | undefined;
+  /** What it has let go, followed by its latest piece. */
+  #judged = '';
+  /** All the text that it has let go, as it left it. */
+  #passed = '';
+  readonly #written: Fields = {};
   #closed = false;
   #stopped = false;
   #judging: Promise<void> | undefined;
@@ -79,15 +84,28 @@ export class Stage implements Sink {
     return this.verdict;
   }
 
+  /** All its pieces as one call and one verdict. Text that a callback still holds is left out, as it may be unredacted. */
+  wholeReply(): { call: HookCall; verdict: Verdict } | undefined {
+    if (!this.#lastCall) return undefined;
+    const { final: _final, preceding: _preceding, hold: _hold, ...fields } = this.#lastCall.fields;
+    const { text, hold: _held, ...changes } = this.#written;
+    return {
+      call: { ...this.#lastCall, fields: { ...fields, text: this.#judged } },
+      verdict: { ...this.verdict, changes: text === undefined ? changes : { text: this.#passed, ...changes } },
+    };
+  }
+
   async #judge(piece: Piece): Promise<void> {
     const { hook, owner, next } = this;
     const call = owner.callFor(hook, piece);
-    this.lastCall = call;
+    this.#lastCall = call;
+    this.#judged = this.#passed + piece.text;
     this.#halt = new Halt();
     const { decision, changes = {}, failure } = await hop(hook, call, this.#halt);
     const { text = piece.text, hold = 0, cancel } = changes as { text?: string; hold?: number; cancel?: unknown };
     const earlier = this.verdict;
     this.verdict = { decision: together(earlier.decision, decision), changes, failure: failure ?? earlier.failure };
+    Object.assign(this.#written, changes);
     if (next) owner.share(call, changes);
 
     if (isSet(cancel) || (failure && hook.spec.onFailure === 'abort')) {
@@ -96,6 +114,7 @@ export class Stage implements Sink {
     }
     if (this.#stopped) return;
     const passed = this.#pieces.letGo(piece, text, hold);
+    this.#passed += passed;
     if (passed !== '') next?.write(passed);
     if (piece.final) next?.endBlock();
   }

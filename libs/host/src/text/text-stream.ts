@@ -103,7 +103,8 @@ export class TextStream implements StageOwner {
       const ended = this.chain
         .traceHop(stage.hook, () => stage.run())
         .then((verdict) => {
-          if (stage.lastCall) this.chain.tap(stage.hook, stage.lastCall, verdict);
+          const whole = stage.wholeReply();
+          if (whole) this.chain.tap(stage.hook, whole.call, whole.verdict);
           return verdict;
         });
       if (stage.hook.spec.shadow) this.#shadows.set(stage, ended);
