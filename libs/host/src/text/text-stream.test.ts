@@ -52,6 +52,15 @@ test('a sentence goes to the caller as soon as it has passed, and an abbreviatio
   expect(pieces.at(-1)).toEqual(['x', true, 'Ask Dr. No, "v1.2." Then go\n好。']);
 });
 
+test.each(['नमस्ते। ', 'كيف حالك؟ ', 'شکریہ۔ ', 'ሰላም። '])(
+  'a sentence in another script ends too: %s',
+  async (sentence) => {
+    const { feed, shown } = await streamTo([noting([])]);
+    await feed(...sentence, 'x');
+    expect(shown).toEqual([sentence]);
+  },
+);
+
 test('text that comes during a hop goes with the next one', async () => {
   const pieces = [];
   let answer;
