@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import type { CollectedSpan } from 'hookbus/internal/local/spans';
 import { paint, type Style, safeLine, table } from 'hookbus/internal/terminal';
-import { childrenOf, isInvocation, spansBelow } from './span-tree.js';
+import { isInvocation, spansBelow } from './span-tree.js';
 
 const MIN_BAR_WIDTH = 10;
 
@@ -9,8 +9,8 @@ const MIN_BAR_WIDTH = 10;
 interface Row {
   readonly step: string;
   readonly hook: string;
-  /** A span of the process in which the work ran, if that exported any. */
-  readonly process: CollectedSpan | undefined;
+  /** The process in which the work ran. Empty if it reached none. */
+  readonly pid: string;
   readonly timed: readonly CollectedSpan[];
   readonly effect: string;
   readonly style: Style;
@@ -32,7 +32,7 @@ export function drawWaterfall(unsorted: readonly CollectedSpan[], columns: numbe
       ...rows.map((row) => [
         row.step,
         safeLine(row.hook),
-        row.process ? String(row.process.resource['process.pid']) : '',
+        row.pid,
         row.timed
           .reduce((sum, span) => sum + span.endMs - span.startMs, 0)
           .toFixed(1)
@@ -63,17 +63,17 @@ function rowsOf(invocation: CollectedSpan, spans: readonly CollectedSpan[]): Row
     if (kind !== 'client' || !attributes['hookbus.hook'] || attributes['hookbus.kind'] === 'observer') continue;
     const step = parentSpanId === lastFiring ? '' : `  ${String(attributes['hookbus.event'])}`;
     const hook = attributes['hookbus.shadow'] ? `${span.name} (shadow)` : span.name;
-    rows.push({ step, hook, process: processOf(span, spans), timed: [span], ...effectOf(span) });
+    rows.push({ step, hook, pid: workerPidOf(span), timed: [span], ...effectOf(span) });
     lastFiring = parentSpanId;
   }
 
   const observed = all.filter(({ kind }) => kind === 'consumer');
-  for (const process of new Map(observed.map((span) => [span.name, span])).values()) {
-    const timed = observed.filter(({ name }) => name === process.name);
+  for (const latest of new Map(observed.map((span) => [span.name, span])).values()) {
+    const timed = observed.filter(({ name }) => name === latest.name);
     rows.push({
       step: '  (from its queue)',
-      hook: process.name,
-      process,
+      hook: latest.name,
+      pid: pidOf(latest),
       timed,
       effect: `saw ${timed.length} events`,
       style: 'dim',
@@ -82,18 +82,22 @@ function rowsOf(invocation: CollectedSpan, spans: readonly CollectedSpan[]): Row
   return rows;
 }
 
-/** A worker makes no span for the pieces of a stream, but it names its replica on those of its other hooks. */
-function processOf(hop: CollectedSpan, spans: readonly CollectedSpan[]): CollectedSpan | undefined {
-  const { 'hookbus.event': event, 'hookbus.replica': replica } = hop.attributes;
-  if (event !== 'ModelText') return childrenOf(hop, spans)[0] ?? hop;
-  return spans.find(({ kind, attributes }) => kind === 'server' && attributes['hookbus.replica'] === replica);
+function pidOf({ resource }: CollectedSpan): string {
+  return String(resource['process.pid']);
+}
+
+/** A worker makes no span for the pieces of a stream, so this reads the replica's name: HOST-PID-SUFFIX. */
+function workerPidOf({ attributes }: CollectedSpan): string {
+  return /-(\d+)-\w+$/.exec(String(attributes['hookbus.replica']))?.[1] ?? '';
 }
 
 function agentRow(span: CollectedSpan): Row {
   const { 'error.type': error, 'gen_ai.response.finish_reasons': reasons = [] } = span.attributes;
-  const effect = typeof error === 'string' ? `failed: ${error}` : (reasons as string[]).join(', ');
+  // A model that a hook has stopped in mid-reply has not failed.
+  const failure = error === 'AbortError' ? 'aborted' : `failed: ${String(error)}`;
+  const effect = error === undefined ? (reasons as string[]).join(', ') : failure;
   const step = `  ${safeLine(span.name).replace(/^(.{19}).{2,}$/u, '$1…')}`;
-  return { step, hook: '', process: span, timed: [span], effect, style: 'blue' };
+  return { step, hook: '', pid: pidOf(span), timed: [span], effect, style: 'blue' };
 }
 
 function effectOf({ attributes }: CollectedSpan): Pick<Row, 'effect' | 'style'> {

@@ -4,7 +4,7 @@ export function isInvocation({ attributes }: CollectedSpan): boolean {
   return attributes['gen_ai.operation.name'] === 'invoke_agent';
 }
 
-export function childrenOf({ spanId }: CollectedSpan, spans: readonly CollectedSpan[]): CollectedSpan[] {
+function childrenOf({ spanId }: CollectedSpan, spans: readonly CollectedSpan[]): CollectedSpan[] {
   return spans.filter(({ parentSpanId }) => parentSpanId === spanId);
 }
 
