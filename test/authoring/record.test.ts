@@ -1,10 +1,10 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { BeforeInvocationEvent, BeforeToolCallEvent } from 'hookbus';
 import { startNats } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { RecordingFile } from '../../libs/replay/src/recording/recording-file.js';
-import { project } from '../cli/support.js';
+import { expectShortFailure, project } from '../cli/support.js';
 import { analyst, newBus } from './support.js';
 
 let nats;
@@ -91,6 +91,12 @@ it('fails no agent when it is killed, and the next one takes over, stops at its 
   expect((await next.exited).code).toBe(0);
   expect(lines().map(({ fields }) => fields.toolUse.input.sql)).toEqual(['first', 'second', 'third']);
   expect(await leftOver()).toEqual([]);
+});
+
+it('says what to record for a stream hook, and makes no file', async () => {
+  const { run, file } = await setUp();
+  expectShortFailure(await run(['record', 'traffic.jsonl', '--event', 'ModelText']), 'Use --event AfterModelCall');
+  expect(existsSync(file)).toBe(false);
 });
 
 it.each([

@@ -11,6 +11,7 @@ import { checkToolPairs, type FieldsOf } from 'hookbus/internal/events';
 import { anyObject, type Fields, InvalidValue, validatedCopy } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { withDefaults } from './defaults.js';
+import { isOption } from './options.js';
 
 /** No event starts with these. If a test could set one, it could pass without a hook doing anything. */
 const HOOKS_ONLY = ['cancel', 'retry', 'endTurn', 'selectedTool', 'hold'] as const;
@@ -54,6 +55,9 @@ function checkFieldNames({ name, reads, writes }: EventType, given: Fields): voi
   const accepted = fields.filter((field) => !hooksOnly.includes(field));
   const stray = Object.keys(given).find((field) => !accepted.includes(field));
   if (stray === undefined) return;
+  if (isOption(stray) && !fields.includes(stray)) {
+    throw new InvalidValue(`"${stray}" is an option, not a field. Pass it in the next argument, after the input or {}`);
+  }
   const problem = fields.includes(stray) ? `only a hook sets ${stray}` : `it has no field "${stray}"`;
   throw new InvalidValue(`${problem}. Give any of ${accepted.join(', ')}`);
 }

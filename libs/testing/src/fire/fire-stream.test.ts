@@ -67,6 +67,7 @@ describe('fireStream', () => {
     ['no list of strings', () => fireStream(careful, 'text' as never)],
     ['no text', () => fireEverySplit(careful, '')],
     ['takes no "final"', () => fireStream(careful, ['a'], { final: false } as never)],
+    ['"attributes" is an option', () => fireStream(careful, ['a'], { attributes: {} } as never)],
     ['It takes agent', () => fireStream(careful, ['a'], {}, { answers: {} } as never)],
     ['ModelText has no hook here', () => fireStream(guard('other', BeforeToolCallEvent, fail), ['a'])],
     ['expected to fail', () => fireStream(careful, ['a'], {}, { expectFailure: true })],

@@ -34,6 +34,10 @@ const streamOptionsSchema = optionsSchema.omit({ answers: true, approver: true, 
 
 export type StreamOptions = z.infer<typeof streamOptionsSchema>;
 
+export function isOption(name: string): boolean {
+  return Object.hasOwn(optionsSchema.shape, name);
+}
+
 export function readOptions(options: unknown): FireOptions {
   return read('fire()', optionsSchema, options);
 }

@@ -37,14 +37,21 @@ export function recordCommand(): Command {
 }
 
 async function record(file: string, { event, duration, drainMs, ...flags }: RecordFlags): Promise<void> {
-  const [{ eventsNamed }, { Recorder, RecordingFile, serveRecorder }, { withOperator }] = await Promise.all([
-    import('hookbus/internal/events'),
-    import('hookbus/internal/recording'),
-    import('../with-operator.js'),
-  ]);
+  const [{ SetupError }, { eventsNamed }, { Recorder, RecordingFile, serveRecorder }, { withOperator }] =
+    await Promise.all([
+      import('hookbus'),
+      import('hookbus/internal/events'),
+      import('hookbus/internal/recording'),
+      import('../with-operator.js'),
+    ]);
   const say = (text: string) => console.error(safeLine(text));
   const { agent: agents, history, limit } = flags;
   const filter = { events: event && eventsNamed(event), agents, history, limit };
+  if (filter.events?.some(({ name }) => name === 'ModelText')) {
+    throw new SetupError(
+      'ModelText is not recorded. Use --event AfterModelCall: replay runs stream hooks on its reply.',
+    );
+  }
   const recorder = new Recorder(await RecordingFile.open(file), filter);
 
   // Heard from before it registers, so that no signal leaves it registered.

@@ -43,5 +43,5 @@ function standingBy({ name, candidate, unreadable, releases }: ListedService): s
 
 function describeTie({ event, priority, hooks }: Tie): string {
   const advice = 'If the order matters, give them different priorities.';
-  return `On ${event}, ${hooks.join(' and ')} tie at priority ${priority}, so their services' names decide. ${advice}`;
+  return `On ${event}, ${new Intl.ListFormat('en-GB').format(hooks)} tie at priority ${priority}, so their services' names decide. ${advice}`;
 }
