@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { BeforeToolCallEvent } from 'hookbus';
+import { tool } from 'hookbus/agent';
 import { ScriptedModel } from 'hookbus/models';
 import { startNats } from 'hookbus/testing';
 import { chromium } from 'playwright-core';
@@ -36,10 +38,11 @@ async function startSite() {
   const origin = `http://localhost:${(server.address() as any).port}`;
   return {
     origin,
-    async visit(agentUrl) {
+    async visit(agentUrl, onDialog?) {
       html = blocksIn('html')[0].replace(GUIDE_ADDRESS, agentUrl);
       const page = await browser.newPage();
       onTestFinished(() => page.close());
+      if (onDialog) page.on('dialog', onDialog);
       await page.goto(origin, { waitUntil: 'commit' });
       return { page, shown: () => page.textContent('#reply') };
     },
@@ -102,6 +105,27 @@ test('a page reads a reply piece by piece, redacted by a worker in another proce
   await expect.poll(shown).toMatch(/^Your order has shipped\. You can write to \[EMAIL\]/);
   goOn();
   await expect.poll(shown).toBe('Your order has shipped. You can write to [EMAIL] if it is late, and we will help.');
+});
+
+test('the page asks its reader for an approval, and resumes the run', async () => {
+  const nats = await startNats();
+  onTestFinished(() => nats.stop());
+  const steps = [];
+  const run = () => String(steps.push('refunded'));
+  const refund = tool({ name: 'refund', description: 'Refunds.', inputSchema: { type: 'object' }, run });
+  const ask = (event) => void (event.cancel = event.interrupt({ name: 'refund', reason: { order: 7 } }) !== true);
+  const hooks = [{ name: 'approve', registerHooks: (registry) => registry.addGuard(BeforeToolCallEvent, ask) }];
+  const model = new ScriptedModel([{ text: 'One moment.', toolUses: [{ name: 'refund', input: {} }] }, 'Refunded.']);
+  const site = await startSite();
+  const bus = await busOn(nats, { namespace: 'approval' });
+  const { url } = await serveWithHttp({ model, hooks, tools: [refund] }, { bus, allowOrigins: [site.origin] });
+  const { shown } = await site.visit(url, (dialog) => {
+    steps.push(dialog.message());
+    return dialog.accept();
+  });
+
+  await expect.poll(shown).toBe('Refunded.');
+  expect(steps).toEqual(['refund: {"order":7}', 'refunded']);
 });
 
 test('closing the page aborts the run', async () => {
