@@ -56,7 +56,7 @@ test.each(['नमस्ते। ', 'كيف حالك؟ ', 'شکریہ۔ ', 'ሰ
   'a sentence in another script ends too: %s',
   async (sentence) => {
     const { feed, shown } = await streamTo([noting([])]);
-    await feed(...sentence, 'x');
+    await feed(...sentence.split(''), 'x');
     expect(shown).toEqual([sentence]);
   },
 );
@@ -155,7 +155,7 @@ test('callbacks that are at work at the same time keep what each other wrote', a
     event.invocationState[key] = (event.invocationState[key] ?? 0) + event.text.length;
   };
   const { feed, settle, after } = await streamTo(['a', 'b'].map((key) => ['Callback', counting(key), ANY]));
-  await feed(...'abcdef');
+  await feed(...'abcdef'.split(''));
   await settle('abcdef');
   expect(after[0].invocationState).toEqual({ a: 6, b: 6 });
 });
