@@ -20,7 +20,7 @@ export { decide, decisionOf, isSet, standingVeto } from '../decide.js';
 export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';
 export { Halt, outOfTime } from '../halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap, Verdict } from '../hook.js';
-export { builtIn, type OwnInvocation } from '../registry/built-in.js';
+export { builtIn, isIdle, type OwnInvocation } from '../registry/built-in.js';
 export { agentNamesOf, matches } from '../registry/globs.js';
 export type { Registered } from '../registry/registry.js';
 export { DEFAULT_SETTINGS, type HookSpec, specSchema } from '../registry/spec.js';

@@ -1,4 +1,6 @@
+import type { Fields } from '../data/value.js';
 import type { InvocationContext } from '../events/views.js';
+import type { Hook } from '../hook.js';
 
 /** An invocation of our own loop, which lets nobody edit its values in place. */
 export interface OwnInvocation {
@@ -12,6 +14,8 @@ export interface OwnInvocation {
 export interface BuiltIn {
   /** Our own loop calls it before it opens the hooks, and calls what it returns once the invocation is over. */
   readonly prepare?: (invocation: OwnInvocation) => () => Promise<void>;
+  /** Whether a callback would do nothing with this event. It is then not called, and leaves no decision or span. */
+  readonly isIdle?: (fields: never) => boolean;
 }
 
 /** The fields that a built-in is handed as they are, and whose new values are taken as they are. */
@@ -26,6 +30,10 @@ const builtIns = new WeakMap<object, BuiltIn>();
 export function builtIn<Run extends (event: never) => unknown>(run: Run, traits: BuiltIn = {}): Run {
   builtIns.set(run, traits);
   return run;
+}
+
+export function isIdle(hook: Hook & { readonly builtIn?: BuiltIn | undefined }, fields: Readonly<Fields>): boolean {
+  return hook.builtIn?.isIdle?.(fields as never) ?? false;
 }
 
 export function traitsOf(run: object): BuiltIn | undefined {
