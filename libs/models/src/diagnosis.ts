@@ -27,6 +27,7 @@ export function overflowed(said: string): Diagnosis {
   };
 }
 
+/** The provider has read the request and won't take it. `HistoryRepair` knows such an error by these first words. */
 export function refused(said: string): Diagnosis {
   return {
     code: 'rejected',
@@ -36,9 +37,15 @@ export function refused(said: string): Diagnosis {
 
 /** Neither Bedrock nor most compatible servers have a code for this: each model family has its own words. */
 const OVERFLOW_PHRASES = [
-  /(input|prompt) is too (long|large)/i,
-  /maximum (context|model) length/i,
-  /exceeds? (the )?(model's |available )?context[ _](limit|length|size|window)/i,
+  /(input|prompt) (is )?too (long|large)/i,
+  /maximum (context|model|prompt) length/i,
+  /(exceed(s|ed)?|(greater|longer) than) (the )?([\w,'-]+ ){0,2}context[ _](limit|length|size|window)/i,
+  /context (length|window) (is only|of only|exceeds)/i,
+  /context (the )?overflows/i,
+  /input token count.{0,40} exceeds/i,
+  /exceeded model token limit/i,
+  /reduce the length of the messages/i,
+  /range of input length should be/i,
   /context[ _](length|size|window)[ _](has been )?exceeded/i,
   /too many (input tokens|total text bytes)/i,
   /input tokens exceeded/i,

@@ -21,3 +21,15 @@ test.each(['', 'bedrock', 'bedrock:', 'openai: ', 'qwen3:8b'])('refuses "%s"', (
   expect(() => modelFromSpec(spec)).toThrow(SetupError);
   expect(() => modelFromSpec(spec)).toThrow('Write bedrock:MODEL_ID or openai:NAME');
 });
+
+test.each([
+  ['openai:m?maxTokens=many', 'maxTokens'],
+  ['openai:m?seed', 'Write NAME=VALUE'],
+  ['openai:m?apiKey=dummy', 'in the environment'],
+  ['openai:m?messages=[]', 'comes from the agent'],
+  ['bedrock:m?guardrailConfg.trace=enabled', 'is unknown. Use one of'],
+])('refuses the parameter in "%s"', (spec, words) => {
+  vi.stubEnv('OPENAI_BASE_URL', 'http://127.0.0.1:1/v1');
+  expect(() => modelFromSpec(spec)).toThrow(SetupError);
+  expect(() => modelFromSpec(spec)).toThrow(words);
+});

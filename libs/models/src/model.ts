@@ -26,6 +26,8 @@ export interface GenerateOptions {
   readonly onText: (text: string) => void;
   /** Called when a block of text has ended. Only a model whose replies can have several needs to call it. */
   readonly onTextEnd?: (() => void) | undefined;
+  /** Called with each piece of reasoning or of a tool call's input, so that a reply that is cut short can be charged. */
+  readonly onOtherOutput?: ((piece: string) => void) | undefined;
 }
 
 export interface Model {
@@ -43,4 +45,6 @@ export type ModelErrorCode = 'throttled' | 'transient' | 'context_overflow' | 'c
 
 export class ModelError extends HookbusError<ModelErrorCode> {
   override readonly name = 'ModelError';
+  /** What the call cost, if the model did reply, but with nothing that can be used. */
+  usage?: Usage | undefined;
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ContentBlock, Usage } from 'hookbus';
+import { failed, overflowed, toModelError } from './diagnosis.js';
 import type { ModelResponse } from './model.js';
 import { CUT_OFF, readToolInput } from './tool-input.js';
 
@@ -8,6 +9,8 @@ export interface RawToolCall {
   id?: string;
   name: string;
   json: string;
+  /** What the server attached to the call, and wants back with it. */
+  extra?: unknown;
 }
 
 export type ReplyPart = ContentBlock | { call: RawToolCall };
@@ -18,6 +21,14 @@ const FINISHED = new Set(['end_turn', 'tool_use', 'stop_sequence']);
 /** Unique across processes, and short enough for OpenAI, which allows 40 characters. */
 export function newToolUseId(): string {
   return `tooluse_${randomUUID().replaceAll('-', '')}`;
+}
+
+/** Some failures arrive as a stop reason. They are thrown, so that hooks retry them and nobody takes them for a reply. */
+export function throwIfFailed(subject: string, stopReason: string, usage: Usage | undefined): void {
+  const isOverflow = stopReason === 'model_context_window_exceeded';
+  if (!isOverflow && !/malformed/i.test(stopReason)) return;
+  const said = `it stopped with ${stopReason}`;
+  throw Object.assign(toModelError(subject, isOverflow ? overflowed(said) : failed(said)), { usage });
 }
 
 /** Turns what a provider streamed into a reply that the conversation can hold. */

@@ -119,12 +119,18 @@ describe('replies', () => {
     });
   });
 
-  test.each(['guardrail_intervened', 'content_filtered', 'malformed_tool_use', 'model_context_window_exceeded'])(
-    'passes on %s',
-    async (stopReason) => {
-      expect(await ask((await setUp([{ stopReason }])).model)).toMatchObject({ stopReason, message: { content: [] } });
-    },
-  );
+  test.each(['guardrail_intervened', 'content_filtered'])('passes on %s', async (stopReason) => {
+    expect(await ask((await setUp([{ stopReason }])).model)).toMatchObject({ stopReason, message: { content: [] } });
+  });
+
+  test.each([
+    ['malformed_tool_use', 'transient'],
+    ['malformed_model_output', 'transient'],
+    ['model_context_window_exceeded', 'context_overflow'],
+  ])('a stop for %s is the error %s, with what it cost', async (stopReason, code) => {
+    const { model } = await setUp([{ text: 'Half', stopReason }]);
+    await expect(ask(model)).rejects.toMatchObject({ code, usage: { inputTokens: 10, outputTokens: 5 } });
+  });
 
   test('an image is refused, not dropped', async () => {
     const image = { contentBlockStart: { contentBlockIndex: 0, start: { image: { format: 'png' } } } };

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { GenerateOptions, Model, ModelRequest, ModelResponse } from '../model.js';
 import { judgedSchema, passedOnSchema, type RemoteModelOptions, remoteOptionsSchema } from '../options.js';
 import { watchStream } from '../watch-stream.js';
+import type { CacheOption } from './cache-points.js';
 import type { Converse } from './client.js';
 import { diagnoseBedrockError } from './errors.js';
 import { readConverseReply } from './reply.js';
@@ -12,6 +13,8 @@ import { toConverseInput } from './request.js';
 export interface BedrockModelOptions extends RemoteModelOptions {
   /** By default the AWS client's: `AWS_REGION`, or the profile's. */
   readonly region?: string;
+  /** Puts cache points after the tools, the system prompt and the last message. `'1h'` asks Bedrock to keep them longer. */
+  readonly cache?: CacheOption;
   /** For the AWS client: `credentials`, `profile`, `endpoint` and so on. */
   readonly clientConfig?: Omit<BedrockRuntimeClientConfig, 'maxAttempts' | 'retryStrategy'>;
   /** More fields of each request, such as `additionalModelRequestFields` or `guardrailConfig`. */
@@ -20,6 +23,7 @@ export interface BedrockModelOptions extends RemoteModelOptions {
 
 const optionsSchema = remoteOptionsSchema.extend({
   region: z.string().min(1).optional(),
+  cache: z.literal([true, false, '5m', '1h']).optional(),
   clientConfig: passedOnSchema,
   params: z.looseObject({ messages: judgedSchema, system: judgedSchema, toolConfig: judgedSchema }).optional(),
 });
@@ -40,10 +44,10 @@ export class BedrockModel implements Model {
   }
 
   async generate(request: ModelRequest, { signal, ...listeners }: GenerateOptions): Promise<ModelResponse> {
-    const { maxTokens, temperature, params, idleTimeoutMs } = this.#options;
+    const { maxTokens, temperature, params, idleTimeoutMs, cache } = this.#options;
     const subject = `Bedrock model ${this.modelId}`;
     const inferenceConfig = { maxTokens, temperature, ...params?.inferenceConfig };
-    const input = { ...params, ...toConverseInput(this.modelId, request), inferenceConfig };
+    const input = { ...params, ...toConverseInput(this.modelId, request, cache), inferenceConfig };
     const converse = await this.#connect();
     const watch = { subject, signal, idleTimeoutMs, diagnose: diagnoseBedrockError };
     return readConverseReply(

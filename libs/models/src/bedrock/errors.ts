@@ -16,7 +16,7 @@ export function diagnoseBedrockError(error: unknown): Diagnosis {
     return { code: 'credentials', detail: 'has no valid AWS region. Set AWS_REGION, or pass the region option.' };
   }
   if (NO_CREDENTIALS.test(name)) {
-    const next = 'Set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY';
+    const next = 'Set AWS_PROFILE, AWS_BEARER_TOKEN_BEDROCK, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY';
     return { code: 'credentials', detail: `found no AWS credentials (${said}). ${next}.` };
   }
   if (BAD_CREDENTIALS.test(name)) {
@@ -27,7 +27,7 @@ export function diagnoseBedrockError(error: unknown): Diagnosis {
     return { code: 'credentials', detail: `denied access (${said}). ${next}.` };
   }
   if (THROTTLED.test(name)) return throttled(said);
-  if (mentionsOverflow(message)) return overflowed(said);
+  if (status === 413 || mentionsOverflow(message)) return overflowed(said);
   if (TRANSIENT.test(name) || status === 408 || status >= 500) return failed(said);
   if (status === 429) return throttled(said);
   if (/^Validation/i.test(name) || status >= 400) return refused(said);

@@ -2,7 +2,7 @@ import type { ContentBlockDelta, ConverseStreamOutput, TokenUsage } from '@aws-s
 import type { Usage } from 'hookbus';
 import { CUT_STREAM, toModelError } from '../diagnosis.js';
 import type { GenerateOptions, ModelResponse } from '../model.js';
-import { type RawToolCall, type ReplyPart, toResponse } from '../response.js';
+import { type RawToolCall, type ReplyPart, throwIfFailed, toResponse } from '../response.js';
 
 /** What has arrived under one block index. */
 interface OpenBlock {
@@ -16,7 +16,7 @@ interface OpenBlock {
 export async function readConverseReply(
   events: AsyncIterable<ConverseStreamOutput>,
   subject: string,
-  { onText, onTextEnd }: Pick<GenerateOptions, 'onText' | 'onTextEnd'>,
+  { onText, onTextEnd, onOtherOutput }: Omit<GenerateOptions, 'signal'>,
 ): Promise<ModelResponse> {
   const blocks = new Map<number, OpenBlock>();
   let stopReason: string | undefined;
@@ -42,6 +42,8 @@ export async function readConverseReply(
     }
     if (delta) append(blockAt(contentBlockDelta?.contentBlockIndex), delta);
     if (delta?.text) onText(delta.text);
+    const other = delta?.toolUse?.input ?? delta?.reasoningContent?.text;
+    if (other) onOtherOutput?.(other);
     if (contentBlockStop) onTextEnd?.();
     if (messageStop) stopReason = messageStop.stopReason ?? 'end_turn';
     if (metadata?.usage) usage = toUsage(metadata.usage);
@@ -49,6 +51,7 @@ export async function readConverseReply(
   }
   // The client ends a cut stream as it ends a whole one.
   if (!stopReason) throw toModelError(subject, CUT_STREAM);
+  throwIfFailed(subject, stopReason, usage);
   return toResponse([...blocks.values()].flatMap(toParts), stopReason, usage);
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { BedrockRuntimeClient, ConverseStreamCommand } from '@aws-sdk/client-bedrock-runtime';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -14,6 +15,15 @@ const call = (toolUseId = 't1', name = 'add', input = {}) => ({ toolUse: { toolU
 const result = (toolUseId = 't1', fields = {}) => ({ toolResult: { toolUseId, content: [{ text: '3' }], ...fields } });
 const pair = (fields) => [user('Hi'), assistant(call()), user(result('t1', fields))];
 const pdf = (name) => ({ document: { name, format: 'pdf', source: { bytes: new Uint8Array([1]) } } });
+const image = (format, bytes = Buffer.from('\x89PNG', 'latin1')) => ({
+  image: { format, source: { bytes: new Uint8Array(bytes) } },
+});
+const file = (format, bytes) => ({
+  document: { name: 'a', format, source: { bytes: new Uint8Array(Buffer.from(bytes)) } },
+});
+const thought = (signature) => ({ reasoningContent: { reasoningText: { text: 'Hm', signature } } });
+const reasoned = (...content) => [user('Hi'), assistant(...content), user('Well?')];
+const point = { cachePoint: { type: 'default' } };
 const add = { name: 'add', description: 'Adds', inputSchema: { type: 'object' } };
 
 let fake;
@@ -25,9 +35,9 @@ beforeAll(async () => {
 afterAll(() => fake.stop());
 
 /** What reached the fake, which accepted it. */
-async function send({ modelId = CLAUDE, toolSpecs = [add], ...request }) {
+async function send({ modelId = CLAUDE, toolSpecs = [add], cache, ...request }) {
   const options = { signal: new AbortController().signal, onText() {} };
-  await new BedrockModel({ modelId, clientConfig }).generate({ toolSpecs, ...request }, options);
+  await new BedrockModel({ modelId, clientConfig, cache }).generate({ toolSpecs, ...request }, options);
   return fake.requests.at(-1);
 }
 
@@ -61,11 +71,32 @@ test.each([
   ['text block must be included', { messages: [user(pdf('report'))] }],
   ['illegal characters', { messages: [user('Read', pdf('report.pdf'))] }],
   ['duplicate document names', { messages: [user('Read', pdf('report'), pdf('report'))] }],
+  ['signature', { messages: reasoned(thought(), 'Hello') }],
+  ['cannot be `thinking`', { messages: reasoned(thought('signed')) }],
+  ['cannot contain reasoning', { messages: reasoned(thought(), 'Hello'), modelId: 'us.deepseek.r1-v1:0' }],
+  ['cannot contain reasoning', { messages: [user(thought('signed'), 'Hi')] }],
+  ['in the same turn', { messages: [...pair().slice(0, 2), user(result(), 'More')], modelId: LLAMA }],
+  ['in the same turn', { messages: [user('Hi'), assistant('Well', call()), user(result())], modelId: LLAMA }],
+  ['image content block', { messages: pair({ content: [image('png')] }), modelId: LLAMA }],
+  ['Only a user', { messages: reasoned(image('png')) }],
+  ['Too many images', { messages: [user(...Array(21).fill(image('png')))] }],
+  ['more than 5 documents', { messages: [user('Read', ...[...'abcdef'].map(pdf))] }],
+  ['image.format', { messages: [user(image('svg', Buffer.from('<svg/>')))] }],
+  ['media type', { messages: [user(image('jpeg'))] }],
+  ['Could not process', { messages: [user(image('png', []))] }],
+  ['5 MB maximum', { messages: [user(image('png', new Uint8Array(4_000_000)))] }],
+  ['document.format', { messages: [user('Read', file('json', '{}'))] }],
+  ['video or audio', { messages: [user({ video: image('mp4').image })] }],
+  ['maximum of 4', { messages: [user(...Array(5).fill(['Hi', point]).flat())] }],
+  ['maximum of 4', { messages: [user(...Array(5).fill(['Hi', point]).flat())], systemPrompt: 'Hi', cache: true }],
+  ['nothing available to cache', { messages: [user(point, 'Hi')] }],
+  ['prompt caching', { messages: [user('Hi', point)], modelId: LLAMA, cache: true }],
+  ['surrogate', { messages: [user('Hi \ud83d')], systemPrompt: '\udc00', modelId: 'anthropic.claude-opus-5-5' }],
 ])('the fake refuses request %# as it is (%s), and accepts it from BedrockModel', async (problem, request) => {
   const before = structuredClone(request);
   await expect(sendAsIs(request)).rejects.toThrow(problem);
   await send(request);
-  expect(request).toEqual(before);
+  expect(isDeepStrictEqual(request, before)).toBe(true);
 });
 
 test.each([
@@ -73,7 +104,6 @@ test.each([
   ['exactly one toolResult', [user('Hi'), assistant(call()), user(result(), result())]],
   ['exactly one toolResult', [user(result())]],
   ['input must be a JSON object', [user('Hi'), assistant(call('t1', 'add', 'text')), user(result())]],
-  ['signature', [user('Hi'), assistant({ reasoningContent: { reasoningText: { text: 'Hm' } } }), user('Well?')]],
 ])('the fake refuses broken history %# (%s)', async (problem, messages) => {
   await expect(sendAsIs({ messages })).rejects.toThrow(problem);
 });
@@ -81,6 +111,26 @@ test.each([
 test('merges neighbours in order, with tool results first', async () => {
   const sent = await send({ messages: [user('a'), assistant(''), user('b'), assistant(call()), user('c', result())] });
   expect(sent.messages).toEqual([user('a', 'b'), assistant(call()), user(result(), 'c')]);
+});
+
+test('converts what it can, and says what it has left out', async () => {
+  const { messages } = await send({ messages: [user(image('jpg'), file('json', '{}'), file('zip', 'PK'))] });
+  expect(messages[0].content).toEqual([
+    { image: { format: 'png', source: { bytes: 'iVBORw==' } } },
+    { document: { name: 'a', format: 'txt', source: { bytes: 'e30=' } } },
+    { text: '[The document was left out: this model cannot read it here.]' },
+  ]);
+});
+
+test.each([
+  [CLAUDE, true, [point], point],
+  [CLAUDE, '1h', [{ cachePoint: { type: 'default', ttl: '1h' } }], { cachePoint: { type: 'default', ttl: '1h' } }],
+  ['us.amazon.nova-pro-v1:0', true, [], point],
+])('%s with cache: %s gets its cache points', async (modelId, cache, afterTools, last) => {
+  const sent = await send({ modelId, cache, systemPrompt: 'Be brief', messages: reasoned('Hello') });
+  expect(sent.toolConfig.tools.slice(1)).toEqual(afterTools);
+  expect(sent.system).toEqual([{ text: 'Be brief' }, last]);
+  expect(sent.messages).toEqual([user('Hi'), assistant('Hello'), user('Well?', last)]);
 });
 
 test('offers none of the hidden tools', async () => {

@@ -1,17 +1,15 @@
 import type { ConverseStreamCommandInput } from '@aws-sdk/client-bedrock-runtime';
-import type { Message, ToolResult, ToolResultBlock, ToolSpec } from 'hookbus';
-import { isPlainObject } from 'hookbus/internal/values';
-import { alternate } from '../history/alternate.js';
-import { toJsonText } from '../history/json-text.js';
+import type { Message, ToolSpec } from 'hookbus';
+import { alternate, withoutLoneReasoning } from '../history/alternate.js';
 import { withLegalCalls } from '../history/legal-calls.js';
-import { resultContent } from '../history/result-content.js';
+import { wellFormed } from '../history/well-formed.js';
 import type { ModelRequest } from '../model.js';
+import { type CacheOption, cachePointFor, MAX_CACHE_POINTS, withCachePoints } from './cache-points.js';
+import { withLegalContent, withReadableReasoning, withToolsApart } from './content.js';
 import { withLegalDocuments } from './documents.js';
+import { type Family, familyOf } from './family.js';
 
 const MAX_ID_LENGTH = 64;
-
-/** A result's `status` is documented only for these. */
-const TAKES_STATUS = /anthropic\.claude|amazon\.nova/;
 
 /** History with tool blocks needs a tool on offer. Naming the ones in the history would offer what a hook hid. */
 const STAND_IN_TOOL: ToolSpec = {
@@ -21,32 +19,34 @@ const STAND_IN_TOOL: ToolSpec = {
 };
 
 /** The request in a form that Bedrock accepts. The conversation itself is left as it is. */
-export function toConverseInput(modelId: string, request: ModelRequest): ConverseStreamCommandInput {
-  const sendsStatus = TAKES_STATUS.test(modelId);
-  const history = withLegalDocuments(withLegalCalls(alternate(request.messages), MAX_ID_LENGTH));
-  const messages = history.map(({ role, content }) => ({
-    role,
-    content: content.map((block) =>
-      block.toolResult ? { toolResult: toResult(block.toolResult, sendsStatus) } : block,
-    ),
-  }));
-  const tools = toolsToOffer(request.toolSpecs, history);
+export function toConverseInput(
+  modelId: string,
+  request: ModelRequest,
+  cache?: CacheOption,
+): ConverseStreamCommandInput {
+  const family = familyOf(modelId);
+  const point = family.caches === 'nothing' ? undefined : cachePointFor(cache);
+  const cached = (list: readonly object[]) => (point ? [...list, point] : list);
+  // Our own points stand after the tools, the system prompt and the last message.
+  const pointsLeft = family.caches === 'nothing' ? 0 : MAX_CACHE_POINTS - (point ? 3 : 0);
+
+  const turns = withCachePoints(toTurns(request.messages, family, pointsLeft), pointsLeft);
+  const last = turns.at(-1) as Message;
+  if (point && !last.content.at(-1)?.cachePoint) last.content.push(point);
+  const tools = toolsToOffer(request.toolSpecs, turns).map(toTool);
   // Our blocks are Bedrock's, typed as objects with optional keys rather than as unions.
   return {
     modelId,
-    messages,
-    ...(request.systemPrompt?.trim() && { system: [{ text: request.systemPrompt }] }),
-    ...(tools.length > 0 && { toolConfig: { tools: tools.map(toTool) } }),
+    messages: turns,
+    ...(request.systemPrompt?.trim() && { system: cached([{ text: wellFormed(request.systemPrompt) }]) }),
+    ...(tools.length > 0 && { toolConfig: { tools: family.caches === 'prompt' ? tools : cached(tools) } }),
   } as ConverseStreamCommandInput;
 }
 
-function toResult(result: ToolResult, sendsStatus: boolean): ToolResult {
-  const content = resultContent({ ...result, content: result.content.map(objectOrText) }, { sendsStatus });
-  return { toolUseId: result.toolUseId, content, status: sendsStatus ? result.status : undefined };
-}
-
-function objectOrText(block: ToolResultBlock): ToolResultBlock {
-  return block.json === undefined || isPlainObject(block.json) ? block : { text: toJsonText(block.json) };
+function toTurns(messages: readonly Message[], family: Family, cachePoints: number): Message[] {
+  const readable = messages.map((message) => withoutLoneReasoning(withReadableReasoning(message, family)));
+  const turns = alternate(withCachePoints(readable, cachePoints)).map((turn) => withLegalContent(turn, family));
+  return withLegalDocuments(withLegalCalls(family.takesTextBesideTools ? turns : withToolsApart(turns), MAX_ID_LENGTH));
 }
 
 function toolsToOffer(toolSpecs: readonly ToolSpec[], history: readonly Message[]): readonly ToolSpec[] {

@@ -23,6 +23,13 @@ export function alternate(messages: readonly Message[]): Message[] {
   return turns.map(({ role, content }) => ({ role, content: resultsFirst(content) }));
 }
 
+/** Only the model can have reasoned, and providers refuse a reply that is nothing else, as one that was cut short is. */
+export function withoutLoneReasoning({ role, content }: Message): Message {
+  const rest = content.filter((block) => !block.reasoningContent);
+  const saysMore = rest.some((block) => !isBlank(block) && !block.cachePoint);
+  return { role, content: role === 'assistant' && saysMore ? content : rest };
+}
+
 function resultsFirst(content: ContentBlock[]): ContentBlock[] {
   return [...content.filter((block) => block.toolResult), ...content.filter((block) => !block.toolResult)];
 }

@@ -1,4 +1,4 @@
-import type { ContentBlock, Message } from 'hookbus';
+import type { ContentBlock, Message, ToolUse } from 'hookbus';
 
 const MAX_NAME_LENGTH = 64;
 
@@ -8,20 +8,38 @@ const MAX_NAME_LENGTH = 64;
  */
 export function withLegalCalls(messages: readonly Message[], maxIdLength: number): Message[] {
   const taken = new Set<string>();
-  const sentAs = new Map<string, string>();
   let replacements = 0;
-
-  function claim(id: string): string {
-    let legal = id;
+  return renameCalls(messages, ({ toolUseId }) => {
+    let legal = toolUseId;
     while (taken.has(legal) || legal.length > maxIdLength || !/^[\w-]+$/.test(legal)) legal = `call_${++replacements}`;
     taken.add(legal);
-    sentAs.set(id, legal);
     return legal;
-  }
+  });
+}
+
+/** Gives the calls Kimi's own ids, `functions.NAME:INDEX`. One that has such an id keeps it, unless it is a repeat. */
+export function withNumberedCalls(messages: readonly Message[]): Message[] {
+  const taken = new Set<string>();
+  return renameCalls(messages, ({ toolUseId, name }) => {
+    let id = toolUseId;
+    for (let index = taken.size; taken.has(id) || !/^(functions\.)?[\w-]+:\d+$/.test(id); index++) {
+      id = `functions.${legalName(name)}:${index}`;
+    }
+    taken.add(id);
+    return id;
+  });
+}
+
+function renameCalls(messages: readonly Message[], idFor: (call: ToolUse) => string): Message[] {
+  const sentAs = new Map<string, string>();
 
   function legalBlock(block: ContentBlock): ContentBlock {
     const { toolUse, toolResult } = block;
-    if (toolUse) return { toolUse: { ...toolUse, toolUseId: claim(toolUse.toolUseId), name: legalName(toolUse.name) } };
+    if (toolUse) {
+      const toolUseId = idFor(toolUse);
+      sentAs.set(toolUse.toolUseId, toolUseId);
+      return { toolUse: { ...toolUse, toolUseId, name: legalName(toolUse.name) } };
+    }
     if (!toolResult) return block;
     return { toolResult: { ...toolResult, toolUseId: sentAs.get(toolResult.toolUseId) ?? toolResult.toolUseId } };
   }

@@ -9,6 +9,10 @@ interface ServerError {
   readonly type?: unknown;
 }
 
+/** llama.cpp and Ollama answer these with a 500, but the same request would fail again. */
+const CANNOT_READ =
+  /input is not supported|required for image input|failed to (load|process|decode) image|jinja|unsupported content|unknown format|surrogate/i;
+
 export function diagnoseOpenAIError(error: unknown): Diagnosis {
   // The parser's own message quotes the reply.
   if (error instanceof SyntaxError) return failed('it sent a chunk that is not JSON');
@@ -31,7 +35,8 @@ export function diagnoseOpenAIError(error: unknown): Diagnosis {
     return { code: 'rejected', detail: `has no credit left (${said}). Check the account's billing.` };
   }
   if (status === 429 || labels.includes('rate_limit')) return throttled(said);
-  if (mentionsOverflow(`${labels} ${message}`)) return overflowed(said);
+  if (status === 413 || mentionsOverflow(`${labels} ${message}`)) return overflowed(said);
+  if (CANNOT_READ.test(message)) return refused(said);
   if (status === 404) {
     const next = "Check the model's name, and the base URL, which usually ends in /v1";
     return { code: 'rejected', detail: `was not found (${said}). ${next}.` };

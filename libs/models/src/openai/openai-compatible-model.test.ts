@@ -20,13 +20,16 @@ beforeEach(() => {
 afterEach(() => vi.unstubAllEnvs());
 
 /** A server for the replies that aimock is too well-behaved to give. */
-async function setUp({ chunks = [finish()], ending = 'end', status = 200, error }, options = {}) {
+async function setUp(
+  { chunks = [finish()], ending = 'end', status = 200, error, body = error && { error } },
+  options = {},
+) {
   const requests = [];
   const server = createServer(async (request, response) => {
     requests.push({ body: await json(request), headers: request.headers, response });
-    response.writeHead(status, { 'content-type': error ? 'application/json' : 'text/event-stream' });
+    response.writeHead(status, { 'content-type': body ? 'application/json' : 'text/event-stream' });
     const lines = chunks.map((chunk) => `data: ${typeof chunk === 'string' ? chunk : JSON.stringify(chunk)}\n\n`);
-    response.write(error ? JSON.stringify({ error }) : lines.join(''), () => ending === 'drop' && response.destroy());
+    response.write(body ? JSON.stringify(body) : lines.join(''), () => ending === 'drop' && response.destroy());
     if (ending === 'end') response.end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -122,21 +125,31 @@ describe('requests', () => {
     });
   });
 
+  const bytesOf = (text) => new Uint8Array(Buffer.from(text));
   const media = { format: 'png', source: { bytes: new Uint8Array(1) } };
+  const note = (kind) => `[The ${kind} was left out: this model cannot read it here.]`;
   test.each([
-    ['video block in a user message', 'user', { video: media }],
-    ['image block in a user message', 'user', { image: { format: 'png', source: { s3Location: {} } } }],
-    ['image block in a tool result', 'user', { toolResult: { toolUseId: 't1', content: [{ image: media }] } }],
-    [
-      'reasoningContent block in an assistant message',
-      'assistant',
-      { reasoningContent: { reasoningText: { text: 'Hm' } } },
-    ],
-  ])('the %s is refused before anything is sent', async (words, role, block) => {
+    [{ video: media }, note('video')],
+    [{ image: { format: 'png', source: { s3Location: {} } } }, note('image')],
+    [{ image: { ...media, format: 'tiff' } }, note('image')],
+    [{ document: { name: 'a', format: 'csv', source: { bytes: bytesOf('1,2') } } }, '[Document: a]\n1,2'],
+    // No guard has read this one as text.
+    [{ document: { name: 'a', format: 'docx', source: { bytes: bytesOf('secret') } } }, note('document')],
+    [{ guardContent: { text: { text: 'Checked' } } }, 'Checked'],
+    [{ citationsContent: { content: [{ text: 'Cited' }] } }, 'Cited'],
+    [{ text: 'Cut \ud83d' }, 'Cut \ufffd'],
+  ])('block %# is sent as text', async (block, content) => {
     const { model, requests } = await setUp({});
-    const reply = ask(model, { messages: [{ role, content: [block] }] });
-    await expect(reply).rejects.toMatchObject({ code: 'rejected', message: expect.stringContaining(words) });
+    await ask(model, { messages: [{ role: 'user', content: [block] }] });
+    expect(requests[0].body.messages[1]).toEqual({ role: 'user', content });
+  });
+
+  test('one that is past the stated contextWindow is not sent, as Ollama would cut it in silence', async () => {
+    const { model, requests } = await setUp({}, { contextWindow: 100 });
+    const messages = [{ role: 'user', content: [{ text: 'word '.repeat(100) }] }];
+    await expect(ask(model, { messages })).rejects.toMatchObject({ code: 'context_overflow' });
     expect(requests).toEqual([]);
+    expect(await ask(model)).toMatchObject({ stopReason: 'end_turn' });
   });
 });
 
@@ -198,6 +211,8 @@ describe('errors', () => {
     [401, { message: 'Bad key' }, 'credentials'],
     [404, { message: 'No such model' }, 'rejected'],
     [400, { message: 'Bad field' }, 'rejected'],
+    [500, { message: 'image input is not supported' }, 'rejected'],
+    [413, { message: 'Too much' }, 'context_overflow'],
     [400, { message: 'Too much', code: 'context_length_exceeded' }, 'context_overflow'],
     [400, { message: "This model's maximum context length is 4096 tokens" }, 'context_overflow'],
     [500, { message: 'the request exceeds the available context size' }, 'context_overflow'],
@@ -209,6 +224,31 @@ describe('errors', () => {
       message: expect.stringContaining(error.message),
     });
     expect(requests).toHaveLength(1);
+  });
+
+  const gemini = 'The input token count (1196265) exceeds the maximum number of tokens allowed (1048575)';
+  test.each([
+    ['LM Studio', { error: 'The number of tokens to keep from the initial prompt is greater than the context length' }],
+    ['LM Studio', { error: 'Trying to keep the first 9000 tokens when context the overflows' }],
+    ['LM Studio', { error: { message: 'The request exceeds the 64256-token context window' } }],
+    ['Ollama', { error: { message: 'prompt too long; exceeded max context length by 17 tokens' } }],
+    ['Ollama', { error: 'the input length exceeds the context length' }],
+    ['vLLM', { object: 'error', message: "This model's maximum context length is 4096 tokens", code: 400 }],
+    ['vLLM', { error: { message: "You passed 9000 input tokens. However, the model's context length is only 8192" } }],
+    ['Gemini', [{ error: { code: 400, message: gemini, status: 'INVALID_ARGUMENT' } }]],
+    ['Kimi', { error: { message: 'Your request exceeded model token limit: 262144' } }],
+    ['a proxy', 'Input is too long'],
+  ])("an overflow in %s's words is context_overflow (%#)", async (_, body) => {
+    await expect(ask((await setUp({ status: 400, body })).model)).rejects.toMatchObject({ code: 'context_overflow' });
+  });
+
+  test.each([
+    [[{ error: { message: 'Bad seed' } }]],
+    [{ message: 'Bad seed' }],
+    [{ detail: 'Bad seed' }],
+    ['Bad seed'],
+  ])('the body %j is quoted', async (body) => {
+    await expect(ask((await setUp({ status: 400, body })).model)).rejects.toThrow('Bad seed');
   });
 
   const begun = delta({ content: 'Hel' });

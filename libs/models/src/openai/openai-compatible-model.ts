@@ -1,10 +1,13 @@
 import { SetupError } from 'hookbus';
 import { checkSetup } from 'hookbus/internal/setup';
+import { estimateTokens } from 'hookbus/internal/values';
 import type { ClientOptions, OpenAI } from 'openai';
 import { z } from 'zod';
+import { overflowed, toModelError } from '../diagnosis.js';
 import type { GenerateOptions, Model, ModelRequest, ModelResponse } from '../model.js';
 import { judgedSchema, passedOnSchema, type RemoteModelOptions, remoteOptionsSchema } from '../options.js';
 import { watchStream } from '../watch-stream.js';
+import { dialectOf } from './dialect.js';
 import { diagnoseOpenAIError } from './errors.js';
 import { readChatReply } from './reply.js';
 import { toChatInput } from './request.js';
@@ -62,30 +65,37 @@ export class OpenAICompatibleModel implements Model {
     this.#options = options;
   }
 
-  async generate(request: ModelRequest, { signal, onText }: GenerateOptions): Promise<ModelResponse> {
-    const { maxTokens, temperature, params, idleTimeoutMs } = this.#options;
+  async generate(request: ModelRequest, { signal, ...listeners }: GenerateOptions): Promise<ModelResponse> {
+    const { modelId, contextWindow, maxTokens, temperature, params, idleTimeoutMs } = this.#options;
     const subject = `Model ${this.modelId} at ${this.#baseURL.origin}`;
+    // Ollama drops what doesn't fit without a word, and so the model would not get what the hooks have judged.
+    if (contextWindow !== undefined && estimateTokens(request) > contextWindow) {
+      const said = `about ${estimateTokens(request)} tokens, for a contextWindow of ${contextWindow}`;
+      throw toModelError(subject, overflowed(said));
+    }
+    const mustNotReason = request.toolSpecs.length > 0 && dialectOf(modelId).toolsExcludeReasoning;
     // OpenAI's newer models refuse the old name, and not every other server knows the new one.
     const limit = this.#baseURL.href.startsWith(OPENAI_URL) ? 'max_completion_tokens' : 'max_tokens';
     const body = {
       [limit]: maxTokens,
       temperature,
       stream_options: { include_usage: true },
+      ...(mustNotReason && { reasoning_effort: 'none' as const }),
       ...params,
-      ...toChatInput(request),
-      model: this.modelId,
+      ...toChatInput(modelId, request),
+      model: modelId,
       stream: true as const,
     };
     const client = await this.#connect();
     const watch = { subject, signal, idleTimeoutMs, diagnose: diagnoseOpenAIError };
     const chunks = watchStream((call) => client.chat.completions.create(body, { signal: call }), watch);
-    return readChatReply(chunks, subject, onText);
+    return readChatReply(chunks, { subject, modelId }, listeners);
   }
 
   #connect(): Promise<OpenAI> {
-    this.#client ??= import('openai').then(
-      ({ OpenAI }) =>
-        new OpenAI({
+    this.#client ??= import('./client.js').then(
+      ({ ChatClient }) =>
+        new ChatClient({
           // By default the client logs a chunk that it can't parse, conversation and all.
           logLevel: 'off',
           ...this.#options.clientConfig,

@@ -1,30 +1,36 @@
-import type { ContentBlock, Message, ToolResult, ToolSpec, ToolUse } from 'hookbus';
+import type { ContentBlock, Message, ToolResult, ToolSpec } from 'hookbus';
 import type {
   ChatCompletionContentPart,
   ChatCompletionFunctionTool,
-  ChatCompletionMessageFunctionToolCall,
   ChatCompletionMessageParam,
 } from 'openai/resources/chat/completions';
-import { alternate } from '../history/alternate.js';
-import { toBase64, toJsonText } from '../history/json-text.js';
-import { withLegalCalls } from '../history/legal-calls.js';
+import { alternate, withoutLoneReasoning } from '../history/alternate.js';
+import { asText, type Block, imageFormatOf } from '../history/attachments.js';
+import { toBase64 } from '../history/json-text.js';
+import { withLegalCalls, withNumberedCalls } from '../history/legal-calls.js';
 import { resultContent } from '../history/result-content.js';
-import { ModelError, type ModelRequest } from '../model.js';
+import { wellFormed } from '../history/well-formed.js';
+import type { ModelRequest } from '../model.js';
+import { PARAGRAPH_BREAK, toAssistantMessage } from './assistant-message.js';
+import { dialectOf } from './dialect.js';
 
 const MAX_ID_LENGTH = 40;
-const PARAGRAPH_BREAK = '\n\n';
 
 interface ChatInput {
   messages: ChatCompletionMessageParam[];
   tools?: ChatCompletionFunctionTool[];
 }
 
-/** The request as chat completions take it. Throws a `ModelError` for content that they have no place for. */
-export function toChatInput({ messages, toolSpecs, systemPrompt }: ModelRequest): ChatInput {
-  const history = withLegalCalls(alternate(messages.map(withoutCachePoints)), MAX_ID_LENGTH);
-  const chat = history.flatMap(({ role, content }) => (role === 'user' ? fromUser(content) : fromAssistant(content)));
+/** The request as chat completions take it. What they have no place for becomes text, or a note. */
+export function toChatInput(modelId: string, { messages, toolSpecs, systemPrompt }: ModelRequest): ChatInput {
+  const dialect = dialectOf(modelId);
+  const turns = alternate(messages.map(withoutCachePoints).map(withoutLoneReasoning));
+  const history = dialect.numbersCalls ? withNumberedCalls(turns) : withLegalCalls(turns, MAX_ID_LENGTH);
+  const chat = history.flatMap(({ role, content }) =>
+    role === 'user' ? fromUser(content) : toAssistantMessage(content, modelId, dialect),
+  );
   return {
-    messages: systemPrompt?.trim() ? [{ role: 'system', content: systemPrompt }, ...chat] : chat,
+    messages: systemPrompt?.trim() ? [{ role: 'system', content: wellFormed(systemPrompt) }, ...chat] : chat,
     ...(toolSpecs.length > 0 && { tools: toolSpecs.map(toTool) }),
   };
 }
@@ -36,48 +42,41 @@ function withoutCachePoints({ role, content }: Message): Message {
 
 function fromUser(content: readonly ContentBlock[]): ChatCompletionMessageParam[] {
   const results = content.flatMap(({ toolResult }) => (toolResult ? fromResult(toolResult) : []));
-  const rest = content.filter((block) => !block.toolResult);
-  if (rest.length === 0) return results;
+  const messages = results.map(({ message }) => message);
+  const parts = [
+    ...results.flatMap(({ files }) => files),
+    ...content.filter((block) => !block.toolResult).map((block) => toFilePart(block) ?? toTextPart(block)),
+  ];
+  if (parts.length === 0) return messages;
   // Not every server takes a list of parts, so plain text goes as a string.
-  const isText = rest.every((block) => block.text);
-  const said = isText ? rest.map((block) => block.text).join(PARAGRAPH_BREAK) : rest.map(toPart);
-  return [...results, { role: 'user', content: said }];
+  const isText = parts.every((part) => part.type === 'text');
+  return [...messages, { role: 'user', content: isText ? parts.map(({ text }) => text).join(PARAGRAPH_BREAK) : parts }];
 }
 
-function toPart(block: ContentBlock): ChatCompletionContentPart {
-  const { text, image, document } = block;
-  if (text) return { type: 'text', text };
-  if (image?.source.bytes) {
-    return { type: 'image_url', image_url: { url: dataUrl(`image/${image.format}`, image.source.bytes) } };
-  }
-  if (document?.format === 'pdf' && document.source.bytes) {
-    return {
-      type: 'file',
-      file: { filename: document.name, file_data: dataUrl('application/pdf', document.source.bytes) },
-    };
-  }
-  throw cannotSend(block, 'a user message', 'text, and images and PDFs as bytes');
-}
-
-function fromResult(result: ToolResult): ChatCompletionMessageParam {
+/** A tool's message holds only text, so its images and PDFs follow in the user's. */
+function fromResult(result: ToolResult): { message: ChatCompletionMessageParam; files: ChatCompletionContentPart[] } {
+  const files: ChatCompletionContentPart[] = [];
   const texts = resultContent(result, { sendsStatus: false }).map((block) => {
-    if (block.json !== undefined) return toJsonText(block.json);
-    if (block.text) return block.text;
-    throw cannotSend(block, 'a tool result', 'text and JSON');
+    const file = toFilePart(block);
+    if (!file) return toTextPart(block).text;
+    files.push({ type: 'text', text: `[From the result of tool call ${result.toolUseId}, not from the user:]` }, file);
+    return `[The ${Object.keys(block).join()} follows in the next message.]`;
   });
-  return { role: 'tool', tool_call_id: result.toolUseId, content: texts.join(PARAGRAPH_BREAK) };
+  return { message: { role: 'tool', tool_call_id: result.toolUseId, content: texts.join(PARAGRAPH_BREAK) }, files };
 }
 
-function fromAssistant(content: readonly ContentBlock[]): ChatCompletionMessageParam {
-  const other = content.find((block) => !block.text && !block.toolUse);
-  if (other) throw cannotSend(other, 'an assistant message', 'text and tool calls');
-  const calls = content.flatMap(({ toolUse }) => (toolUse ? toCall(toolUse) : []));
-  const text = content.flatMap((block) => block.text ?? []).join(PARAGRAPH_BREAK);
-  return { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls: calls }) };
+function toTextPart(block: Block) {
+  return { type: 'text' as const, text: wellFormed(asText(block).text) };
 }
 
-function toCall({ toolUseId, name, input }: ToolUse): ChatCompletionMessageFunctionToolCall {
-  return { id: toolUseId, type: 'function', function: { name, arguments: toJsonText(input) } };
+function toFilePart({ image, document }: Block): ChatCompletionContentPart | undefined {
+  const format = image && imageFormatOf(image);
+  if (format && image.source.bytes) {
+    return { type: 'image_url', image_url: { url: dataUrl(`image/${format}`, image.source.bytes) } };
+  }
+  if (document?.format !== 'pdf' || !document.source.bytes?.length) return undefined;
+  const file = { filename: wellFormed(document.name), file_data: dataUrl('application/pdf', document.source.bytes) };
+  return { type: 'file', file };
 }
 
 function toTool({ name, description, inputSchema }: ToolSpec): ChatCompletionFunctionTool {
@@ -86,12 +85,4 @@ function toTool({ name, description, inputSchema }: ToolSpec): ChatCompletionFun
 
 function dataUrl(mediaType: string, bytes: Uint8Array): string {
   return `data:${mediaType};base64,${toBase64(bytes)}`;
-}
-
-function cannotSend(block: object, place: string, allowed: string): ModelError {
-  return new ModelError(
-    'rejected',
-    `OpenAICompatibleModel cannot send the ${Object.keys(block).join()} block in ${place}, which takes only ${allowed}. ` +
-      'Convert or remove it in a BeforeModelCall hook.',
-  );
 }

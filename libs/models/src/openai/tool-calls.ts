@@ -2,7 +2,7 @@ import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { RawToolCall } from '../response.js';
 import { CUT_OFF, readToolInput } from '../tool-input.js';
 
-type CallDelta = ChatCompletionChunk.Choice.Delta.ToolCall;
+type CallDelta = ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
 
 /** Joins the streamed pieces of tool calls. */
 export class ToolCalls {
@@ -18,6 +18,7 @@ export class ToolCalls {
     }
     call.id ||= delta.id;
     call.name ||= delta.function?.name ?? '';
+    call.extra = delta.extra_content ?? call.extra;
     call.json += delta.function?.arguments ?? '';
   }
 }
