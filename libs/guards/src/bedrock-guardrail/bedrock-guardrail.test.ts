@@ -34,6 +34,10 @@ async function guardrailOnFake(options = {}, respond = assess, status = 200) {
     const { source, content } = await json(request);
     const texts = content.map(({ text }) => text.text);
     requests.push({ path: request.url, source, texts });
+    if (texts.join('').length > 25_000) {
+      response.writeHead(400, { 'x-amzn-errortype': 'ValidationException' }).end('{"message":"Input is too long"}');
+      return;
+    }
     const body = respond(texts);
     if (body) response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
   }).listen(0, '127.0.0.1');
@@ -67,6 +71,31 @@ describe.each(PLACES)('%s', (where) => {
     expect(model.requests).toEqual([]);
     expect(await agent.invoke('Ideas?')).toMatchObject({ stopReason: 'cancelled', text: 'Sorry, no.' });
     expect(JSON.stringify(agent.messages)).not.toContain('arson');
+  });
+});
+
+describe('text past the quota of one request', () => {
+  test.each([
+    ['words', 'Hello Ann, how are you? '.repeat(4000)],
+    ['one word, with a name across the cut', `${'x'.repeat(24_999)}Ann${'😀'.repeat(30_000)}Ann`],
+    ['mostly space', `Ann${' '.repeat(60_000)}Ann\n`],
+  ])('is masked whole, and nothing else changes: %s', async (_, text) => {
+    const trimming = (texts) => assess(texts.map((each) => each.trim()));
+    const { guardrail, requests } = await guardrailOnFake({ on: ['input'] }, trimming);
+    const { agent } = agentWith({ hooks: [guardrail] }, ['ok']);
+    await agent.invoke([{ text: 'Ann' }, { text }, { text: 'Bye Ann' }]);
+    const expected = ['{NAME}', text.replaceAll('Ann', '{NAME}'), 'Bye {NAME}'];
+    expect(agent.messages[0].content.map((block) => block.text)).toEqual(expected);
+    expect(requests.flatMap(({ texts }) => texts).filter((each) => /\p{Surrogate}/u.test(each))).toEqual([]);
+  });
+
+  test.each([
+    ['across a cut', [`${'x'.repeat(24_998)}arson${'x'.repeat(9000)}`]],
+    ['at the end', [`${'word '.repeat(20_000)}arson`]],
+    ['in the last of many texts', [...Array(40).fill('x'.repeat(900)), 'arson']],
+  ])('is blocked for a word %s', async (_, texts) => {
+    const { agent } = agentWith({ hooks: [(await guardrailOnFake()).guardrail] }, ['ok']);
+    expect(await agent.invoke(texts.map((text) => ({ text })))).toMatchObject({ text: 'Sorry, no.' });
   });
 });
 

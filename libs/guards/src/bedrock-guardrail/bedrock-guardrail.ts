@@ -13,6 +13,7 @@ import { z } from 'zod';
 import { type JsonPassage, passagesOf, removeUnreadable, type TextPassage } from '../passages.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
 import type { ApplyGuardrail } from './client.js';
+import { askKeepingEdges, askWithinQuota } from './long-texts.js';
 import { readVerdict, type Verdict } from './verdict.js';
 
 /** Late in both directions, so that it sees other hooks' edits, but ahead of the built-ins on After events. */
@@ -102,12 +103,9 @@ export class BedrockGuardrail extends Provider {
   }
 
   async #screenPiece(event: ModelTextEvent): Promise<void> {
-    // Bedrock may trim what it masks, and the space between two sentences must not be lost.
-    const piece = { text: event.text.trim() };
-    const [before, after] = [event.text.length - event.text.trimStart().length, event.text.trimEnd().length];
-    const blocked = await this.#screen([piece], 'OUTPUT', event.signal);
-    if (blocked !== undefined) event.cancel = blocked;
-    else if (before < after) event.text = event.text.slice(0, before) + piece.text + event.text.slice(after);
+    const verdict = await askKeepingEdges(event.text, (texts) => this.#judge(texts, 'OUTPUT', event.signal));
+    if ('blocked' in verdict) event.cancel = verdict.blocked;
+    else event.text = verdict.texts.join('');
   }
 
   /** Masks the passages in place, or returns the reason to block them. */
@@ -116,7 +114,7 @@ export class BedrockGuardrail extends Provider {
       .map((passage) => ({ passage, text: passage.text ?? JSON.stringify(passage.json) }))
       .filter(({ text }) => text.trim() !== '');
     if (passages.length === 0) return undefined;
-    const verdict = await this.#ask(
+    const verdict = await this.#judge(
       passages.map(({ text }) => text),
       source,
       signal,
@@ -129,6 +127,10 @@ export class BedrockGuardrail extends Provider {
       passage.text = verdict.texts[index];
     }
     return undefined;
+  }
+
+  #judge(texts: readonly string[], source: Source, signal: AbortSignal): Promise<Verdict> {
+    return askWithinQuota(texts, (batch) => this.#ask(batch, source, signal));
   }
 
   async #ask(texts: readonly string[], source: Source, signal: AbortSignal): Promise<Verdict> {
