@@ -1,8 +1,8 @@
-import { type Attributes, SpanKind } from '@opentelemetry/api';
+import { type Attributes, SpanKind, trace } from '@opentelemetry/api';
 import type { InvocationContext, InvocationResult, ToolUse, Usage } from 'hookbus';
 import type { Instruments } from 'hookbus/internal/chain';
 import { chainSpans } from './hook-spans.js';
-import { countTokens, metered } from './metrics.js';
+import { allInputTokens, metered, meterModelCall } from './metrics.js';
 import { exportable, inSpan } from './span.js';
 
 /** The loop's spans, named as in OpenTelemetry's GenAI conventions. */
@@ -37,18 +37,21 @@ export function traceModelCall<T extends { stopReason: string; usage?: Usage }>(
   model: ModelIdentity,
   work: () => Promise<T>,
 ): Promise<T> {
+  const attributes = modelAttributes('chat', model);
   return inSpan(
     {
       name: `chat ${model.modelId}`,
       kind: SpanKind.CLIENT,
-      attributes: modelAttributes('chat', model),
-      describe(span, reply) {
-        span.setAttributes(replyAttributes(reply));
-        if (reply.usage) countTokens(modelAttributes('chat', model), reply.usage);
-      },
+      attributes,
+      describe: (span, reply) => span.setAttributes(replyAttributes(reply)),
     },
-    work,
+    () => meterModelCall(attributes, work),
   );
+}
+
+/** Says on the running hook's span how it has repaired a model's request. */
+export function traceRepair(repair: string): void {
+  trace.getActiveSpan()?.setAttribute('hookbus.repair', repair);
 }
 
 export function traceToolRun<T>({ name, toolUseId }: ToolUse, work: () => Promise<T>): Promise<T> {
@@ -67,7 +70,9 @@ function modelAttributes(operation: string, { modelId, provider }: ModelIdentity
 function replyAttributes({ stopReason, usage }: { stopReason: string; usage?: Usage }): Attributes {
   return {
     'gen_ai.response.finish_reasons': [stopReason],
-    'gen_ai.usage.input_tokens': exportable(usage?.inputTokens),
+    'gen_ai.usage.input_tokens': exportable(usage && allInputTokens(usage)),
+    'gen_ai.usage.cache_read.input_tokens': exportable(usage?.cacheReadInputTokens),
+    'gen_ai.usage.cache_creation.input_tokens': exportable(usage?.cacheWriteInputTokens),
     'gen_ai.usage.output_tokens': exportable(usage?.outputTokens),
   };
 }
