@@ -82,13 +82,15 @@ process.env.AWS_EC2_METADATA_DISABLED = 'true';
 for (const name of Object.keys(process.env)) if (name.startsWith('OTEL_')) delete process.env[name];
 
 const rig = await Rig.start(settings);
-const sections: (Section & { name: string })[] = [];
+const sections: (Section & { name: string; seconds: number })[] = [];
 if (!json) console.log(`${hardware()}\n`);
 for (const [name, scenario] of Object.entries(SCENARIOS)) {
   if (!only.includes(name)) continue;
+  const started = performance.now();
   const section = await rig.run(name, scenario);
-  sections.push({ name, ...section });
-  if (!json) console.log(`[${name}] ${render(section)}`);
+  const seconds = Math.round((performance.now() - started) / 1000);
+  sections.push({ name, seconds, ...section });
+  if (!json) console.log(`[${name}, ${seconds} s] ${render(section)}`);
 }
 await rig.stop();
 

@@ -20,7 +20,9 @@ export function atLeast(limit: number, what: string, value: number, unit = '×')
 }
 
 export function atMost(limit: number, what: string, value: number, unit = '×'): Target {
-  return { what, value, unit, wanted: `at most ${limit}${unit}`, met: value <= limit };
+  // A ratio of two differences turns negative when noise drowns one of them, and then shows nothing.
+  const met = value <= limit && (unit !== '×' || value > 0);
+  return { what, value, unit, wanted: `at most ${limit}${unit}`, met };
 }
 
 export function hardware(): string {

@@ -40,5 +40,3 @@ export const instruments = {
     await writeFile(`${path}.${kind}profile`, JSON.stringify(profile));
   },
 };
-
-export type Instruments = typeof instruments;

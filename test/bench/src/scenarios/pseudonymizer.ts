@@ -7,6 +7,7 @@ import type { Rig } from '../rig/rig.js';
 
 /** Each figure is the median of the ten turns around its own. */
 const SPAN = 10;
+const CONVERSATIONS = 2;
 const WINDOWS = { 'the default window': 40, 'all messages': 1000 };
 
 async function takeTurn({ name, providers, agents }: Contender, sessionId: string, window: number, turn: number) {
@@ -19,6 +20,27 @@ async function takeTurn({ name, providers, agents }: Contender, sessionId: strin
   return ms;
 }
 
+/** Takes each contender's conversations up to turns 10 and 100, and times the turns around those. */
+async function addedMs(rig: Rig, contenders: readonly Contender[], window: number) {
+  const count = rig.scaled(CONVERSATIONS);
+  const chats = contenders.flatMap((contender) => [10, 100].map((around) => ({ contender, around })));
+  const take = ({ contender, around }: (typeof chats)[0], step: number) =>
+    takeTurn(contender, `${window}-${around}-${step % count}`, window, Math.floor(step / count) + 1);
+  const firstStep = (around: number) => count * (around - SPAN / 2);
+  for (const chat of chats) {
+    for (let step = 0; step < firstStep(chat.around); step++) await take(chat, step);
+  }
+  const times = await rig.measuring(() =>
+    interleave(chats, { rounds: SPAN * count, warmUp: 0 }, (chat, round) => take(chat, firstStep(chat.around) + round)),
+  );
+  const [plain10 = 0, plain100 = 0, ...medians] = times.map(median);
+  return contenders.slice(1).map(({ name }, index) => ({
+    way: name,
+    turn10Ms: (medians[2 * index] ?? 0) - plain10,
+    turn100Ms: (medians[2 * index + 1] ?? 0) - plain100,
+  }));
+}
+
 export async function pseudonymizer(rig: Rig): Promise<Section> {
   const contenders = await Promise.all([
     startWithProviders(rig, 'no guard', []),
@@ -27,23 +49,7 @@ export async function pseudonymizer(rig: Rig): Promise<Section> {
   ]);
   const rows = [];
   for (const [history, window] of Object.entries(WINDOWS)) {
-    const chats = [10, 100].flatMap((turn) =>
-      contenders.map((contender) => ({ contender, sessionId: `${window}-${turn}`, first: turn - SPAN / 2 })),
-    );
-    for (const { contender, sessionId, first } of chats) {
-      for (let turn = 1; turn < first; turn++) await takeTurn(contender, sessionId, window, turn);
-    }
-    const times = await rig.measuring(() =>
-      interleave(chats, { rounds: SPAN, warmUp: 0 }, ({ contender, sessionId, first }, round) =>
-        takeTurn(contender, sessionId, window, first + round),
-      ),
-    );
-    const [early, late] = [0, contenders.length].map(
-      (plain) => (index: number) => median(times[plain + index] ?? []) - median(times[plain] ?? []),
-    ) as [(index: number) => number, (index: number) => number];
-    for (const index of [1, 2]) {
-      rows.push({ way: `${contenders[index]?.name}, ${history}`, turn10Ms: early(index), turn100Ms: late(index) });
-    }
+    for (const row of await addedMs(rig, contenders, window)) rows.push({ ...row, way: `${row.way}, ${history}` });
   }
   return {
     title: 'The time that the Pseudonymizer adds to a stored turn, with messages of 1 KB',

@@ -90,7 +90,7 @@ export async function coldReplica(rig: Rig): Promise<Section> {
   const rows = await race(rig, await startThree(rig), { work, prepare: store, rounds: 12, warmUp: 2, block: 1 });
   const section = against('The first turn on replicas that have seen none of the 800 messages', 0.8, rows);
   // The agent's CPU time would include storing each conversation.
-  return { ...section, rows: rows.map(({ agentCpuMs: _, ...row }) => row) };
+  return { ...section, rows: rows.map((row) => ({ ...row, agentCpuMs: undefined })) };
 }
 
 export async function storedTurn(rig: Rig): Promise<Section> {

@@ -4,7 +4,7 @@ import type { HookKind, ModelCall, ToolCall } from '../work/hook-bodies.js';
 import { makeProvider, type ProviderName } from '../work/providers.js';
 import { CLIENTS, type Client, connectEchoes } from './webhook-clients.js';
 
-export type Webhooks = keyof typeof CLIENTS;
+type Webhooks = keyof typeof CLIENTS;
 export type Transport = 'no hooks' | 'hookbus' | 'bridge' | 'bare NATS' | Webhooks;
 
 export interface BusAddress {
@@ -33,7 +33,7 @@ export interface Way {
   readonly bus?: Bus;
   readonly beforeModel?: (call: ModelCall) => Promise<ModelCall>;
   readonly beforeTool?: (call: ToolCall) => Promise<ToolCall>;
-  close(): Promise<unknown>;
+  readonly close: () => Promise<unknown>;
 }
 
 export async function openWay({ transport, hooks, bus: address, addresses, local = [] }: WayOptions): Promise<Way> {

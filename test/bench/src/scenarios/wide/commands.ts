@@ -48,6 +48,7 @@ export async function commands(rig: Rig): Promise<Section> {
     ['ls', /idle/],
     ['tail', /Listening/],
     ['observers', /observer/i],
+    // It has read the catalog by then, which is all but its last request.
     ['promote idle', /No release of "idle" stands by/],
     ['shadow idle', /idle/],
     ['enable idle', /idle/],

@@ -57,7 +57,10 @@ export async function guards(rig: Rig): Promise<Section> {
     const work = (seed: number) => ({ seed, messageBytes, steps: 1, personal: true });
     const [, floor, ...results] = await race(rig, [...floors, ...ready], { ...plan, work });
     const figures = [floor, ...results].map(({ way, hookMs, agentCpuMs, hooksCpuMs }) => ({
-      ...{ way, hookMs, agentCpuMs, hooksCpuMs },
+      way,
+      hookMs,
+      agentCpuMs,
+      hooksCpuMs,
       timesFloor: hookMs / floor.hookMs,
     }));
     rows.push(...on(input, figures));

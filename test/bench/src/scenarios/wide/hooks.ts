@@ -15,7 +15,11 @@ import { toolCalls } from '../small-events.js';
 
 function timesFloor(results: readonly Result[], floor: Result) {
   return results.map(({ way, wholeMs, hookMs, agentCpuMs, hooksCpuMs }) => ({
-    ...{ way, wholeMs, hookMs, agentCpuMs, hooksCpuMs },
+    way,
+    wholeMs,
+    hookMs,
+    agentCpuMs,
+    hooksCpuMs,
     timesFloor: hookMs / floor.hookMs,
   }));
 }
@@ -84,7 +88,7 @@ export async function tracing(rig: Rig): Promise<Section> {
   if (exports === 0) throw new Error('No spans were exported.');
   return {
     title: 'An invocation of 50 tool calls, with every span sent over OTLP',
-    rows: [off, traced].map(({ hookMs: _, ...row }) => row),
+    rows: [off, traced],
     targets: [atMost(1.6, 'time over that with tracing off', traced.wholeMs / off.wholeMs)],
   };
 }

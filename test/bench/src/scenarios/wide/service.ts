@@ -18,7 +18,7 @@ export async function service(rig: Rig): Promise<Section> {
   const { address, httpUrl } = await host.call('open', rig.newBus());
   const grpc = new AgentServiceClient(address, credentials.createInsecure(), { 'grpc.max_receive_message_length': -1 });
   const http = new Client(httpUrl);
-  rig.afterwards(() => Promise.all([grpc.close(), http.close()]));
+  for (const client of [grpc, http]) rig.afterwards(() => client.close());
 
   async function overGrpc(prompt: string): Promise<string> {
     let text = '';
