@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { interleave, median, sum } from '../measure.js';
 import { atLeast, atMost, type Section } from '../report.js';
-import { type Contender, startContender, startWithProviders } from '../rig/contender.js';
+import { type Contender, startContender, startWithProviders, usageOf } from '../rig/contender.js';
 import type { Rig } from '../rig/rig.js';
 
 /** More replicas, and more conversations. */
@@ -46,15 +46,20 @@ export async function replicas(rig: Rig): Promise<Section> {
 }
 
 export async function conversations(rig: Rig): Promise<Section> {
-  const { agents, hosts } = await startContender(rig, 'hookbus', ['modelCallback']);
+  const contender = await startContender(rig, 'hookbus', ['modelCallback']);
+  const { agents, hosts } = contender;
   const work = { seed: 1, messageBytes: 3000, steps: 0, stored: { sessionId: 'visitor', window: 40 } };
   const total = rig.scaled(25_000);
   const rows = [];
   for (let first = 0; first < 4 * total; first += total) {
-    const ms = await agents[0].call('invokeMany', work, { first, total, width: 128 });
+    const before = await usageOf(contender);
+    const ms = await rig.measuring(() => agents[0].call('invokeMany', work, { first, total, width: 128 }));
+    const after = await usageOf(contender);
     rows.push({
       conversations: first + total,
       perSecond: (total * 1000) / ms,
+      agentCpuMs: (after.agentCpuMs - before.agentCpuMs) / total,
+      hooksCpuMs: (after.hooksCpuMs - before.hooksCpuMs) / total,
       agentMB: await agents[0].call('heapMB'),
       workerMB: Math.max(...(await Promise.all(hosts.map((host) => host.call('heapMB'))))),
     });
