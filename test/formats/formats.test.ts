@@ -3,8 +3,12 @@
 import { readFile } from 'node:fs/promises';
 import { headers } from '@nats-io/transport-node';
 import { BeforeToolCallEvent, MessageAddedEvent } from 'hookbus';
-import { SessionManager } from 'hookbus/agent';
+import { Agent, SessionManager, tool } from 'hookbus/agent';
+import { ScriptedModel } from 'hookbus/models';
+import { SessionRecord } from 'hookbus/proto/bus';
 import { describe } from 'vitest';
+import { calls, results } from '../../libs/testing/src/conformance/conversation.js';
+import { approval } from '../../libs/testing/src/conformance/table/approvals.js';
 import { chatAgent, guard, patterned, pdf, provider, texts, toolAgent } from '../bus/support/agents.js';
 import { test } from '../bus/support/rig.js';
 
@@ -46,6 +50,44 @@ test.concurrent('format 4: a conversation keeps a state from before its window',
   const { transcript, history } = await (await rig.bus()).sessions.get({ agent: 'agent', sessionId: 'stateful' });
   expect(texts(transcript)).toEqual(['one', 'ok', 'two', 'ok', 'three', 'ok', 'four', 'ok']);
   expect(history).toEqual(transcript.slice(2));
+});
+
+test.concurrent('format 5: a conversation goes on inside its sub-agent, and only such a pause has it', async ({
+  rig,
+  expect,
+}) => {
+  await load(rig, 'paused-in-sub-agent', 5);
+  const ran = [];
+  const tools = ['echo', 'other'].map((name) =>
+    tool({
+      name,
+      description: name,
+      inputSchema: { type: 'object' },
+      run: (input, { context }) => void ran.push([name, input, context.attributes]),
+    }),
+  );
+  const clerk = new Agent({ name: 'clerk', tools, model: new ScriptedModel([calls('echo', { n: 2 }), 'echoed']) });
+  const hooks = [approval(), new SessionManager({ store: (await rig.bus()).sessions })];
+  const agent = new Agent({
+    sessionId: 'delegated',
+    tools: [clerk.asTool(), ...tools],
+    hooks,
+    model: new ScriptedModel(['done']),
+  });
+  const { streams } = await rig.client();
+  const lastFormat = async () => {
+    const last = await streams.getMessage('hookbus+default+sessions', {
+      last_by_subj: 'hookbus.default.sessions.*.*.log',
+    });
+    return SessionRecord.decode(last.data).format;
+  };
+
+  const { interrupts } = await agent.resume({ '4a25b335-4ccb-404c-9ead-58ad7fdc9e50': 'yes' });
+  // Earlier releases refuse this format. They would run the batch's finished calls again.
+  expect(await lastFormat()).toBe(5);
+  await agent.resume({ [interrupts[0].id]: 'no' });
+  expect(ran).toEqual([['echo', { n: 1 }, { tenant: 'a' }]]);
+  expect([results(agent.messages), await lastFormat()]).toEqual([['success: other ran', 'success: echoed'], 1]);
 });
 
 describe.concurrent('format 1', () => {

@@ -1,5 +1,6 @@
 // What only a host of someone else's can get wrong. The table in hookbus/conformance covers the rest.
 import {
+  AfterInvocationEvent,
   AfterModelCallEvent,
   AfterToolCallEvent,
   AfterToolsEvent,
@@ -92,6 +93,18 @@ describe('a host that swallows every error', () => {
     await expect(ended.model(MODEL)).rejects.toThrow('the invocation is over');
     await ended.end();
   });
+});
+
+test('a host that has not said that it sends follow-ups fails the hook that asks for one', async () => {
+  const nag = (registry) => registry.addCallback(AfterInvocationEvent, (event) => void (event.resume = 'Again'));
+  const end = async (maxFollowUps?: number) => {
+    const invocation = await new Host({ hooks: [{ name: 'nag', registerHooks: nag }], maxFollowUps }).begin();
+    await invocation.input([{ role: 'user', content: [{ text: 'hi' }] }]);
+    await invocation.end();
+    return invocation.followUp?.message;
+  };
+  await expect(end()).rejects.toMatchObject({ code: 'invalid', service: 'nag' });
+  expect(await end(1)).toEqual({ role: 'user', content: [{ text: 'Again' }] });
 });
 
 test('a step that would pass hooks by is refused', async () => {

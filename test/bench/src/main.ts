@@ -9,6 +9,7 @@ import { manyAtOnce, toolCall } from './scenarios/small-events.js';
 import { manyStreams, streams } from './scenarios/streams.js';
 import { coldReplica, fiftyTurns, storedTurn, turn40, turn200, turn800, twoAgents } from './scenarios/turns.js';
 import { commands } from './scenarios/wide/commands.js';
+import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
 import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } from './scenarios/wide/hooks.js';
 import { observers } from './scenarios/wide/observers.js';
@@ -42,6 +43,7 @@ const WIDE = {
   strands,
   service,
   guards,
+  delegation,
   observers,
   replay,
   listing,

@@ -1,5 +1,5 @@
-import { HookError } from 'hookbus';
-import { type Failure, type HookSpec, matches } from 'hookbus/internal/contract';
+import { HookError, type InvocationContext } from 'hookbus';
+import { agentNamesOf, type Failure, type HookSpec, matches } from 'hookbus/internal/contract';
 import type { CatalogEntry } from '../catalog/catalog.js';
 import { type ServiceManifest, serviceAt } from '../wire/manifest.js';
 
@@ -47,14 +47,19 @@ export class Binding {
   }
 
   /** Throws a `HookError` if a required service has been left with no say. Its observers don't stand in for its guards. */
-  checkEnforced(agent: string, { address, specs: declared }: ServiceManifest, binding: readonly HookSpec[]): void {
+  checkEnforced(
+    context: InvocationContext,
+    { address, specs: declared }: ServiceManifest,
+    binding: readonly HookSpec[],
+  ): void {
     if (!this.#required.has(address)) return;
     const onlyObserves = declared.every(({ kind }) => kind === 'observer');
-    const hasSay = ({ kind, agents }: HookSpec) => (onlyObserves || kind !== 'observer') && matches(agents, [agent]);
+    const names = agentNamesOf(context);
+    const hasSay = ({ kind, agents }: HookSpec) => (onlyObserves || kind !== 'observer') && matches(agents, names);
     if (binding.some((spec) => !spec.shadow && hasSay(spec))) return;
     const detail = declared.some(hasSay)
       ? `is required, but all of its hooks are shadowed or disabled. Run "hookbus enable ${address}", or deploy it unshadowed.`
-      : `is required, but has no hook for the agent "${agent}". Check the "agents" of its hooks, or take it out of this agent's require.`;
+      : `is required, but has no hook for the agent "${context.agent}". Check the "agents" of its hooks, or take it out of this agent's require.`;
     throw blocked(address, { code: 'unavailable', detail });
   }
 }

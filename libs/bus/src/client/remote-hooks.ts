@@ -1,6 +1,6 @@
 import { type InvocationContext, SetupError } from 'hookbus';
 import { settleWithin, untilAborted } from 'hookbus/internal/async';
-import type { HookSource, HookSpec, OpenHooks } from 'hookbus/internal/contract';
+import { agentNamesOf, type HookSource, type HookSpec, type OpenHooks } from 'hookbus/internal/contract';
 import { checkSetup, nameSchema } from 'hookbus/internal/setup';
 import { encodeJson } from 'hookbus/internal/values';
 import { z } from 'zod';
@@ -89,7 +89,7 @@ export class RemoteHooks implements HookSource {
     const links = this.#binding.manifestsIn(services).map((manifest) => {
       const options = { manifest, contextJson, session, linkFor, controls: controls.get(manifest.service) };
       const link = new ServiceLink(this.#service(manifest.address), options);
-      this.#binding.checkEnforced(context.agent, manifest, link.specs);
+      this.#binding.checkEnforced(context, manifest, link.specs);
       return link;
     });
     this.#invocations.begin();
@@ -98,7 +98,7 @@ export class RemoteHooks implements HookSource {
       this.#invocations.end();
     };
     try {
-      const opening = links.flatMap((link) => link.open(context.agent, signal) ?? []);
+      const opening = links.flatMap((link) => link.open(agentNamesOf(context), signal) ?? []);
       if (opening.length > 0) await Promise.all(opening);
       signal.throwIfAborted();
     } catch (error) {

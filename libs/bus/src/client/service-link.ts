@@ -39,11 +39,11 @@ export class ServiceLink {
     this.#leases = new InvocationLeases(service, manifest, { open, session, linkFor });
   }
 
-  /** Gives a promise only if the invocation has to wait for a replica's answer. */
-  open(agent: string, signal: AbortSignal): Promise<void> | undefined {
+  /** Gives a promise only if the invocation has to wait for a replica's answer. `names` are what `agents` matches. */
+  open(names: readonly string[], signal: AbortSignal): Promise<void> | undefined {
     const isSilent = this.service.silence.covers(this.#manifest);
     const isAwaited = ({ kind, shadow, agents, onFailure }: HookSpec) =>
-      kind !== 'observer' && !shadow && matches(agents, [agent]) && !(isSilent && onFailure === 'continue');
+      kind !== 'observer' && !shadow && matches(agents, names) && !(isSilent && onFailure === 'continue');
     // If the loop waits for none of its hooks, it doesn't wait for their workers either.
     const awaited = this.specs.filter(isAwaited);
     if (awaited.length === 0) return undefined;

@@ -8,4 +8,7 @@ export const contextSchema: z.ZodType<InvocationContext> = z.object({
   invocationId: z.string(),
   attributes: anyObject,
   identity: z.string().optional(),
+  ancestors: z
+    .array(z.object({ agent: z.string(), sessionId: z.string(), invocationId: z.string(), toolUseId: z.string() }))
+    .optional(),
 });

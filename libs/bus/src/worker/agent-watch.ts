@@ -90,7 +90,7 @@ export class AgentWatch {
   }
 
   /** Fires AfterInvocation at this replica's callbacks that the agent has not called, so that they can clean up. */
-  async #conclude({ context, lastSeen, lastTrace, concluded, shadowed }: OpenInvocation): Promise<void> {
+  async #conclude({ context, openedAt, lastSeen, lastTrace, concluded, shadowed }: OpenInvocation): Promise<void> {
     const { hooks, runner, logger } = this.options;
     logger.warn({ agent: context.agent, invocationId: context.invocationId }, 'An agent was lost');
     const owed = hooks.filter(({ spec }) => spec.kind === 'callback' && !concluded.has(spec.name));
@@ -102,7 +102,13 @@ export class AgentWatch {
       };
       return { spec, remote: false, run };
     });
-    const fields = { outcome: 'error', error: AGENT_LOST, ...lastSeen };
+    const fields = {
+      outcome: 'error',
+      error: AGENT_LOST,
+      durationMs: performance.now() - openedAt,
+      followUps: 0,
+      ...lastSeen,
+    };
 
     runner.activity.begin();
     await fireSingleEvent(served, { type: AfterInvocationEvent, fields, context, stepId: context.invocationId });

@@ -20,6 +20,7 @@ export class OpenInvocation {
   readonly transfers: Transfers;
   /** By call, how to stop the hooks that are queued or running. */
   readonly running = new Map<number, Halt>();
+  readonly openedAt = performance.now();
   /** When the agent last sent anything for it. */
   heardAt = performance.now();
 

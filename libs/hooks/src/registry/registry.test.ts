@@ -112,3 +112,40 @@ test('a hook that is added later binds neither an open invocation nor a clone', 
   oneHook(registry);
   expect([opened.hooks.length, clone.hooks.length, registry.hooks.length]).toEqual([1, 1, 2]);
 });
+
+test('what is removed leaves the rest, its clones and the invocations under way alone, and frees its name', async () => {
+  const registry = new HookRegistry();
+  const names = (hooks: readonly { spec: { name: string } }[]) => hooks.map(({ spec }) => spec.name);
+  const audit = {
+    name: 'audit',
+    registerHooks: (own: HookRegistry) => own.addObserver(BeforeToolCallEvent, () => {}, { name: 'log' }),
+  };
+  const removeFirst = registry.addCallback(BeforeToolCallEvent, () => {});
+  registry.addCallback(BeforeToolCallEvent, () => {});
+  const removeAudit = registry.addHook(audit);
+  const [clone, underWay] = [registry.clone(), await registry.open()];
+  removeFirst();
+  removeAudit();
+  registry.addCallback(BeforeToolCallEvent, () => {});
+  registry.addHook(audit);
+  removeAudit();
+  expect(names((await registry.open()).hooks)).toEqual(['BeforeToolCall-2', 'BeforeToolCall-3', 'log']);
+  for (const { hooks } of [clone, underWay])
+    expect(names(hooks)).toEqual(['BeforeToolCall-1', 'BeforeToolCall-2', 'log']);
+});
+
+test("a worker's hooks can't be removed", () => {
+  const registry = new HookRegistry();
+  const remove = registry.addGuard(BeforeToolCallEvent, () => {});
+  registry.seal();
+  expect(remove).toThrow('hookbus disable');
+  expect(registry.hooks).toHaveLength(1);
+});
+
+test('a list of events is added whole or not at all, and a name gains each event', () => {
+  const registry = new HookRegistry();
+  const events = [BeforeToolCallEvent, BeforeModelCallEvent];
+  expect(() => registry.addGuard(events, () => {}, { tools: ['pay'] })).toThrow('only to tool events');
+  registry.addGuard(events, () => {}, { name: 'screen' });
+  expect(registry.hooks.map(({ spec }) => spec.name)).toEqual(['screen-BeforeToolCall', 'screen-BeforeModelCall']);
+});

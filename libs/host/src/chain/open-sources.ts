@@ -1,6 +1,7 @@
 import type { InvocationContext } from 'hookbus';
 import { agentNamesOf, type Hook, type HookSource, type OpenHooks, type Tap } from 'hookbus/internal/contract';
 import { limitPendingAccess } from '../approvals/pending-access.js';
+import { withoutRestoring } from '../delegation/no-restoring.js';
 import { serviceKey } from './pairing.js';
 import { Roster } from './roster.js';
 import { limitWrites, type WriteLimits } from './write-limits.js';
@@ -30,7 +31,8 @@ export class OpenSources {
       throw error;
     }
     const limited = (hook: Hook) => limitPendingAccess(limitWrites(hook, options.limits), options.pendingWriters);
-    return new OpenSources(options, opened.flatMap(({ hooks }) => hooks).map(limited), opened);
+    const all = opened.flatMap(({ hooks }) => hooks).map(limited);
+    return new OpenSources(options, options.context.ancestors ? all.map(withoutRestoring) : all, opened);
   }
 
   private constructor(

@@ -102,15 +102,13 @@ export class Invocation {
     const { answers, parent } = state.start;
     if (this.#step || state.ending) throw outOfOrder('input()', 'it comes first, and only once');
     const messages = settings.checks?.readInput(given) ?? [...given];
-    const pending = visibleToHooks(conversation.pending);
+    // A sub-agent's pause and caller come from its parent, and from no hook.
+    const pending = parent ? undefined : visibleToHooks(conversation.pending);
     this.#step = new Step([], this.context.invocationId);
     const { fields, writers, cancellation } = await state.chain.fire(
       BeforeInvocationEvent,
       { messages, history: conversation.history, pending },
-      // A sub-agent's pause and caller come from its parent, and from no hook.
-      parent
-        ? { step: this.#step, locked: ['pending'] }
-        : { step: this.#step, resuming: answers !== undefined && hooksKeepPauses(settings) },
+      { step: this.#step, resuming: answers !== undefined && !parent && hooksKeepPauses(settings) },
     );
     conversation.history = fields.history;
     if (!this.wantsTools) conversation.pending = undefined;

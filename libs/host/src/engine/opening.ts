@@ -19,7 +19,8 @@ export async function openInvocation(
   // Every guard and tool that is at work listens to this signal, so a host passes one of its own.
   setMaxListeners(0, signal);
   const context = contextOf(sender, settings, start);
-  identifyConversation(context, identityHeldBy(conversation));
+  // Replicas keep nothing of a sub-agent's conversation, which deleting its parent's would leave behind.
+  if (!parent) identifyConversation(context, identityHeldBy(conversation));
   const generation = { settings, name: context.agent, registered: registry.registered, parent: parent?.generation };
   try {
     const sources = sourcesOf(generation);
