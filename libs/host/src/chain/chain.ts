@@ -6,6 +6,7 @@ import {
   type Hook,
   type HookCall,
   identifyConversation,
+  isIdle,
   type Verdict,
 } from 'hookbus/internal/contract';
 import { type FieldsOf, toErrorInfo } from 'hookbus/internal/events';
@@ -210,6 +211,7 @@ export class Chain {
 
   /** Resolves with what the hook changed. */
   async #runCallback(firing: Firing, hook: Hook, abort?: AbortSignal): Promise<Fields | undefined> {
+    if (isIdle(hook, firing.fields)) return undefined;
     const stopped = firing.callbacksStopped || abort?.aborted;
     if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
     else if (hook.spec.shadow) this.#runShadow(firing, hook);
