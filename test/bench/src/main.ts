@@ -33,10 +33,9 @@ const MAIN = {
   manyStreams,
   redactor,
   pseudonymizer,
-  conversations,
 };
 
-/** Each feature through each interface, on small and large inputs. */
+/** Each feature through each interface, on small and large inputs, and what takes minutes. */
 const WIDE = {
   largeMessages,
   bridge,
@@ -52,6 +51,7 @@ const WIDE = {
   fiveGuards,
   unmatchedHooks,
   tenTimes,
+  conversations,
 };
 
 const SCENARIOS = { ...MAIN, ...WIDE };
@@ -62,7 +62,7 @@ const {
   only = Object.keys(wide ? WIDE : MAIN),
   ...settings
 } = new Command('npm run bench --')
-  .option('--wide', 'time each feature and interface, in place of the main scenarios')
+  .option('--wide', 'time each feature and interface, and 100,000 conversations, in place of the main scenarios')
   .addOption(new Option('--only <scenarios...>', 'run only these').choices(Object.keys(SCENARIOS)))
   .option('--scale <factor>', 'multiply the rounds and warm-ups, as by 0.25 for a quick look', Number, 1)
   .addOption(new Option('--profile <kind>', 'profile each process while it is measured').choices(['cpu', 'heap']))
