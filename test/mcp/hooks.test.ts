@@ -64,6 +64,8 @@ test('every kind of content is redacted, in results and in errors, and no copy i
     resource({ text: MAIL }),
     resource({ uri: `crm://people/${MAIL}`, text: '' }),
     resource({ blob: base64(MAIL) }),
+    resource({ blob: base64(`Zoë;${MAIL}`, 'latin1'), mimeType: 'text/csv' }),
+    resource({ blob: base64(Buffer.from(`\ufeff${MAIL}`, 'utf16le').swap16()) }),
     resource({ blob: base64(`\ufeff${MAIL}`, 'utf16le'), mimeType: 'text/csv' }),
     { ...resource({ blob: base64(MAIL) }), structuredContent: { size: 14, data: base64(MAIL) } },
   ];

@@ -53,7 +53,7 @@ function convert(block: ContentBlock): ToolResultBlock[] {
 function fromBase64(base64: string, mimeType = 'application/octet-stream'): ToolResultBlock {
   const buffer = Buffer.from(base64, 'base64');
   const type = mimeType.toLowerCase().replace(/\s*;.*/s, '');
-  const text = type === 'application/pdf' ? undefined : textIn(buffer);
+  const text = type === 'application/pdf' ? undefined : textIn(buffer, type);
   if (text !== undefined) return { text };
 
   const source = { bytes: new Uint8Array(buffer) };
@@ -66,9 +66,13 @@ function fromBase64(base64: string, mimeType = 'application/octet-stream'): Tool
   return { document: { name, format, source } };
 }
 
-function textIn(bytes: Buffer): string | undefined {
+function textIn(bytes: Buffer, type: string): string | undefined {
   if (bytes[0] === 0xff && bytes[1] === 0xfe) return new TextDecoder('utf-16le').decode(bytes);
-  return isUtf8(bytes) && !bytes.includes(0) ? new TextDecoder().decode(bytes) : undefined;
+  if (bytes[0] === 0xfe && bytes[1] === 0xff) return new TextDecoder('utf-16be').decode(bytes);
+  if (bytes.includes(0)) return undefined;
+  if (isUtf8(bytes)) return new TextDecoder().decode(bytes);
+  // As Excel saves a CSV file.
+  return type.startsWith('text/') ? new TextDecoder('windows-1252').decode(bytes) : undefined;
 }
 
 function base64Of(block: ContentBlock): string | undefined {
