@@ -29,9 +29,10 @@ test("the reference server's text, images, resources and structured content arri
 });
 
 test('a wrong login or a server that is down says so, without the rest of the URL', async () => {
-  const { options, stop } = await serve();
+  const server = await serve();
+  const { options } = server;
   await expect(mcpTools({ url: options.url })).rejects.toThrow(/:\d+ did not start.*401.*login in headers/);
-  await stop();
+  await server.stop();
   await expect(mcpTools(options)).rejects.toThrow(/:\d+ did not start.*connection failed.*is running/);
 });
 

@@ -21,8 +21,8 @@ test.for(['by itself', 'SIGINT', 'SIGKILL'])('a program that ends (%s) leaves no
   const program = startNode(['--input-type=module', '-e', source]);
   onTestFinished(() => program.stop());
   await program.waitFor(/It said: done/);
-  if (how === 'by itself') expect((await program.exited).code).toBe(0);
-  else await program.stop(how);
+  const { code, signal } = await (how === 'by itself' ? program.exited : program.stop(how));
+  expect(signal ?? code).toBe(how === 'by itself' ? 0 : how);
   expect(server.pids()).toHaveLength(2);
   await expect.poll(() => stillRunning(server.pids())).toEqual([]);
 });
@@ -30,20 +30,37 @@ test.for(['by itself', 'SIGINT', 'SIGKILL'])('a program that ends (%s) leaves no
 test.for([
   ['agent', ['agent', 'agent.ts', '--no-bus'], /"address":"([^"]+)"/, 'It said: done'],
   ['dev', ['dev', 'policy.ts', '--agent', 'agent.ts', '--no-waterfall'], /run --address (\S+) /, 'It said: checked'],
-])('hookbus %s serves its conversations with one server, and takes that along', async ([, args, listening, says]) => {
-  const server = faultyServer();
-  const { start, run } = project({
-    'agent.ts': agentFile(server),
-    'policy.ts': providerFile(
-      'policy',
-      "registry.addCallback(events.AfterToolCallEvent, ({ result }) => { result.content = [{ text: 'checked' }]; });",
-    ),
-  });
-  const command = start([...args, '--port', '0']);
-  const [, address] = await command.waitFor(listening);
-  for (const prompt of ['one', 'two'])
-    expect((await run(['run', prompt, '--address', address])).stdout).toContain(says);
-  expect((await command.stop('SIGINT')).code).toBe(0);
-  expect(server.pids()).toHaveLength(1);
-  await expect.poll(() => stillRunning(server.pids())).toEqual([]);
+] as const)(
+  'hookbus %s serves its conversations with one server, and takes that along',
+  async ([, args, listening, says]) => {
+    const server = faultyServer();
+    const { start, run } = project({
+      'agent.ts': agentFile(server),
+      'policy.ts': providerFile(
+        'policy',
+        "registry.addCallback(events.AfterToolCallEvent, ({ result }) => { result.content = [{ text: 'checked' }]; });",
+      ),
+    });
+    const command = start([...args, '--port', '0']);
+    const [, address] = await command.waitFor(listening);
+    for (const prompt of ['one', 'two'])
+      expect((await run(['run', prompt, '--address', address])).stdout).toContain(says);
+    expect((await command.stop('SIGINT')).code).toBe(0);
+    expect(server.pids()).toHaveLength(1);
+    await expect.poll(() => stillRunning(server.pids())).toEqual([]);
+  },
+);
+
+test('a server is stopped once nobody has its tools, and not before', async () => {
+  const [dropped, kept] = [faultyServer(), faultyServer()];
+  const source = `import { mcpTools } from 'hookbus/mcp';
+    globalThis.tool = (await mcpTools(${JSON.stringify(kept.options)}))[0];
+    await (async () => void (await mcpTools(${JSON.stringify(dropped.options)})))();
+    console.log('started');
+    setInterval(gc, 100);`;
+  const program = startNode(['--expose-gc', '--input-type=module', '-e', source]);
+  onTestFinished(() => program.stop());
+  await program.waitFor(/started/);
+  await expect.poll(() => stillRunning(dropped.pids())).toEqual([]);
+  expect(stillRunning(kept.pids())).toHaveLength(1);
 });

@@ -9,6 +9,9 @@ import { labelOf, type Settings } from './options.js';
 /** After this long, an HTTP server may have forgotten the session. A ping finds out, as a call can't be sent again. */
 const IDLE_MS = 5000;
 
+/** A function that makes an agent for each conversation may start a server each time, and has nowhere to close it. */
+const abandoned = new FinalizationRegistry<Connection>((connection) => void connection.close());
+
 /** A call that got no result from the server. Its message is for the model. */
 class McpError extends HookbusError<'unavailable'> {
   override readonly name = 'McpError';
@@ -96,6 +99,8 @@ export class Server {
     if (this.#closed) throw new Error(`${labelOf(this.settings)} has been closed.`);
     const connection = new Connection(this.settings);
     this.#connection = connection;
+    abandoned.unregister(this);
+    abandoned.register(this, connection, this);
     await connection.open().catch((error: Error) => {
       // The model isn't told why, so the operator must be.
       if (earlier && !this.#closed) process.emitWarning(error.message, { code: 'HOOKBUS_MCP_DOWN' });
