@@ -37,7 +37,13 @@ export async function runLoop(
         const step = await invocation.model({ modelId, contextWindow, toolSpecs, systemPrompt });
         if (step.type === 'refused') break;
         const verdict = await step.run(
-          (request) => model.generate(request, { signal: step.signal, onText: step.text, onTextEnd: step.endText }),
+          (request) =>
+            model.generate(request, {
+              signal: step.signal,
+              onText: step.text,
+              onTextEnd: step.endText,
+              onOtherOutput: step.otherOutput,
+            }),
           (work) => traceModelCall(model, work),
         );
         if (verdict.type === 'use') turns++;
