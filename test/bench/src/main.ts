@@ -12,6 +12,7 @@ import { commands } from './scenarios/wide/commands.js';
 import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
 import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } from './scenarios/wide/hooks.js';
+import { mcp } from './scenarios/wide/mcp.js';
 import { observers } from './scenarios/wide/observers.js';
 import { service } from './scenarios/wide/service.js';
 import { listing, replay } from './scenarios/wide/stored.js';
@@ -40,6 +41,7 @@ const WIDE = {
   largeMessages,
   bridge,
   strands,
+  mcp,
   service,
   guards,
   delegation,
