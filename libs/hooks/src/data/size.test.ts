@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { sizeOf } from './size.js';
+import { estimateTokens, sizeOf } from './size.js';
 import { copy } from './value.js';
 
 test('a list has the size of its copy, whatever lists were measured before it', () => {
@@ -19,4 +19,10 @@ test('a list has the size of its copy, whatever lists were measured before it', 
     }),
     { seed: 1 },
   );
+});
+
+test('redacted reasoning counts by its length, and not as an attachment', () => {
+  const bytes = new Uint8Array(40);
+  expect(estimateTokens({ messages: [{ reasoningContent: { redactedContent: bytes } }] })).toBeLessThan(40);
+  expect(estimateTokens({ messages: [{ image: { source: { bytes } } }] })).toBeGreaterThan(1000);
 });

@@ -26,13 +26,14 @@ function measurer(weighBytes: (bytes: Uint8Array) => number): (value: unknown) =
   /** By its first item, the latest long list. */
   const latestLists = new WeakMap<object, { items: readonly unknown[]; weight: number }>();
 
-  function weigh(value: unknown): number {
+  function weigh(value: unknown, name?: string): number {
     if (typeof value === 'string') return Buffer.byteLength(value);
     if (typeof value !== 'object' || value === null) return value === undefined ? 0 : 4;
-    if (value instanceof Uint8Array) return weighBytes(value);
+    // Redacted reasoning is bytes but no attachment, and most replies of some models have a little.
+    if (value instanceof Uint8Array) return name === 'redactedContent' ? value.length : weighBytes(value);
     let total = 2;
     if (Array.isArray(value)) for (const item of value) total += weigh(item);
-    else for (const key in value) total += key.length + weigh((value as Fields)[key]);
+    else for (const key in value) total += key.length + weigh((value as Fields)[key], key);
     return total;
   }
 
