@@ -43,6 +43,8 @@ export function traceModelCall<T extends { stopReason: string; usage?: Usage }>(
       name: `chat ${model.modelId}`,
       kind: SpanKind.CLIENT,
       attributes,
+      // A hook or the caller has stopped the reply, and alerts on the model's errors must not count that.
+      ifAborted: { 'gen_ai.response.finish_reasons': ['cancelled'] },
       describe: (span, reply) => span.setAttributes(replyAttributes(reply)),
     },
     () => meterModelCall(attributes, work),

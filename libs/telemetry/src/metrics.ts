@@ -102,7 +102,7 @@ export function meterModelCall<T extends { usage?: Usage }>(model: Attributes, w
     (error: unknown) => {
       const { code, name } = toErrorInfo(error);
       const billed = usageSchema.safeParse((error as { usage?: unknown } | undefined)?.usage).data;
-      record(measures, billed, { 'error.type': code ?? name });
+      record(measures, billed, name === 'AbortError' ? undefined : { 'error.type': code ?? name });
       throw error;
     },
   );

@@ -1,4 +1,12 @@
-import { type Context, context, type Span, type SpanOptions, SpanStatusCode, trace } from '@opentelemetry/api';
+import {
+  type Attributes,
+  type Context,
+  context,
+  type Span,
+  type SpanOptions,
+  SpanStatusCode,
+  trace,
+} from '@opentelemetry/api';
 import { toErrorInfo } from 'hookbus/internal/events';
 
 const tracer = trace.getTracer('hookbus');
@@ -8,6 +16,8 @@ export interface SpanPlan<T> extends SpanOptions {
   readonly parent?: Context;
   /** Adds what the result says. */
   describe?(span: Span, result: T): void;
+  /** What to record when the work is aborted, if that is no failure of this span. */
+  readonly ifAborted?: Attributes;
 }
 
 /** Runs `work` with a new span active. */
@@ -20,7 +30,8 @@ export async function inSpan<T>(plan: SpanPlan<T>, work: (span: Span) => Promise
     return result;
   } catch (error) {
     const { code, name } = toErrorInfo(error);
-    markFailed(span, code ?? name);
+    if (plan.ifAborted && name === 'AbortError') span.setAttributes(plan.ifAborted);
+    else markFailed(span, code ?? name);
     throw error;
   } finally {
     span.end();
