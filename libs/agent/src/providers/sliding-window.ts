@@ -11,10 +11,17 @@ import { sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { splitHistory } from './split-history.js';
 
-const optionsSchema = z.strictObject({
-  /** The most messages to keep. */
-  windowSize: z.int().positive().default(40),
-});
+const optionsSchema = z
+  .strictObject({
+    /** The most messages to keep. */
+    windowSize: z.int().positive().default(40),
+    /** How many stay when the window overflows. The default is three quarters of it, or all of a window under 20. */
+    trimTo: z.int().positive().optional(),
+  })
+  .refine(({ windowSize, trimTo = 0 }) => trimTo <= windowSize, 'trimTo must not be more than windowSize');
+
+/** A smaller window has no turn to spare. */
+const ROOMY_WINDOW = 20;
 
 /** Leaves a model call room within an event's 32 MiB, for its system prompt, its tools and what hooks add. */
 const MAX_BYTES = 20 * 2 ** 20;
@@ -28,13 +35,16 @@ export class SlidingWindowConversationManager implements HookProvider {
   readonly history = true;
   readonly holdStream = false;
   readonly #windowSize: number;
+  readonly #trimTo: number;
 
   constructor(options: z.input<typeof optionsSchema> = {}) {
-    this.#windowSize = readOptions('SlidingWindowConversationManager', optionsSchema, options).windowSize;
+    const { windowSize, trimTo } = readOptions('SlidingWindowConversationManager', optionsSchema, options);
+    this.#windowSize = windowSize;
+    this.#trimTo = trimTo ?? (windowSize < ROOMY_WINDOW ? windowSize : Math.ceil(windowSize * 0.75));
   }
 
   registerHooks(registry: HookRegistry): void {
-    const trimToWindow = builtIn((event: MessageAddedEvent) => trim(event, this.#windowSize));
+    const trimToWindow = builtIn((event: MessageAddedEvent) => trim(event, this.#windowSize, this.#trimTo));
     registry.addCallback(MessageAddedEvent, trimToWindow, { name: 'trim' });
     registry.addCallback(AfterModelCallEvent, shorten, { name: 'shorten' });
   }
@@ -48,8 +58,13 @@ function shorten(event: AfterModelCallEvent): void {
   event.retry = true;
 }
 
-function trim(event: MessageAddedEvent, windowSize: number): void {
-  event.history = withinBytes(splitHistory(event.history, windowSize).kept);
+/**
+ * Each trim breaks the provider's cached prefix, and Claude's reasoning with it, so one makes room for several turns.
+ * A history that comes from elsewhere and is far too long keeps all that fits.
+ */
+function trim(event: MessageAddedEvent, windowSize: number, trimTo: number): void {
+  const { history } = event;
+  event.history = withinBytes(splitHistory(history, history.length === windowSize + 1 ? trimTo : windowSize).kept);
 }
 
 /** Without this, a few large documents would make every later model call too large for its hooks. */
