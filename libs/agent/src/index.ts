@@ -5,6 +5,7 @@ export type { ClaimedSession, SessionChange } from 'hookbus/internal/contract';
 export type { InvokeOptions, Prompt, ResumeOptions } from 'hookbus/internal/engine';
 export { Agent, type StreamEvent } from './agent.js';
 export type { AgentOptions } from './options.js';
+export { HistoryRepair } from './providers/history-repair.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 export { SessionManager, type SessionStore } from './providers/session-manager.js';
 export { SlidingWindowConversationManager } from './providers/sliding-window.js';

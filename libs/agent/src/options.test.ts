@@ -31,8 +31,14 @@ test.for([
 });
 
 test('the built-ins are there by default, and each can be left out', () => {
-  expect(hooksOf({})).toEqual(['conversation-manager/trim', 'conversation-manager/shorten', 'model-retry/back-off']);
-  expect(hooksOf({ conversationManager: false })).toEqual(['model-retry/back-off']);
+  const repair = ['history-repair/measure', 'history-repair/cut', 'history-repair/retry'];
+  expect(hooksOf({})).toEqual([
+    'conversation-manager/trim',
+    'conversation-manager/shorten',
+    'model-retry/back-off',
+    ...repair,
+  ]);
+  expect(hooksOf({ conversationManager: false, historyRepair: false })).toEqual(['model-retry/back-off']);
   expect(hooksOf({ conversationManager: false, retryStrategy: false })).toEqual([]);
 });
 

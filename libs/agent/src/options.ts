@@ -6,6 +6,7 @@ import { anyObject, copy, type Fields } from 'hookbus/internal/values';
 import type { Model } from 'hookbus/models';
 import { z } from 'zod';
 import type { Setup } from './loop.js';
+import { HistoryRepair } from './providers/history-repair.js';
 import { ModelRetryStrategy } from './providers/model-retry-strategy.js';
 import { SlidingWindowConversationManager } from './providers/sliding-window.js';
 import type { Tool } from './tool.js';
@@ -26,6 +27,8 @@ export interface AgentOptions extends Omit<HostOptions, 'limits' | 'describeErro
   readonly conversationManager?: HookProvider | false;
   /** Replaces the default `ModelRetryStrategy`. `false` leaves it out. */
   readonly retryStrategy?: HookProvider | false;
+  /** Replaces the default `HistoryRepair`. `false` leaves it out, and so does `retryStrategy: false`. */
+  readonly historyRepair?: HookProvider | false;
 }
 
 const optionsSchema = commonOptions.extend({
@@ -41,6 +44,7 @@ const optionsSchema = commonOptions.extend({
   maxTurns: z.int().positive().optional(),
   conversationManager: z.unknown().optional(),
   retryStrategy: z.unknown().optional(),
+  historyRepair: z.unknown().optional(),
 });
 
 /** Throws a `SetupError` for options that make no sense. */
@@ -58,11 +62,13 @@ export function toSetup(options: AgentOptions): Setup {
 }
 
 /** The built-in providers, then the user's. One of the user's replaces a default of the same name. */
-export function providersOf({ hooks = [], conversationManager, retryStrategy }: AgentOptions): HookProvider[] {
+export function providersOf(options: AgentOptions): HookProvider[] {
+  const { hooks = [], conversationManager, retryStrategy, historyRepair, maxAttempts } = options;
   const unlessReplaced = (builtIn: HookProvider) => !hooks.some((own) => own?.name === builtIn.name) && builtIn;
   const builtIns = [
     conversationManager ?? unlessReplaced(new SlidingWindowConversationManager()),
     retryStrategy ?? unlessReplaced(new ModelRetryStrategy()),
+    historyRepair ?? (retryStrategy !== false && unlessReplaced(new HistoryRepair({ maxAttempts }))),
   ];
   return [...builtIns.filter((provider) => provider !== false), ...hooks];
 }

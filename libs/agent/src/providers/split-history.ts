@@ -10,7 +10,7 @@ export interface Split {
 /** This many user messages in a row are always kept together. */
 const PROMPT_MESSAGES = 4;
 
-const isPrompt = ({ role, content }: Message) => role === 'user' && !content.some((block) => block.toolResult);
+export const isPrompt = ({ role, content }: Message) => role === 'user' && !content.some((block) => block.toolResult);
 
 /**
  * Keeps at most `limit` messages, starting with a prompt, and never parts a tool call from its result.

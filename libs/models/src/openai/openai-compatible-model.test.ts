@@ -191,6 +191,15 @@ describe('replies', () => {
     expect(await replyTo([delta({ content: 'Hi' }), finish(reason)])).toMatchObject({ stopReason });
   });
 
+  test('reasoning and tool input are reported as they come, but not as text', async () => {
+    const chunks = [delta({ reasoning_content: 'Hm' }), piece(0, 'a', 'add', '{}'), finish()];
+    const [said, other] = [[], []];
+    const listeners = { onText: (text) => said.push(text), onOtherOutput: (text) => other.push(text) };
+    const { model } = await setUp({ chunks });
+    await model.generate({ messages: [prompt], toolSpecs }, { signal: new AbortController().signal, ...listeners });
+    expect([said, other]).toEqual([[], ['Hm', '{}']]);
+  });
+
   test('a refusal is text', async () => {
     const { message, stopReason } = await replyTo([delta({ refusal: 'No' }), finish()]);
     expect([textOf(message), stopReason]).toEqual(['No', 'content_filtered']);
