@@ -17,6 +17,8 @@ const FLUSH_TIMEOUT_MS = 1000;
 const MAX_PIECE_BYTES = 512 * 1024;
 /** For the envelope and headers around a piece. */
 const PIECE_OVERHEAD_BYTES = 2048;
+/** Short, as a replica that is stopping waits only for the invocations that it has heard of. */
+const POSTPONE_MS = 20;
 
 /** A NATS connection that never gives up, with what every part of the bus needs from it. */
 export class Connection extends EventEmitter<{ reconnect: [] }> {
@@ -26,6 +28,9 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   denial: string | undefined;
   #server: ServerInfo;
   #outbox: { subject: string; data: Uint8Array; reply: string | undefined }[] = [];
+  /** By subject. */
+  readonly #postponed = new Map<string, Uint8Array[]>();
+  #postponing: NodeJS.Timeout | undefined;
 
   /** Throws a `SetupError` that says what to do. */
   static async open(name: string, stated: ConnectOptions): Promise<Connection> {
@@ -107,9 +112,34 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
   publish(subject: string, data: Uint8Array, reply?: string): void {
     if (data.length > this.server.max_payload)
       throw new RangeError(`${data.length} bytes is more than NATS's max_payload`);
+    if (this.#postponed.size > 0) this.#sendPostponed(subject);
     // The client writes after each microtask that publishes. Waiting for them all makes one write of many.
     if (this.#outbox.push({ subject, data, reply }) === 1) process.nextTick(this.#sendOutbox);
   }
+
+  /**
+   * For a small message that nobody waits for. It leaves just ahead of the next one to its subject, or else very soon.
+   * Waking the receiver costs more than the message does, and on a busy bus this spares it.
+   */
+  publishSoon(subject: string, data: Uint8Array): void {
+    const waiting = this.#postponed.get(subject);
+    if (waiting) waiting.push(data);
+    else this.#postponed.set(subject, [data]);
+    this.#postponing ??= setTimeout(this.#sendAllPostponed, POSTPONE_MS);
+  }
+
+  #sendPostponed(subject: string): void {
+    const waiting = this.#postponed.get(subject);
+    if (!waiting) return;
+    this.#postponed.delete(subject);
+    for (const data of waiting) this.publish(subject, data);
+  }
+
+  readonly #sendAllPostponed = (): void => {
+    clearTimeout(this.#postponing);
+    this.#postponing = undefined;
+    for (const subject of this.#postponed.keys()) this.#sendPostponed(subject);
+  };
 
   readonly #sendOutbox = (): void => {
     const outbox = this.#outbox;
@@ -151,6 +181,7 @@ export class Connection extends EventEmitter<{ reconnect: [] }> {
 
   /** Sends what is still buffered, if NATS is there to take it. */
   async close(): Promise<void> {
+    this.#sendAllPostponed();
     if (this.closed) return;
     this.#sendOutbox();
     await settleWithin(FLUSH_TIMEOUT_MS, this.connected ? this.nats.flush() : Promise.resolve());

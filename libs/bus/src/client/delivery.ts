@@ -1,7 +1,7 @@
 import { type Failure, Halt, type HookCall, type HookSpec, type Outcome } from 'hookbus/internal/contract';
 import { currentTrace } from 'hookbus/telemetry';
 import type { InvocationLeases } from './invocation-leases.js';
-import { Lease, type RemoteCall } from './lease.js';
+import { Lease, type NoOutcome, type RemoteCall } from './lease.js';
 import { MAX_REPLICAS } from './reach.js';
 
 const MAX_SENDS = 5;
@@ -43,7 +43,8 @@ export class Delivery {
         if (leases.failure) return { failure: leases.failure };
         if (!(lease instanceof Lease)) return { failure: lease };
         this.#lease = lease;
-        const outcome = (await this.#send(lease, this.#remote)) ?? (await this.#secondTry?.outcome);
+        leases.reach.add(lease.replica);
+        const outcome = this.#settle(lease, await lease.call(this.#remote)) ?? (await this.#secondTry?.outcome);
         if (outcome) return outcome;
       }
       return { failure: KEEPS_LOSING };
@@ -65,7 +66,8 @@ export class Delivery {
     const { leases } = this;
     const spare = await leases.spareFor(this.#remote.spec, silent, spoke);
     const mayBeAsked = spare && leases.reach.allows(spare.replica);
-    const outcome = mayBeAsked && (await this.#send(spare, { ...this.#remote, halt, onSilence() {} }));
+    if (mayBeAsked) leases.reach.add(spare.replica);
+    const outcome = mayBeAsked && this.#settle(spare, await spare.call({ ...this.#remote, halt, onSilence() {} }));
     // A replica that is full has not judged anything, and the silent one still may.
     const isAnswer = outcome && !('failure' in outcome && outcome.failure.code === 'overloaded');
     if (spare && isAnswer && !halt.halted) {
@@ -77,11 +79,8 @@ export class Delivery {
     return undefined;
   }
 
-  async #send(lease: Lease, remote: RemoteCall): Promise<Outcome | undefined> {
-    const { reach } = this.leases;
-    reach.add(lease.replica);
-    const outcome = await lease.call(remote);
-    if (outcome !== 'unanswered') reach.takeBack(lease.replica);
+  #settle({ replica }: Lease, outcome: Outcome | NoOutcome): Outcome | undefined {
+    if (outcome !== 'unanswered') this.leases.reach.takeBack(replica);
     return typeof outcome === 'string' ? undefined : outcome;
   }
 }

@@ -89,6 +89,7 @@ function busOf(replicas, manifest = release('v1')) {
       subscriptions.set(subject.replace('.*', ''), handle);
       return { isClosed: () => false };
     },
+    publishSoon: (subject, data) => connection.publish(subject, data),
     publish(subject, data, reply = '') {
       const name = subject.split('.').at(-1);
       const alive = replicas.filter(({ isGone }) => !isGone);

@@ -12,8 +12,6 @@ import { type Answer, Exchange, type Route } from './exchange.js';
 import { download, type Transfer, upload } from './pieces.js';
 import type { Service } from './service.js';
 
-/** How long an open waits for a call to leave with. It can't wait for ever, as a replica drains only what is open. */
-const OPEN_DELAY_MS = 20;
 /** The first miss tells what the replica holds. After the second, a call brings all that it needs. */
 const MAX_MISSES = 2;
 
@@ -51,7 +49,6 @@ export class Lease {
   readonly #codec: CallCodec;
   readonly #exchanges: Exchange[] = [];
   #firstCall: number | undefined;
-  #openTimer: NodeJS.Timeout | undefined;
   /** An upload or a recall. Later calls wait for it, as it settles which values they may name. */
   #transferring: Promise<unknown> | undefined;
 
@@ -64,7 +61,8 @@ export class Lease {
     this.manifest = manifest;
     this.#route = { inbox: service.inbox, subject: service.subjects.replica(replica), lease: id };
     this.#codec = new CallCodec({ address: service.address, replica, caches }, linkFor);
-    if (open) this.#openTimer = setTimeout(() => this.#sendOpen(), OPEN_DELAY_MS);
+    // It asks for no answer. If the replica refuses it, it refuses the calls that follow as well.
+    if (open) this.#tell({ $case: 'open', value: open }, 'soon');
   }
 
   /** Whether no call is under way. */
@@ -76,13 +74,12 @@ export class Lease {
     const { spec, call, halt } = remote;
     while (this.#transferring) await this.#transferring;
     if (!this.isOpen || halt.halted) return 'undelivered';
-    this.#sendOpen();
 
     const exchange = new Exchange(this.#route, this.service.newCallId(), remote.onSilence);
     this.#firstCall ??= exchange.call;
     halt.onHalt(() => {
       if (!this.#exchanges.includes(exchange)) return;
-      this.#tell({ $case: 'cancel', value: { call: exchange.call } });
+      this.#tell({ $case: 'cancel', value: { call: exchange.call } }, 'now');
       exchange.end('abandoned');
     });
     this.#exchanges.push(exchange);
@@ -119,17 +116,8 @@ export class Lease {
     if (!this.isOpen) return;
     this.isOpen = false;
     this.service.leases.delete(this.options.id);
-    if (this.#openTimer) clearTimeout(this.#openTimer);
-    else this.#tell({ $case: 'close', value: {} });
+    this.#tell({ $case: 'close', value: {} }, this.isIdle ? 'soon' : 'now');
     for (const exchange of this.#exchanges) exchange.end('gone');
-  }
-
-  /** It asks for no answer. If the replica refuses it, it refuses the calls that follow as well. */
-  #sendOpen(): void {
-    if (!this.#openTimer) return;
-    clearTimeout(this.#openTimer);
-    this.#openTimer = undefined;
-    this.#tell({ $case: 'open', value: this.options.open as Open });
   }
 
   /** Resolves with the answer only if it isn't what was asked for. */
@@ -205,7 +193,10 @@ export class Lease {
     }
   }
 
-  #tell(kind: RequestKind): void {
-    this.service.connection.publish(this.#route.subject, encodeRequest(this.options.id, kind));
+  #tell(kind: RequestKind, when: 'now' | 'soon'): void {
+    const { connection } = this.service;
+    const request = encodeRequest(this.options.id, kind);
+    if (when === 'now') connection.publish(this.#route.subject, request);
+    else connection.publishSoon(this.#route.subject, request);
   }
 }

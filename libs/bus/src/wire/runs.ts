@@ -9,11 +9,7 @@ const MAX_SEARCHES = 8;
 export function toRuns(ids: readonly number[]): number[] {
   const runs: number[] = [];
   let expected: number | undefined;
-  for (const id of ids) {
-    if (id === expected) (runs[runs.length - 1] as number)++;
-    else runs.push(id, 1);
-    expected = id < 0 ? id - 1 : id + 1;
-  }
+  for (const id of ids) expected = extend(runs, id, expected);
   return runs;
 }
 
@@ -33,16 +29,28 @@ export function fromRuns<T>(runs: readonly number[], find: (id: number) => T): T
 export function runsOver<T>(earlier: readonly T[], items: readonly T[], idOfNew: (index: number) => number): number[] {
   let positions: Map<T, number> | undefined;
   let searches = 0;
+  const runs: number[] = [];
   let next = 0;
-  const numbers = items.map((item, index) => {
-    if (next < earlier.length && earlier[next] === item) return next++;
-    if (++searches > MAX_SEARCHES) positions ??= firstPositions(earlier);
-    const position = positions ? (positions.get(item) ?? -1) : earlier.indexOf(item);
-    if (position < 0) return idOfNew(index);
-    next = position + 1;
-    return position;
-  });
-  return toRuns(numbers);
+  let expected: number | undefined;
+  for (let index = 0; index < items.length; index++) {
+    const item = items[index] as T;
+    let number = next;
+    if (next === earlier.length || earlier[next] !== item) {
+      if (++searches > MAX_SEARCHES) positions ??= firstPositions(earlier);
+      number = positions ? (positions.get(item) ?? -1) : earlier.indexOf(item);
+    }
+    if (number < 0) number = idOfNew(index);
+    else next = number + 1;
+    expected = extend(runs, number, expected);
+  }
+  return runs;
+}
+
+/** Returns the number that would continue the run. */
+function extend(runs: number[], number: number, expected: number | undefined): number {
+  if (number === expected) (runs[runs.length - 1] as number)++;
+  else runs.push(number, 1);
+  return number < 0 ? number - 1 : number + 1;
 }
 
 function firstPositions<T>(items: readonly T[]): Map<T, number> {

@@ -54,12 +54,8 @@ export class HookRunner {
     this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_INTERVAL_MS);
     this.activity.begin();
     try {
-      const outcome = await traceServedHook({ spec: hook.spec, call, trace, replica: this.replica }, async () => {
-        const outcome = await this.#runInTurn(job, halt);
-        // Logged under the span, so that the line can carry its trace id.
-        if (outcome && 'failure' in outcome) logFailure(this.logger, hook.spec, outcome.failure);
-        return outcome;
-      });
+      const served = { spec: hook.spec, call, trace, replica: this.replica };
+      const outcome = await traceServedHook(served, () => this.#runInTurn(job, halt));
       this.stats.count(hook.spec.name, outcome, performance.now() - started);
       return outcome;
     } finally {
@@ -74,10 +70,13 @@ export class HookRunner {
     try {
       if (halt.halted || performance.now() > deadline) return undefined;
       // A hook that never returns gives its slot back all the same.
-      return await new Promise((resolve) => {
+      const outcome = await new Promise<Outcome | undefined>((resolve) => {
         halt.onHalt(() => resolve(undefined));
         hook.run(call, halt).then(resolve, () => resolve(undefined));
       });
+      // Logged under the span, so that the line can carry its trace id.
+      if (outcome && 'failure' in outcome) logFailure(this.logger, hook.spec, outcome.failure);
+      return outcome;
     } finally {
       this.#slots.release();
     }
