@@ -1,4 +1,4 @@
-// Follows the upgrade steps in CHANGELOG.md, from an installed 0.1.0 to this checkout. Change the two together.
+// Follows the upgrade steps in CHANGELOG.md, from each installed release to this checkout. Change the two together.
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
@@ -7,7 +7,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { lockedAwsPackages } from '../support/aws-packages.js';
 import { HOOKBUS_BIN, ROOT, startNode, startProcess } from '../support/processes.js';
 
-const FIRST_RELEASE = '3c4acb8';
+const RELEASES = { '0.1.0': '3c4acb8', '0.2.0': 'b417146' };
 
 const FILES = {
   'agent.ts': `import { textOf } from 'hookbus';
@@ -28,6 +28,14 @@ const FILES = {
   'policy.ts': `import { ToolPolicy } from 'hookbus/guards';
     export default new ToolPolicy({ default: 'allow', rules: [
       { name: 'refunds', tools: 'refund', effect: 'ask', approver: 'approver.role == "manager"' }] });`,
+  'editor.ts': `import { BeforeModelCallEvent } from 'hookbus';
+    export default { name: 'editor', registerHooks(registry) {
+      registry.addCallback(BeforeModelCallEvent, ({ messages }) => {
+        for (const { content } of messages) for (const { toolResult } of content) {
+          if (toolResult) toolResult.content[0].text += ', seen by ' + process.env.BUILD + ' among ' + messages.length;
+        }
+      }, { name: 'sign' });
+    } };`,
   'audit.ts': `import { AuditLog } from 'hookbus/guards';
     export default new AuditLog({ file: 'audit.jsonl' });`,
 };
@@ -49,10 +57,10 @@ async function succeed(cwd, command, ...args) {
 }
 
 /** With the AWS packages of its day, which it didn't pin. Resolves with the path of its command. */
-async function installFirstRelease(temp) {
+async function install(version, temp) {
   const [clone, home] = [join(temp, 'clone'), join(temp, 'installed')];
   await succeed(temp, 'git', 'clone', '--quiet', ROOT, clone);
-  await succeed(clone, 'git', 'checkout', '--quiet', FIRST_RELEASE);
+  await succeed(clone, 'git', 'checkout', '--quiet', RELEASES[version]);
   await succeed(clone, 'npm', 'ci', '--ignore-scripts');
   await succeed(clone, 'npm', 'pack', '--pack-destination', temp);
   const overrides = Object.fromEntries(lockedAwsPackages(clone).map((name) => name.split(/(?<=.)@/)));
@@ -63,10 +71,11 @@ async function installFirstRelease(temp) {
   return join(home, 'node_modules/hookbus/services/cli/bin/hookbus.js');
 }
 
-it('upgrades a bus from 0.1.0, agents first, and lets no call through unjudged on the way', async () => {
+/** A bus on which processes of an earlier release and of this one can be started. */
+async function mixedBus(version) {
   const temp = mkdtempSync(join(tmpdir(), 'hookbus-upgrade-'));
   onTestFinished(() => rmSync(temp, { recursive: true, force: true }));
-  const commands = { old: await installFirstRelease(temp), new: HOOKBUS_BIN };
+  const commands = { old: await install(version, temp), new: HOOKBUS_BIN };
   const cwd = join(temp, 'project');
   mkdirSync(cwd);
   for (const [name, text] of Object.entries(FILES)) writeFileSync(join(cwd, name), text);
@@ -94,6 +103,27 @@ it('upgrades a bus from 0.1.0, agents first, and lets no call through unjudged o
     };
     return Object.assign(started, { run });
   }
+  return { cwd, start, worker, agent };
+}
+
+it('upgrades a bus from 0.2.0, agents first, with no outage and no hook misinformed', async () => {
+  const { worker, agent } = await mixedBus('0.2.0');
+  const [, , oldEditor] = await Promise.all(['guard.ts', 'policy.ts', 'editor.ts'].map((file) => worker('old', file)));
+  const [oldAgent, newAgent] = await Promise.all([agent('old'), agent('new')]);
+  expect(await oldAgent.run('read', '--session', 'chat')).toContain('ran read, seen by old among 3');
+
+  // A worker that caches nothing is sent every field whole.
+  expect(await newAgent.run('read', '--session', 'chat')).toContain('ran read, seen by old among 7');
+  expect(await newAgent.run('drop', '--session', 'chat')).toContain('refused by old, seen by old among 11');
+
+  await Promise.all(['guard.ts', 'editor.ts'].map((file) => worker('new', file)));
+  await oldEditor.stop('SIGTERM');
+  expect(await newAgent.run('drop', '--session', 'chat')).toContain('refused by new, seen by new among 15');
+  expect(await oldAgent.run('read')).toMatch(/error: .*editor.*the agent is older than this worker/);
+}, 600_000);
+
+it('upgrades a bus from 0.1.0, agents first, and lets no call through unjudged on the way', async () => {
+  const { cwd, start, worker, agent } = await mixedBus('0.1.0');
 
   // A bus of 0.1.0, with conversations that wait for an answer, and events that wait for the audit log.
   const [oldGuard, oldPolicy, oldAudit] = await Promise.all(

@@ -31,8 +31,8 @@ class Replica {
   #working = new Set();
   #backlog;
 
-  constructor(id, { release = 'v1', onCall = (replica, pass) => pass() } = {}) {
-    Object.assign(this, { id, release, onCall });
+  constructor(id, { release = 'v1', onCall = (replica, pass) => pass(), presence = {} } = {}) {
+    Object.assign(this, { id, release, onCall, presence });
   }
 
   get calls() {
@@ -59,7 +59,10 @@ class Replica {
     if (kind.$case === 'probe') respond({ $case: 'working', value: this.#working.has(kind.value.call) });
     if (kind.$case === 'who') {
       const value = { replica, release, version: '', manifestDigest: '', stats: [], companions: {}, startedAtMs: 0 };
-      respond({ $case: 'presence', value: { ...value, draining: false, caches: true, concurrency: 0 } });
+      respond({
+        $case: 'presence',
+        value: { ...value, draining: false, caches: true, concurrency: 0, ...this.presence },
+      });
     }
     if (kind.$case === 'open') {
       this.leases.add(lease);
@@ -116,8 +119,8 @@ function busOf(replicas, manifest = release('v1')) {
     return result;
   }
 
-  async function invoke() {
-    const link = new ServiceLink(service, { manifest: services.get('policy'), contextJson: '{}', session: 's' });
+  async function invoke(session = 's') {
+    const link = new ServiceLink(service, { manifest: services.get('policy'), contextJson: '{}', session });
     const { ms: openMs } = await timed(Promise.resolve(link.open('agent', new AbortController().signal)));
     const run = (halt = new Halt()) => link.hooks()[0].run({ id: 'e', stepId: 's', context: {}, fields: {} }, halt);
     return { link, openMs, run, call: () => timed(run()) };
@@ -236,4 +239,63 @@ it('gives a frozen optional service its time once, and uses it again as soon as 
   expect([second.openMs, await second.call()]).toMatchObject([0, { failure: { code: 'timeout' }, ms: 0 }]);
   await vi.advanceTimersByTimeAsync(15_000);
   expect(await second.call()).toMatchObject({ replica: 'a' });
+});
+
+/** Replicas that have just answered a roll call, so that an agent opens on them without asking. */
+async function knownReplicas(ids, { manifest = release('v1'), concurrency = 0, ...options } = {}) {
+  const presence = { manifestDigest: manifest.digest, clockMs: 0, concurrency };
+  const replicas = ids.map((id) => new Replica(id, { presence, ...options }));
+  const bus = busOf(replicas, manifest);
+  bus.service.roster.refresh();
+  await vi.advanceTimersByTimeAsync(0);
+  const home = replicas.find(({ id }) => id === bus.service.roster.choose(manifest, 's').id);
+  return { ...bus, replicas, home };
+}
+
+it('spreads conversations evenly, and moves only those of a replica that leaves', async () => {
+  const { service } = await knownReplicas(['a', 'b', 'c', 'd']);
+  const manifest = release('v1');
+  const homes = () => Array.from({ length: 4000 }, (_, index) => service.roster.choose(manifest, `chat-${index}`).id);
+  const before = homes();
+  for (const id of 'abcd') expect(before.filter((home) => home === id).length).toBeGreaterThan(900);
+  service.roster.strike('d');
+  expect(homes().filter((home, index) => before[index] !== 'd' && home !== before[index])).toEqual([]);
+});
+
+it("passes over a conversation's replica while all its slots are taken and another has room", async () => {
+  const { invoke, replicas } = await knownReplicas(['a', 'b'], {
+    concurrency: 1,
+    onCall: (_, pass) => setTimeout(pass, 100),
+  });
+  void (await invoke()).run();
+  await (await invoke()).call();
+  expect(replicas.map(({ calls }) => calls)).toEqual([1, 1]);
+});
+
+it('does not count a replica that had died before it was assumed as taken down', async () => {
+  const { invoke, timed, replicas, home } = await knownReplicas(['a', 'b', 'c']);
+  home.isGone = true;
+  // Whichever replica is next crashes too, and the last one answers.
+  for (const replica of replicas)
+    replica.onCall = (_, pass) =>
+      replicas.filter(({ isGone }) => isGone).length < 2 ? crashing(replica) : replica.isGone || pass();
+  const { run } = await invoke();
+  const { outcomes } = await timed(Promise.all([run(), run(), run()]).then((all) => ({ outcomes: all })));
+  expect(outcomes).toMatchObject(Array(3).fill({ changes: {} }));
+});
+
+it('asks before it trusts a replica with a hook that could not outlast its freezing', async () => {
+  const { invoke, home } = await knownReplicas(['a', 'b'], { manifest: release('v1', { timeoutMs: 300 }) });
+  home.pause();
+  const { openMs, call } = await invoke();
+  const { replica, ms } = await call();
+  expect([openMs, ms, replica === home.id]).toEqual([100, 0, false]);
+});
+
+it('stops assuming a replica half a second after it last spoke', async () => {
+  const { invoke, home } = await knownReplicas(['a', 'b']);
+  home.pause();
+  await vi.advanceTimersByTimeAsync(600);
+  const { openMs, call } = await invoke();
+  expect([openMs, (await call()).ms]).toEqual([100, 0]);
 });

@@ -17,7 +17,12 @@ export class ConversationCache {
 
   constructor(maxBytes: number) {
     const maxSize = Math.max(maxBytes, 1);
-    this.#cache = new LRUCache({ maxSize, maxEntrySize: Math.min(maxSize, MAX_CONVERSATION_BYTES), ttl: MAX_IDLE_MS });
+    this.#cache = new LRUCache({
+      maxSize,
+      maxEntrySize: Math.min(maxSize, MAX_CONVERSATION_BYTES),
+      ttl: MAX_IDLE_MS,
+      perf: performance,
+    });
     this.#purger = setInterval(() => this.#cache.purgeStale(), PURGE_INTERVAL_MS).unref();
   }
 
