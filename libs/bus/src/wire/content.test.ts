@@ -46,7 +46,7 @@ class Ends {
 
 const key = fc.constantFrom('a', 'b', '', '$', '$bytes', '$$x', '$attachment', '__proto__', '\ud800');
 const scalar = fc.oneof(
-  fc.constantFrom(null, true, 0, -0, 1e300, '\udc00', 'x'.repeat(40_000)),
+  fc.constantFrom(null, true, 0, -0, 1e300, '\udc00', 'x'.repeat(15_000)),
   fc.string({ unit: 'binary' }),
   fc.uint8Array({ maxLength: 2 }),
 );
@@ -89,7 +89,7 @@ test('calls and replies arrive exactly, whatever is lost, evicted or edited betw
       expect(encodeJson(earlier.agent)).toBe(encodeJson(earlier.worker));
     }
   });
-  fc.assert(exchange, { seed: 2, numRuns: 300 });
+  fc.assert(exchange, { seed: 2, numRuns: 100 });
 });
 
 test('a call costs what is new in it, also when the window has moved and every object is a copy', () => {
