@@ -107,10 +107,11 @@ describe.concurrent('a turn', () => {
   });
 
   test("doesn't bring back what a hook rewrote in the same way in the last one", async ({ rig, expect }) => {
-    const rewrite = ({ messages }) => {
+    const rewrite = ({ messages, conversationState }) => {
+      conversationState.seen = messages.length;
       for (const { content } of messages) content[0].text = content[0].text.replace('<message', '<rewritten');
     };
-    await Promise.all([rig.serve(onModelCall('editor', rewrite)), rig.serve(reader())]);
+    await Promise.all([rig.serve(onModelCall('editor', rewrite, { history: true })), rig.serve(reader())]);
     const [bus, during] = await Promise.all([rig.bus(), listenIn(rig)]);
     await say(bus, 'chat', 'first', { ...whole, messages: conversation(100) });
     let sent;

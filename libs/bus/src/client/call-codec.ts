@@ -1,6 +1,6 @@
 import type { InvocationContext } from 'hookbus';
 import type { HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
-import { type Fields, isPlainJson } from 'hookbus/internal/values';
+import { copy, type Fields, isPlainJson } from 'hookbus/internal/values';
 import type { Content } from 'hookbus/proto/bus';
 import { ReplyBase } from '../wire/changes.js';
 import { plainContent } from '../wire/content.js';
@@ -70,8 +70,9 @@ export class CallCodec {
     if (state && base.written && 'changes' in outcome) {
       const lastReply = { call: id, values: base.written };
       state.lastReplies.set(spec.name, lastReply);
-      if (staysInside(spec, outcome.changes)) state.shared.lastReplies.set(spec.name, lastReply);
-      else state.shared.lastReplies.delete(spec.name);
+      // Only a model call's edits are made again and again.
+      if (spec.event === 'BeforeModelCall')
+        state.shared.lastReplies.set(spec.name, lasting(lastReply, outcome.changes));
     }
     return outcome;
   }
@@ -85,7 +86,7 @@ export class CallCodec {
   }
 }
 
-/** What joins the conversation is handed to the host's user, who may edit it in place before the next invocation. */
-function staysInside({ event }: HookSpec, changes: Fields): boolean {
-  return event === 'BeforeModelCall' && !('history' in changes || 'conversationState' in changes);
+/** The state is handed to the host's user, who may edit it in place before the next invocation. The rest goes to the model. */
+function lasting({ call, values }: LastReply, { conversationState }: Fields): LastReply {
+  return { call, values: values.map((value) => (value === conversationState ? copy(value) : value)) };
 }

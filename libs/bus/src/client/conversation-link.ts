@@ -14,7 +14,7 @@ export interface LastReply {
 export interface Shared {
   readonly replica: string;
   readonly sent: SentValues;
-  /** By hook, and only those that may outlast their invocation. */
+  /** By hook. They share nothing with the conversation, so they may outlast their invocation. */
   readonly lastReplies: Map<string, LastReply>;
 }
 
