@@ -4,11 +4,10 @@ export { type ParsedInput, type ParseInput, ToolInputError } from './approvals/t
 export type { WriteLimits } from './chain/write-limits.js';
 export type { Delegate } from './delegation/delegating-call.js';
 export type { EndReason } from './engine/ending.js';
-export type { FollowUp } from './engine/follow-up.js';
 export type { Invocation } from './engine/invocation.js';
 export type { ModelReply } from './engine/model-reply.js';
 export type { ModelCall, ModelInput, ModelOutcome, ModelStep, ModelVerdict } from './engine/model-step.js';
-export type { Conversation, HostOptions, Progress, Start } from './engine/settings.js';
+export type { Conversation, FollowUp, HostOptions, Progress, Start } from './engine/settings.js';
 export type { Refused } from './engine/state.js';
 export type { HostTools } from './engine/tool-access.js';
 export type { ToolBatch } from './engine/tool-batch.js';

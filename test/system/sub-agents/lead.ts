@@ -40,7 +40,7 @@ const journal: HookProvider = {
   name: 'journal',
   registerHooks(registry) {
     registry.addCallback(AfterToolCallEvent, ({ context, toolUse, outcome }) => {
-      appendFileSync(JOURNAL, `${context.agent} ${toolUse.name} ${outcome} for ${context.attributes.user}\n`);
+      appendFileSync(JOURNAL, `${context.agent} ${toolUse.name} ${outcome} for ${String(context.attributes.user)}\n`);
     });
   },
 };

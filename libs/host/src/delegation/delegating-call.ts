@@ -11,10 +11,9 @@ import {
 } from 'hookbus';
 import type { PausedCall } from 'hookbus/internal/events';
 import type { Approvals } from '../approvals/approvals.js';
-import type { Conversation, OwnStart, Settings } from '../engine/settings.js';
+import type { Conversation, Generation, OwnStart, Settings } from '../engine/settings.js';
 import { type InvocationState, outOfOrder } from '../engine/state.js';
 import { AgentError } from '../errors.js';
-import type { Generation } from './inherited-hooks.js';
 
 const DEFAULT_MAX_DEPTH = 5;
 

@@ -1,6 +1,6 @@
 import { HookError, type InvocationContext } from 'hookbus';
 import { type Hook, type HookSource, matches, type Registered } from 'hookbus/internal/contract';
-import type { Settings } from '../engine/settings.js';
+import type { Generation } from '../engine/settings.js';
 
 /**
  * Which hooks bind a sub-agent: its own, and all of its ancestors' but the callbacks that manage their conversations.
@@ -12,15 +12,6 @@ const SESSION_MANAGER = 'session-manager';
 const MANAGERS = ['conversation-manager', 'model-retry'];
 
 type LocalHooks = Pick<Registered, 'runnable' | 'providers'>;
-
-/** An invocation's place among those that work for one caller. */
-export interface Generation {
-  readonly settings: Settings;
-  readonly name: string;
-  /** The agent's own hooks, as they were when the invocation began. */
-  readonly registered: Registered;
-  readonly parent: Generation | undefined;
-}
 
 /** Throws a `HookError` if the agent has a bus other than its ancestors'. */
 export function sourcesOf(generation: Generation): HookSource[] {

@@ -1,23 +1,11 @@
-import { type AfterInvocationEvent, HookError, type InvocationContext, type Message, type Usage } from 'hookbus';
+import { type AfterInvocationEvent, HookError, type Message } from 'hookbus';
 import type { FieldsOf } from 'hookbus/internal/events';
-import type { Fields } from 'hookbus/internal/values';
 import type { Fired } from '../chain/firing.js';
+import type { FollowUp } from './settings.js';
 import type { InvocationState } from './state.js';
 
 /** What our own hosts allow. A host of someone else's has to say that it sends follow-ups at all. */
 export const DEFAULT_MAX_FOLLOW_UPS = 10;
-
-/** A prompt that a hook has asked for on AfterInvocation, with what the next invocation takes over. */
-export interface FollowUp {
-  readonly message: Message;
-  /** Counts from 1. */
-  readonly number: number;
-  /** It stays the caller's, even if the invocation before it was started by an approver. */
-  readonly context: InvocationContext;
-  readonly invocationState: Fields;
-  /** Of all the invocations that have led to it. */
-  readonly usage: Usage;
-}
 
 /** What the hooks have asked for, if anything. Past the limit it fails the hook instead. */
 export function followUpIn(

@@ -1,12 +1,21 @@
-import type { ErrorInfo, HookProvider, HookRef, HookRegistry, Message, Pending, ToolResult, ToolUse } from 'hookbus';
-import type { HookSource } from 'hookbus/internal/contract';
+import type {
+  ErrorInfo,
+  HookProvider,
+  HookRef,
+  HookRegistry,
+  InvocationContext,
+  Message,
+  Pending,
+  ToolResult,
+  ToolUse,
+  Usage,
+} from 'hookbus';
+import type { HookSource, Registered } from 'hookbus/internal/contract';
 import type { Caller } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
 import type { Cancellation } from '../approvals/approvals.js';
-import type { Instruments } from '../chain/chain.js';
+import type { Chain, Instruments } from '../chain/chain.js';
 import type { WriteLimits } from '../chain/write-limits.js';
-import type { FollowUp } from './follow-up.js';
-import type { InvocationState } from './state.js';
 
 /** What a host tells the engine: once about itself, and then about each invocation. */
 
@@ -71,12 +80,33 @@ export interface Start {
   readonly instruments?: Instruments | undefined;
 }
 
+/** A prompt that a hook has asked for on AfterInvocation, with what the next invocation takes over. */
+export interface FollowUp {
+  readonly message: Message;
+  /** Counts from 1. */
+  readonly number: number;
+  /** It stays the caller's, even if the invocation before it was started by an approver. */
+  readonly context: InvocationContext;
+  readonly invocationState: Fields;
+  /** Of all the invocations that have led to it. */
+  readonly usage: Usage;
+}
+
+/** An invocation's place among those that work for one caller. */
+export interface Generation {
+  readonly settings: Settings;
+  readonly name: string;
+  /** The agent's own hooks, as they were when the invocation began. */
+  readonly registered: Registered;
+  readonly parent: Generation | undefined;
+}
+
 /** What only our own hosts and the engine itself can start an invocation with. */
 export interface OwnStart extends Start {
   /** What the hooks' `invocationState` starts as. */
   readonly invocationState?: Fields | undefined;
   /** For a sub-agent: the invocation that has delegated to it. */
-  readonly parent?: InvocationState;
+  readonly parent?: { readonly chain: Chain; readonly generation: Generation; countUsage(usage: Usage): void };
   /** For a sub-agent: who gave `answers`, and whether all that they answered, here or elsewhere, had expired. */
   readonly approver?: Caller;
   readonly tooLate?: Cancellation | false;

@@ -15,10 +15,9 @@ import { toErrorInfo } from 'hookbus/internal/events';
 import type { Cancellation } from '../approvals/approvals.js';
 import type { Chain } from '../chain/chain.js';
 import type { Fired } from '../chain/firing.js';
-import type { Generation } from '../delegation/inherited-hooks.js';
 import { RunningSubAgents } from '../delegation/running-sub-agents.js';
 import { AgentError } from '../errors.js';
-import type { Conversation, OwnStart, Settings } from './settings.js';
+import type { Conversation, Generation, OwnStart, Settings } from './settings.js';
 import { NO_RESULT, resultsMessage, resultWithoutRunning } from './tool-results.js';
 
 const DEFAULT_MAX_ATTEMPTS = 10;

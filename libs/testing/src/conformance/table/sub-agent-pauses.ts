@@ -119,6 +119,24 @@ export const subAgentPauses: Behaviour[] = [
     },
   },
   {
+    name: "a new question about the delegating call keeps the sub-agent's pause, and the calls that had ended",
+    providers: () => [
+      approval(),
+      guard('late', BeforeToolCallEvent, (event) => {
+        if (event.invocationState.stricter && event.toolUse.name === 'helper') event.interrupt({ name: 'go-on' });
+      }),
+    ],
+    script: BESIDE_A_SIBLING,
+    helperScript: ONE_CALL,
+    async check({ agent, ran, expect }) {
+      const stricter = { invocationState: { stricter: true } };
+      const both = await agent.resume(yes(await agent.invoke('hi')), stricter);
+      expect([both.interrupts.map(({ name }) => name), ran.length]).toEqual([['go-on', 'approve'], 1]);
+      await agent.resume({ ...yes(both), ...yes(both, 1) }, stricter);
+      expect([ran.length, results(agent.messages)]).toEqual([2, ['success: other ran', 'success: done']]);
+    },
+  },
+  {
     name: "a new prompt declines a sub-agent's call, and keeps the results of the calls that had ended",
     providers: () => [approval()],
     script: BESIDE_A_SIBLING,
