@@ -11,7 +11,7 @@ const HOLDERS = new Set(['stopResponse', 'result']);
 const PATHS = new Set([...LISTS, ...SINGLES, ...[...HOLDERS].map((holder) => `${holder}.message`)]);
 
 /** By path, such as "messages" or "result.message". What is shared whole is a list of one. */
-export type SharedLists = ReadonlyMap<string, readonly unknown[]>;
+type SharedLists = ReadonlyMap<string, readonly unknown[]>;
 
 export interface SplitFields {
   readonly whole: Readonly<Fields>;
