@@ -89,7 +89,7 @@ describe.concurrent('a turn', () => {
     }
     released.open();
     await Promise.all(turns);
-    expect(judged.toSorted()).toEqual(['a', 'b']);
+    expect(judged.toSorted((a, b) => a.localeCompare(b))).toEqual(['a', 'b']);
   });
 
   test('of an agent in memory sends only what is new, and what its user has edited in place', async ({

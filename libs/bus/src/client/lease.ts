@@ -91,6 +91,7 @@ export class Lease {
       if (refused) return this.#withoutReply(refused, exchange) ?? { failure: unreadableReply('it is no recall') };
 
       for (let misses = 0; ; misses++) {
+        // oxlint-disable-next-line typescript/await-thenable -- The compiler forgets that another call may set it meanwhile.
         while (this.#transferring) await this.#transferring;
         if (misses === MAX_MISSES) this.#codec.correct([]);
         const encoded = this.#codec.encode(spec, call);
