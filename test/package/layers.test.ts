@@ -36,6 +36,7 @@ test.for([
   ['libs/guards/src/a.ts', '../../bus/src/connection.js'],
   ['libs/stack/src/a.ts', 'hookbus/testing'],
   ['libs/rpc/src/a.ts', 'hookbus/server'],
+  ['libs/serving/src/a.ts', 'hookbus/server'],
   ['libs/unplaced/src/a.ts', 'hookbus'],
   ['services/cli/src/commands/dev.ts', 'hookbus/testing'],
   ['services/agent/src/a.ts', 'hookbus/conformance'],

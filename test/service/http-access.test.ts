@@ -6,7 +6,7 @@ import { ScriptedModel } from 'hookbus/models';
 import { serveAgent } from 'hookbus/server';
 import { startNats } from 'hookbus/testing';
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { Origins } from '../../services/agent/src/security/origins.js';
+import { Origins } from '../../libs/serving/src/security/origins.js';
 import { makeCertificates } from '../support/certificates.js';
 import approvals from './fixtures/approvals.js';
 import clerk from './fixtures/clerk.js';
@@ -173,7 +173,8 @@ describe('a page', () => {
   });
 
   test("off loopback may use any host's name, but is its own origin only with TLS", () => {
-    const check = (secure, headers) => () => new Origins([], { onLoopback: false, secure }).check(headers);
+    const check = (secure, headers) => () =>
+      new Origins([], { service: 'agent', onLoopback: false, secure }).check(headers);
     expect(check(false, { host: 'agent.example' })).not.toThrow();
     expect(check(false, { host: 'agent.example', origin: 'http://agent.example' })).toThrow('--allow-origin');
     expect(check(true, { host: 'agent.example', origin: 'https://agent.example' })).not.toThrow();

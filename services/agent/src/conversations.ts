@@ -2,7 +2,7 @@ import { type InvocationContext, SetupError } from 'hookbus';
 import { type Agent, SessionManager } from 'hookbus/agent';
 import type { Bus, SessionKey, Sessions } from 'hookbus/bus';
 import type { HookSource } from 'hookbus/internal/contract';
-import { Refusal } from './calls/failures.js';
+import { Refusal } from 'hookbus/internal/serving';
 import type { AgentTemplate } from './definition.js';
 import { ownerCheck } from './security/owner-check.js';
 

@@ -1,19 +1,16 @@
 import type { Bus, Logger } from 'hookbus/bus';
-import { settleWithin } from 'hookbus/internal/async';
+import { Calls, type Listener, portSchema, readAccess, shutDown } from 'hookbus/internal/serving';
 import { checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
-import { Calls } from './calls/calls.js';
 import { Conversations } from './conversations.js';
 import { type AgentDefinition, AgentTemplate, openDefinition } from './definition.js';
-import { serveGrpc } from './grpc/serve-grpc.js';
-import type { Listener, Service } from './listener.js';
+import { serveAgentGrpc } from './grpc/serve-grpc.js';
 import type { Api } from './methods/api.js';
 import { Invocations } from './methods/invocations.js';
 import { StoredSessions } from './methods/stored-sessions.js';
 import { Approvers } from './security/approvers.js';
-import { authentication } from './security/authenticate.js';
-import { checkSecurity, portSchema, type SecurityOptions, securityShape } from './security/options.js';
-import { readTls } from './security/tls.js';
+import { checkSecurity, type SecurityOptions, securityShape } from './security/options.js';
+import type { Service } from './service.js';
 
 export interface ServeOptions extends SecurityOptions {
   /** The default is `127.0.0.1`. Off loopback it needs TLS and authentication, or `behindProxy`. */
@@ -53,60 +50,42 @@ const optionsSchema = z.strictObject({
   ...securityShape,
 });
 
-/** For the After events of invocations that had to be aborted. */
-const UNWIND_MS = 3000;
-/** For the last bytes to leave. A health watch never ends by itself. */
-const DISCONNECT_MS = 1000;
-
 /** Serves an agent as `hookbus.v1.AgentService`, and with `httpPort` as JSON too. Resolves once it is listening. */
 export async function serveAgent(
   definition: AgentDefinition | AgentTemplate,
   options: ServeOptions = {},
 ): Promise<AgentServer> {
   checkSetup("The agent service's configuration", optionsSchema, options as unknown);
-  const { host = '127.0.0.1', port = 50051, httpPort, allowOrigins = [], drainMs = 20_000, logger } = options;
+  const { host = '127.0.0.1', port = 50051, httpPort, allowOrigins = [], drainMs = 20_000 } = options;
   checkSecurity(host, options);
-  const tls = options.tls && (await readTls(options.tls));
-  const authenticate = await authentication(options, logger);
+  const access = await readAccess('agent', options);
   const template = definition instanceof AgentTemplate ? definition : await openDefinition(definition);
   const conversations = new Conversations(template, options);
   const api = createApi(conversations, new Approvers(options.approvers));
-  const calls = new Calls(logger);
+  const calls = new Calls(access);
   const isReady = () => conversations.reachable && !calls.draining;
-  const service: Service = { api, calls, authenticate, host, tls, isReady };
+  const service: Service = { api, calls, access, isReady };
 
-  const grpc = await serveGrpc(service, port);
+  const grpc = await serveAgentGrpc(service, port);
   let http: Listener | undefined;
   try {
     if (httpPort !== undefined) {
-      const { serveHttp } = await import('./http/serve-http.js');
-      http = await serveHttp(service, { port: httpPort, allowOrigins, logger });
+      const { serveAgentHttp } = await import('./http/serve-http.js');
+      http = await serveAgentHttp(service, httpPort, allowOrigins);
     }
   } catch (error) {
     grpc.destroy();
     throw error;
   }
 
-  // It keeps listening while it drains, so that health checks get an answer.
-  async function close(): Promise<void> {
-    const drained = calls.drain();
-    grpc.updateHealth();
-    await settleWithin(drainMs, drained);
-    calls.abortAll();
-    await settleWithin(UNWIND_MS, drained);
-    await settleWithin(DISCONNECT_MS, Promise.all([grpc.close(), http?.close()]));
-    grpc.destroy();
-    http?.destroy();
-  }
-
   let closing: Promise<void> | undefined;
   return {
     address: grpc.address,
-    httpUrl: http && `${tls ? 'https' : 'http'}://${http.address}`,
+    httpUrl: http && `${access.tls ? 'https' : 'http'}://${http.address}`,
     get ready() {
       return isReady();
     },
-    close: () => (closing ??= close()),
+    close: () => (closing ??= shutDown(calls, http ? [grpc, http] : [grpc], drainMs)),
   };
 }
 

@@ -1,8 +1,7 @@
 import type { ServerResponse } from 'node:http';
-import type { Reply } from '../calls/calls.js';
-import { STALL_MS } from '../calls/outbox.js';
+import { type Reply, STALL_MS } from 'hookbus/internal/serving';
+import { sendFailure, toErrorBody, toJson } from 'hookbus/internal/serving/http';
 import type { RunEvent } from '../methods/api.js';
-import { sendFailure, toErrorBody, toJson } from './replies.js';
 
 /** Proxies commonly cut a response that has been silent for a minute. */
 export const HEARTBEAT_MS = 15_000;

@@ -1,6 +1,6 @@
-import { isUtf8 } from 'node:buffer';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ContentBlock } from 'hookbus';
+import { receiveJsonText } from 'hookbus/internal/serving/http';
 import {
   assertFits,
   type Fields,
@@ -9,9 +9,7 @@ import {
   isPlainObject,
   TooManyValues,
 } from 'hookbus/internal/values';
-import readRawBody, { type RawBodyError } from 'raw-body';
 import { z } from 'zod';
-import { hungUp, Refusal } from '../calls/failures.js';
 import type * as api from '../methods/api.js';
 import { invalid, MAX_REQUEST_BYTES, tooManyValues } from '../methods/requests.js';
 
@@ -95,29 +93,8 @@ function readQuery<T>({ query }: Target, schema: z.ZodType<T>): T {
 
 async function readBody<T>(target: Target, schema: z.ZodType<T>): Promise<T> {
   readQuery(target, noQuery);
-  const bytes = await receive(target);
-  if (!isUtf8(bytes)) throw invalid("The request's body is not UTF-8. Save or send it in that encoding.");
-  // Some editors start a file with a byte order mark.
-  return checked('body', schema, () => fromPlainJson(bytes.toString().replace(/^\uFEFF/, '')));
-}
-
-async function receive({ request, response }: Target): Promise<Buffer> {
-  const { 'content-type': type = '', 'content-encoding': encoding = 'identity', expect } = request.headers;
-  // No form can send this type, and no page can without the browser asking first.
-  if (!/^application\/json\s*(;|$)/i.test(type)) {
-    throw new Refusal(
-      'media_type',
-      'The body must be JSON. Send "content-type: application/json", as curl --json does.',
-    );
-  }
-  if (encoding !== 'identity') throw new Refusal('media_type', 'The body is compressed. Send it as it is.');
-  if (Number(request.headers['content-length']) > MAX_REQUEST_BYTES) throw tooLarge();
-  if (expect) response.writeContinue();
-  return readRawBody(request, { limit: MAX_REQUEST_BYTES }).catch((error: RawBodyError) => {
-    // Many clients read no answer until they have sent everything, so the rest is read and dropped.
-    request.resume();
-    throw error.type === 'entity.too.large' ? tooLarge() : hungUp();
-  });
+  const body = await receiveJsonText(target.request, target.response, MAX_REQUEST_BYTES);
+  return checked('body', schema, () => fromPlainJson(body));
 }
 
 function checked<T>(part: string, schema: z.ZodType<T>, read: () => unknown): T {
@@ -129,9 +106,4 @@ function checked<T>(part: string, schema: z.ZodType<T>, read: () => unknown): T 
     if (error instanceof TooManyValues) throw tooManyValues();
     throw error instanceof InvalidValue ? invalid(`The request's ${part} can't be used: ${error.message}.`) : error;
   }
-}
-
-function tooLarge(): Refusal {
-  const message = `The request is larger than ${MAX_REQUEST_BYTES / 2 ** 20} MiB. Pass large data by a link or a key.`;
-  return new Refusal('too_large', message);
 }

@@ -1,11 +1,10 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { TLSSocket } from 'node:tls';
 import { untilAborted } from 'hookbus/internal/async';
-import type { Method, Reply } from '../calls/calls.js';
-import { hungUp, Refusal } from '../calls/failures.js';
-import { type Service, toAddress } from '../listener.js';
+import { type Method, Refusal, type Reply } from 'hookbus/internal/serving';
+import { httpCall, sendJson } from 'hookbus/internal/serving/http';
+import type { Service } from '../service.js';
 import { eventStream } from './event-stream.js';
-import { emptyReply, jsonReply, resultReply, sendJson, sessionReply } from './replies.js';
+import { emptyReply, jsonReply, resultReply, sessionReply } from './replies.js';
 import { readDelete, readGet, readInvoke, readList, readResume, type Target } from './requests.js';
 
 const PATHS = '/v1/invoke, /v1/resume, /v1/sessions, /v1/sessions/ID and /v1/health';
@@ -24,17 +23,8 @@ export function route(service: Service, request: IncomingMessage, response: Serv
     method: Method<Request, Response>,
     replyOn: (response: ServerResponse) => Reply<Response>,
   ): void {
-    const identity = identify(service, name, request);
-    const onHangUp = (listener: (reason: Refusal) => void) => {
-      // Not the response's own event, which never comes while it waits behind another on its connection.
-      const { socket } = request;
-      const closed = () => listener(hungUp());
-      socket.once('close', closed);
-      return () => void socket.off('close', closed);
-    };
-    service.calls.handle(
-      { transport: 'http', method: name, identity, headers: request.headers, reply: replyOn(response), onHangUp },
-      async (caller) => method(await untilAborted(caller.signal, Promise.resolve(read(target))), caller),
+    service.calls.handle(httpCall(service.access, name, request, replyOn(response)), async (caller) =>
+      method(await untilAborted(caller.signal, Promise.resolve(read(target))), caller),
     );
   }
 
@@ -64,17 +54,6 @@ function byMethod({ request, response }: Target, handlers: Record<string, () => 
   const allowed = Object.keys(handlers);
   response.setHeader('allow', allowed.join(', '));
   throw new Refusal('wrong_method', `This path doesn't take ${request.method}. Use ${allowed.join(' or ')}.`);
-}
-
-function identify({ authenticate }: Service, method: string, request: IncomingMessage): string | undefined {
-  const { socket } = request;
-  return authenticate({
-    method,
-    peer: toAddress(socket.remoteAddress ?? '', socket.remotePort ?? 0),
-    // `headers` would keep only the first of two tokens.
-    header: (name) => request.headersDistinct[name] ?? [],
-    certificate: () => (socket instanceof TLSSocket && socket.authorized ? socket.getPeerCertificate() : undefined),
-  });
 }
 
 function sendHealth(response: ServerResponse, ready: boolean): void {

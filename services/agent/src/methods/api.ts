@@ -1,7 +1,7 @@
 import type { ContentBlock, HookRef, InvocationResult, Message, ToolUse } from 'hookbus';
 import type { StreamEvent } from 'hookbus/agent';
+import type { Method } from 'hookbus/internal/serving';
 import type { Fields } from 'hookbus/internal/values';
-import type { Method } from '../calls/calls.js';
 
 /** The service's methods, in plain data. gRPC converts it to protobuf, and HTTP sends it as JSON. */
 export interface Api {

@@ -1,7 +1,7 @@
 import type { ContentBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
+import { Refusal } from 'hookbus/internal/serving';
 import { type Fields, MAX_VALUES, TooManyValues } from 'hookbus/internal/values';
-import { Refusal } from '../calls/failures.js';
 import type { InvokeRequest } from './api.js';
 
 /** Room for a prompt of 32 MiB whose bytes are in base64. */

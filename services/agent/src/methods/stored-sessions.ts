@@ -1,6 +1,6 @@
 import type { SessionKey, SessionSummary } from 'hookbus/bus';
-import type { Caller } from '../calls/calls.js';
-import { Refusal } from '../calls/failures.js';
+import type { Caller } from 'hookbus/internal/serving';
+import { Refusal } from 'hookbus/internal/serving';
 import type { Conversations } from '../conversations.js';
 import type { Approvers } from '../security/approvers.js';
 import type * as api from './api.js';

@@ -1,5 +1,5 @@
 import type { SessionSummary } from 'hookbus/bus';
-import { Refusal } from '../calls/failures.js';
+import { Refusal } from 'hookbus/internal/serving';
 import type { RunEvent } from '../methods/api.js';
 
 /** The attribute in which the hook that asked finds who answered, when that is reserved. No caller can set it. */

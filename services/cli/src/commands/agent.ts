@@ -15,6 +15,7 @@ interface AgentFlags extends NatsFlags, HealthFlags, HttpFlags, SecurityFlags {
   readonly pendingWriter?: string[];
   readonly promptDuringPause?: 'decline' | 'refuse';
   readonly model?: string;
+  readonly approver?: string[];
   readonly drainMs: number;
   readonly bus: boolean;
   readonly sessions: boolean;
@@ -54,6 +55,9 @@ export function agentCommand(): Command {
         .argParser(wholeNumber(0))
         .default(20_000),
     )
+    .addOption(
+      option('--approver <identities>', 'only these may answer a pause', 'HOOKBUS_APPROVERS').argParser(addIdentities),
+    )
     .option('--no-sessions', 'store no conversations')
     .option('--no-bus', 'run without NATS: no remote hook applies, and nothing is stored');
   return withNatsOptions(withHealthOptions(withSecurityOptions(withHttpOptions(command))))
@@ -75,6 +79,12 @@ function addServices(list: string, earlier: string[] = []): string[] {
   return [...earlier, ...names];
 }
 
+function addIdentities(list: string, earlier: string[] = []): string[] {
+  const identities = list.split(',').map((identity) => identity.trim());
+  if (identities.includes('')) throw new InvalidArgumentError('Name one identity, or several with commas between.');
+  return [...earlier, ...identities];
+}
+
 async function serve(file: string, flags: AgentFlags, command: Command): Promise<void> {
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
   // gRPC would print its own line before our message about a port in use.
@@ -89,7 +99,12 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
     ]);
   const logger = createLogger();
   const host = flags.host || DEFAULT_HOST;
-  const security = { ...securityOptionsFrom(flags), httpPort: flags.httpPort, allowOrigins: flags.allowOrigin };
+  const security = {
+    ...securityOptionsFrom(flags),
+    approvers: flags.approver,
+    httpPort: flags.httpPort,
+    allowOrigins: flags.allowOrigin,
+  };
   // Before NATS, whose absence would hide this fault.
   checkSecurity(host, security);
   // Before the file runs, so that any connection that it makes follows the flags.

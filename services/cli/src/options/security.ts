@@ -1,5 +1,5 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { SecurityOptions } from 'hookbus/server';
+import { type Command, Option } from 'commander';
+import type { SecurityOptions } from 'hookbus/internal/serving';
 
 export interface SecurityFlags {
   readonly tlsCert?: string;
@@ -8,25 +8,19 @@ export interface SecurityFlags {
   readonly tokensFile?: string;
   readonly behindProxy?: boolean;
   readonly identityHeader?: string;
-  readonly approver?: string[];
 }
 
 export function withSecurityOptions(command: Command): Command {
   const option = (flags: string, description: string, variable: string) => new Option(flags, description).env(variable);
   return (
     command
-      .addOption(option('--tls-cert <file>', "the agent's certificate", 'HOOKBUS_TLS_CERT'))
+      .addOption(option('--tls-cert <file>', "the port's certificate", 'HOOKBUS_TLS_CERT'))
       .addOption(option('--tls-key <file>', "that certificate's key", 'HOOKBUS_TLS_KEY'))
       .addOption(option('--tls-client-ca <file>', "the authority for callers' certificates", 'HOOKBUS_TLS_CLIENT_CA'))
       .addOption(option('--tokens-file <file>', 'JSON that maps identities to bearer tokens', 'HOOKBUS_TOKENS_FILE'))
       // It has no variable, because commander would take "false" for true.
       .option('--behind-proxy', 'only a proxy can reach the port, and it does TLS and authentication')
       .addOption(option('--identity-header <name>', 'where that proxy names the caller', 'HOOKBUS_IDENTITY_HEADER'))
-      .addOption(
-        option('--approver <identities>', 'only these may answer a pause', 'HOOKBUS_APPROVERS').argParser(
-          addIdentities,
-        ),
-      )
   );
 }
 
@@ -36,11 +30,5 @@ export function securityOptionsFrom(flags: SecurityFlags): SecurityOptions {
   const tls = cert && key ? { cert, key, clientCa } : undefined;
   if (!tls && (cert ?? key ?? clientCa) !== undefined)
     throw new Error('TLS needs --tls-cert and --tls-key. Give both.');
-  return { tls, tokensFile, behindProxy, identityHeader, approvers: flags.approver };
-}
-
-function addIdentities(list: string, earlier: string[] = []): string[] {
-  const identities = list.split(',').map((identity) => identity.trim());
-  if (identities.includes('')) throw new InvalidArgumentError('Name one identity, or several with commas between.');
-  return [...earlier, ...identities];
+  return { tls, tokensFile, behindProxy, identityHeader };
 }

@@ -22,7 +22,7 @@ export class Origins {
 
   constructor(
     listed: readonly string[],
-    private readonly port: { readonly onLoopback: boolean; readonly secure: boolean },
+    private readonly port: { readonly service: string; readonly onLoopback: boolean; readonly secure: boolean },
   ) {
     this.#listed = new Set(listed.map(readOrigin));
     this.#listedNames = new Set([...this.#listed].map((origin) => new URL(origin).hostname));
@@ -30,10 +30,10 @@ export class Origins {
 
   /** Throws unless the request comes from a listed origin, from this port's own, or from no page at all. */
   check({ host = '', origin, 'sec-fetch-site': site }: IncomingHttpHeaders): void {
-    const { onLoopback, secure } = this.port;
+    const { service, onLoopback, secure } = this.port;
     // A site can point its own name at 127.0.0.1, and its pages are then no other origin. With TLS the certificate stops that.
     if (onLoopback && !secure && !this.#isOwnName(host.replace(/:\d+$/, '').toLowerCase())) {
-      const message = `This agent doesn't answer to the host ${JSON.stringify(host)}. Call it as localhost, or list an origin with that host in --allow-origin.`;
+      const message = `This ${service} doesn't answer to the host ${JSON.stringify(host)}. Call it as localhost, or list an origin with that host in --allow-origin.`;
       throw new Refusal('host', message);
     }
     if (origin === undefined) {
@@ -41,13 +41,13 @@ export class Origins {
       if (site !== 'cross-site' && site !== 'same-site') return;
       throw new Refusal(
         'origin',
-        'A page of another origin may call this agent only with fetch, and only if it is listed.',
+        `A page of another origin may call this ${service} only with fetch, and only if it is listed.`,
       );
     }
     // Behind a proxy nothing here vouches for the host's name, so a page of that name must be listed too.
     const isOwn = (onLoopback || secure) && origin === `${secure ? 'https' : 'http'}://${host}`;
     if (isOwn || this.#listed.has(origin)) return;
-    const message = `Pages of ${JSON.stringify(origin)} may not call this agent. To let them, list that origin in --allow-origin.`;
+    const message = `Pages of ${JSON.stringify(origin)} may not call this ${service}. To let them, list that origin in --allow-origin.`;
     throw new Refusal('origin', message);
   }
 

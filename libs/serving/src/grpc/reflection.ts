@@ -6,12 +6,12 @@ import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
 import { protoPath as HEALTH_PROTO } from 'grpc-health-check';
 
-const AGENT_PROTO = fileURLToPath(new URL('../../../../proto/hookbus/v1/agent.proto', import.meta.url));
+const PROTO_ROOT = fileURLToPath(new URL('../../../../proto', import.meta.url));
 
-export function addReflection(server: Server): void {
-  const types = loadSync([AGENT_PROTO, HEALTH_PROTO], { keepCase: true });
+export function addReflection(server: Server, protoFile: string): void {
+  const types = loadSync([protoFile, HEALTH_PROTO], { keepCase: true, includeDirs: [PROTO_ROOT] });
   // Any one type carries the descriptors of all the files.
-  const type = types['hookbus.v1.InvokeRequest'] as MessageTypeDefinition<object, object>;
+  const type = types['grpc.health.v1.HealthCheckRequest'] as MessageTypeDefinition<object, object>;
   const files = { ...type, fileDescriptorProtos: type.fileDescriptorProtos.map(standardize) };
   new ReflectionService({ files }).addToServer(server);
 }

@@ -1,6 +1,5 @@
-import { status } from '@grpc/grpc-js';
 import { context, propagation, ROOT_CONTEXT } from '@opentelemetry/api';
-import type { Logger } from 'hookbus/bus';
+import type { Access } from '../security/access.js';
 import { type Failure, Refusal, toFailure } from './failures.js';
 import { Outbox, type Writer } from './outbox.js';
 
@@ -40,12 +39,14 @@ export class Calls {
   draining = false;
   readonly #active = new Map<AbortController, Promise<unknown>>();
 
-  constructor(private readonly logger: Logger | undefined) {}
+  constructor(private readonly access: Pick<Access, 'service' | 'logger'>) {}
 
   /** `work` reads the request too, so that a faulty one fails the call as any other error does. */
   handle<Response>(call: Call<Response>, work: (caller: Caller<Response>) => Promise<void>): void {
     const { transport, method, identity, reply } = call;
-    if (this.draining) return reply.fail(toFailure(new Refusal('draining', 'The agent is shutting down. Try again.')));
+    const { service, logger } = this.access;
+    if (this.draining)
+      return reply.fail(toFailure(new Refusal('draining', `The ${service} is shutting down. Try again.`)));
 
     const controller = new AbortController();
     const stopListening = call.onHangUp((reason) => controller.abort(reason));
@@ -53,10 +54,10 @@ export class Calls {
     const outbox = new Outbox(reply, controller);
     const logged = { identity };
     const startedAt = performance.now();
-    const summary = (code: status) => ({
+    const summary = (status: Failure['grpcStatus']) => ({
       method,
       transport,
-      status: status[code],
+      status,
       ...logged,
       durationMs: Math.round(performance.now() - startedAt),
     });
@@ -73,11 +74,11 @@ export class Calls {
     const ended = context
       .with(propagation.extract(ROOT_CONTEXT, call.headers), answer)
       .then(
-        () => this.logger?.info(summary(status.OK), 'A call ended'),
+        () => logger?.info(summary('OK'), 'A call ended'),
         (error: unknown) => {
           const failure = toFailure(error);
           reply.fail(failure);
-          this.logger?.warn({ ...summary(failure.grpcStatus), ...failure.kind }, 'A call failed');
+          logger?.warn({ ...summary(failure.grpcStatus), ...failure.kind }, 'A call failed');
         },
       )
       .finally(() => {
@@ -95,7 +96,10 @@ export class Calls {
   }
 
   abortAll(): void {
-    const reason = new Refusal('stopped', 'The agent was stopped in the middle of this call. Its tools may have run.');
+    const reason = new Refusal(
+      'stopped',
+      `The ${this.access.service} was stopped in the middle of this call. Its tools may have run.`,
+    );
     for (const controller of this.#active.keys()) controller.abort(reason);
   }
 }

@@ -1,25 +1,13 @@
 import { isIPv6 } from 'node:net';
 import { SetupError } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
-import type { Calls } from './calls/calls.js';
-import type { Api } from './methods/api.js';
-import type { Authenticate } from './security/authenticate.js';
-import type { TlsSettings } from './security/tls.js';
-
-/** All that gRPC and HTTP share. Each of them adds only its own encoding and its port. */
-export interface Service {
-  readonly api: Api;
-  readonly calls: Calls;
-  readonly authenticate: Authenticate;
-  readonly host: string;
-  readonly tls: TlsSettings | undefined;
-  readonly isReady: () => boolean;
-}
 
 /** An open port. */
 export interface Listener {
   /** As host:port. */
   readonly address: string;
+  /** Tells those who watch the port's health of a change now. */
+  updateHealth?(): void;
   /** Stops listening, and resolves when the last connection has ended. */
   close(): Promise<unknown>;
   /** Stops listening, and breaks off every connection. */

@@ -1,4 +1,4 @@
-import { Metadata, type StatusObject } from '@grpc/grpc-js';
+import { Metadata, type StatusObject, status } from '@grpc/grpc-js';
 import type { Failure } from '../calls/failures.js';
 
 /** Percent-encoding triples these, and many clients drop trailers of more than 8 KiB. */
@@ -10,7 +10,7 @@ export function toStatus({ grpcStatus, message, kind }: Failure): StatusObject {
   for (const [key, value] of Object.entries(kind)) {
     if (value) metadata.set(`hookbus-${key}`, encodeURIComponent(shorten(value, MAX_TRAILER_BYTES)));
   }
-  return { code: grpcStatus, details: shorten(message, MAX_MESSAGE_BYTES), metadata };
+  return { code: status[grpcStatus], details: shorten(message, MAX_MESSAGE_BYTES), metadata };
 }
 
 /** Going through UTF-8 also mends broken surrogate pairs, on which percent-encoding throws. */

@@ -17,7 +17,11 @@ interface Proofs {
 /** Gives the caller's identity, or nothing if the service authenticates nobody. Throws for a stranger. */
 export type Authenticate = (proofs: Proofs) => string | undefined;
 
-export async function authentication(options: SecurityOptions, logger: Logger | undefined): Promise<Authenticate> {
+export async function authentication(
+  service: string,
+  options: SecurityOptions,
+  logger: Logger | undefined,
+): Promise<Authenticate> {
   const { tls, tokensFile, identityHeader } = options;
   const tokenOwner = tokensFile === undefined ? undefined : await readTokens(tokensFile);
   const accepted = [
@@ -40,7 +44,7 @@ export async function authentication(options: SecurityOptions, logger: Logger | 
     const identity = identitySchema.safeParse(identify(proofs));
     if (identity.success) return identity.data;
     logger?.warn({ method: proofs.method, peer: proofs.peer }, 'A caller is not known');
-    throw new Refusal('unauthenticated', `The caller is not known. This agent needs ${accepted.join(' or ')}.`);
+    throw new Refusal('unauthenticated', `The caller is not known. This ${service} needs ${accepted.join(' or ')}.`);
   };
 }
 
