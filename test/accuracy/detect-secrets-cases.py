@@ -1,4 +1,4 @@
-"""Prints the positive cases of detect-secrets' plugin tests as JSON. They are Python expressions, such as '…'.format(…)."""
+"""Prints the positive cases of detect-secrets' plugin tests as JSON. They are expressions, such as '…'.format(…)."""
 
 import ast
 import json
@@ -6,17 +6,29 @@ import re
 import sys
 from pathlib import Path
 
-ALLOWED = (ast.Constant, ast.Name, ast.Tuple, ast.List, ast.BinOp, ast.JoinedStr, ast.FormattedValue, ast.Call,
-           ast.Attribute, ast.keyword, ast.operator, ast.Load)
+ALLOWED = (
+    ast.Constant,
+    ast.Name,
+    ast.Tuple,
+    ast.List,
+    ast.BinOp,
+    ast.JoinedStr,
+    ast.FormattedValue,
+    ast.Call,
+    ast.Attribute,
+    ast.keyword,
+    ast.operator,
+    ast.Load,
+)
 
 
 def evaluate(node, names):
     """The value of an expression that only puts strings together, and otherwise None."""
     for part in ast.walk(node):
-        if not isinstance(part, ALLOWED) or (isinstance(part, ast.Attribute) and part.attr != 'format'):
+        if not isinstance(part, ALLOWED) or (isinstance(part, ast.Attribute) and part.attr != "format"):
             return None
     try:
-        return eval(compile(ast.Expression(node), 'case', 'eval'), {'__builtins__': {}}, names)
+        return eval(compile(ast.Expression(node), "case", "eval"), {"__builtins__": {}}, names)
     except NameError:
         return None
 
@@ -26,15 +38,15 @@ def case_of(row):
         return None
     text, expected = row
     if isinstance(expected, str):
-        return {'text': text, 'value': expected} if expected in text else None
+        return {"text": text, "value": expected} if expected in text else None
     # Most cases say only that the line has a secret. It is taken to be the longest run of letters and digits.
-    value = max(re.findall(r'[A-Za-z0-9]+', text), key=len, default='')
-    is_real_looking = len(value) >= 12 and not re.search(r'(.)\1{5}', value)
-    return {'text': text, 'value': value} if is_real_looking else None
+    value = max(re.findall(r"[A-Za-z0-9]+", text), key=len, default="")
+    is_real_looking = len(value) >= 12 and not re.search(r"(.)\1{5}", value)
+    return {"text": text, "value": value} if is_real_looking else None
 
 
 cases = {}
-for path in sorted(Path(sys.argv[1], 'tests/plugins').glob('*_test.py')):
+for path in sorted(Path(sys.argv[1], "tests/plugins").glob("*_test.py")):
     tree = ast.parse(path.read_text())
     names = {}
     for statement in tree.body:
@@ -43,5 +55,5 @@ for path in sorted(Path(sys.argv[1], 'tests/plugins').glob('*_test.py')):
     for node in ast.walk(tree):
         case = isinstance(node, ast.Tuple) and case_of(evaluate(node, names))
         if case:
-            cases[case['text']] = case
+            cases[case["text"]] = case
 print(json.dumps(list(cases.values())))

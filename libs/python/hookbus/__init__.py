@@ -1,0 +1,1 @@
+"""Write hookbus hooks in Python."""
