@@ -22,6 +22,11 @@ async function storeFiles({ storeDir }) {
 }
 
 describe.concurrent('a stored conversation', () => {
+  test('is not found by its session id alone', async ({ rig, expect }) => {
+    const { sessions } = await rig.bus();
+    await expect(sessions.delete({ sessionId: 's' })).rejects.toThrow('The agent name is missing.');
+  });
+
   test('goes on with any agent, also one that holds an older copy, and after a restart of NATS', async ({
     rig,
     expect,

@@ -31,20 +31,40 @@ export interface AgentOptions extends Omit<HostOptions, 'limits' | 'describeErro
   readonly historyRepair?: HookProvider | false;
 }
 
+const NOT_AWAITED = 'this is a promise. Put await before it';
+const namedTool = z.object({ spec: z.object({ name: z.string() }) });
+
+function adviceOnTool(given: unknown): string {
+  if (given instanceof Promise) return NOT_AWAITED;
+  if (Array.isArray(given)) return 'expected a tool, but got a list. Spread it, as in [...tools]';
+  if (typeof (given as { asTool?: unknown } | null)?.asTool === 'function')
+    return 'expected a tool, but got an agent. Pass its asTool()';
+  return 'expected what tool() returns';
+}
+
+const toolSchema = z.custom((tool) => namedTool.safeParse(tool).success, { error: ({ input }) => adviceOnTool(input) });
+
+const builtInSchema = z
+  .custom(
+    (provider) => provider === false || typeof provider === 'object',
+    'expected a hook provider, or false for none. Leave it out for the default',
+  )
+  .optional();
+
 const optionsSchema = commonOptions.extend({
   model: z.custom(
     (model) => typeof (model as Model | null)?.generate === 'function',
     'expected a model, such as a BedrockModel',
   ),
   systemPrompt: z.string().optional(),
-  tools: z.array(z.object({ spec: z.object({ name: z.string() }, 'expected what tool() returns') })).optional(),
+  tools: z.array(toolSchema, { error: ({ input }) => (input instanceof Promise ? NOT_AWAITED : undefined) }).optional(),
   sessionId: idSchema,
   messages: z.array(z.unknown()).optional(),
   conversationState: anyObject.optional(),
   maxTurns: z.int().positive().optional(),
-  conversationManager: z.unknown().optional(),
-  retryStrategy: z.unknown().optional(),
-  historyRepair: z.unknown().optional(),
+  conversationManager: builtInSchema,
+  retryStrategy: builtInSchema,
+  historyRepair: builtInSchema,
 });
 
 /** Throws a `SetupError` for options that make no sense. */

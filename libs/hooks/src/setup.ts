@@ -19,5 +19,6 @@ export function checkSetup<T>(what: string, schema: z.ZodType<T>, value: unknown
 
 /** Throws a `SetupError` unless `name` can stand in a subject. */
 export function checkName(what: string, name: unknown): asserts name is string {
-  checkSetup(`The ${what} ${JSON.stringify(name) ?? 'name'}`, nameSchema, name);
+  if (name === undefined) throw new SetupError(`The ${what} is missing.`);
+  checkSetup(`The ${what} ${JSON.stringify(name)}`, nameSchema, name);
 }
