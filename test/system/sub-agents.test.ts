@@ -30,7 +30,7 @@ test("a sub-agent's write through MCP is approved after every process has restar
     const [[, address]] = await Promise.all([agent.waitFor(/"address":"(.+?)".*listening/), worker.waitFor(/"ready"/)]);
     const client = connect(address);
     onTestFinished(client.close);
-    return { worker, agent, client };
+    return { worker, agent, client, address };
   }
 
   const before = await startAll();
@@ -38,7 +38,11 @@ test("a sub-agent's write through MCP is approved after every process has restar
   expect(paused.error ?? paused.result).toMatchObject({
     stopReason: 'interrupt',
     interrupts: [
-      { name: 'writing', toolUses: [{ name: 'write_file', inputJson: expect.stringContaining('summary.txt') }] },
+      {
+        name: 'writing',
+        subAgent: 'writer',
+        toolUses: [{ name: 'write_file', inputJson: expect.stringContaining('summary.txt') }],
+      },
     ],
   });
   expect(readdirSync(FILES)).toEqual(['notes.txt']);
@@ -48,9 +52,13 @@ test("a sub-agent's write through MCP is approved after every process has restar
   // If either agent read again, it would report this.
   writeFileSync(join(FILES, 'notes.txt'), 'Edited since.');
   writeFileSync(join(FILES, 'later.txt'), '');
-  const { client } = await startAll();
+  const { client, address } = await startAll();
   const [interrupt] = paused.result.interrupts;
   expect((await client.get('s')).all('interrupt')).toEqual([interrupt]);
+  const show = (...flags) => start('sessions', 'show', 's', '--address', address, ...flags).exited;
+  const [shown, asJson] = await Promise.all([show(), show('--json')]);
+  expect(shown.stdout + shown.stderr).toContain('The sub-agent writer wants to call:\n  write_file');
+  expect(JSON.parse(asJson.stdout).interrupts).toMatchObject([{ subAgent: 'writer' }]);
 
   const answer = { sessionId: 's', answers: [approval(interrupt.id)], attributes: { user: 'eve', role: 'editor' } };
   const { result, error } = await client.resume(answer);

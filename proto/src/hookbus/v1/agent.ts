@@ -180,7 +180,11 @@ export interface Interrupt {
   /** The calls that it is about, as the hook saw them: one, or the whole batch. */
   toolUses: ToolUse[];
   /** As in RFC 3339. From then on the question counts as declined. */
-  expiresAt?: string | undefined;
+  expiresAt?:
+    | string
+    | undefined;
+  /** The name of the sub-agent that made those calls. The transcript doesn't show them. */
+  subAgent?: string | undefined;
 }
 
 export interface Answer {
@@ -1467,7 +1471,15 @@ export const HookRef: MessageFns<HookRef> = {
 };
 
 function createBaseInterrupt(): Interrupt {
-  return { id: "", name: "", reasonJson: "", askedBy: undefined, toolUses: [], expiresAt: undefined };
+  return {
+    id: "",
+    name: "",
+    reasonJson: "",
+    askedBy: undefined,
+    toolUses: [],
+    expiresAt: undefined,
+    subAgent: undefined,
+  };
 }
 
 export const Interrupt: MessageFns<Interrupt> = {
@@ -1489,6 +1501,9 @@ export const Interrupt: MessageFns<Interrupt> = {
     }
     if (message.expiresAt !== undefined) {
       writer.uint32(50).string(message.expiresAt);
+    }
+    if (message.subAgent !== undefined) {
+      writer.uint32(58).string(message.subAgent);
     }
     return writer;
   },
@@ -1552,6 +1567,14 @@ export const Interrupt: MessageFns<Interrupt> = {
             }
 
             message.expiresAt = reader.string();
+            continue;
+          }
+          case 7: {
+            if (tag !== 58) {
+              break;
+            }
+
+            message.subAgent = reader.string();
             continue;
           }
         }

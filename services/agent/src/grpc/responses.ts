@@ -36,7 +36,7 @@ export function toWirePart(part: SessionPart): wire.GetSessionResponse {
   }
 }
 
-function toWireInterrupt({ id, name, reason, service, hook, toolUses, expiresAt }: Question): wire.Interrupt {
+function toWireInterrupt({ id, name, reason, service, hook, toolUses, expiresAt, subAgent }: Question): wire.Interrupt {
   return {
     id,
     name,
@@ -44,6 +44,7 @@ function toWireInterrupt({ id, name, reason, service, hook, toolUses, expiresAt 
     askedBy: { service, hook },
     toolUses: toolUses.map(toWireToolUse),
     expiresAt,
+    subAgent,
   };
 }
 

@@ -63,6 +63,8 @@ export interface Question extends HookRef {
   /** The calls that it is about, as the hook saw them. */
   readonly toolUses: readonly ToolUse[];
   readonly expiresAt: string | undefined;
+  /** The name of the sub-agent that made those calls. */
+  readonly subAgent: string | undefined;
 }
 
 /** The session comes first, then each interrupt, then each message. */

@@ -30,7 +30,7 @@ export function toQuestion(interrupt: Interrupt, paused: Message | undefined): Q
     : (subAgent?.toolUses ??
       toolUsesOf(paused).filter((call) => toolUseId === undefined || call.toolUseId === toolUseId));
   const expiry = expiresAt === undefined ? undefined : new Date(expiresAt).toISOString();
-  return { id, name, reason, service, hook, expiresAt: expiry, toolUses };
+  return { id, name, reason, service, hook, expiresAt: expiry, toolUses, subAgent: subAgent?.name };
 }
 
 function toRunResult({ text, message, stopReason, cancelledBy, interrupts, usage }: InvocationResult): RunResult {

@@ -25,11 +25,12 @@ export function describeHook(ref: HookRef | undefined): string {
 }
 
 /** Nothing is shortened here: a person is about to approve it. */
-export function describeInterrupt({ name, reasonJson, askedBy, toolUses, expiresAt }: Interrupt): string[] {
+export function describeInterrupt({ name, reasonJson, askedBy, toolUses, expiresAt, subAgent }: Interrupt): string[] {
   const reason: unknown = reasonJson && JSON.parse(reasonJson);
   const question = reasonJson ? `${name}: ${typeof reason === 'string' ? reason : reasonJson}` : name;
   return [
     `? ${describeHook(askedBy)} asks ${question}`,
+    ...(subAgent ? [`  The sub-agent ${subAgent} wants to call:`] : []),
     ...toolUses.map((call) => `  ${call.name} ${call.inputJson}`),
     ...(expiresAt ? [`  It expires at ${expiresAt}.`] : []),
   ];
