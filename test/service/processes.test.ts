@@ -1,5 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { status } from '@grpc/grpc-js';
+import { connect } from '@nats-io/transport-node';
 import { startSpanCollector } from 'hookbus/testing';
 import { describe, test } from 'vitest';
 import { startBedrockFake } from '../support/bedrock-fake.js';
@@ -36,6 +37,25 @@ describe.concurrent('hookbus agent', { timeout: 90_000 }, () => {
     expect([status.ABORTED, status.FAILED_PRECONDITION]).toContain(lost.error.code);
     await expect.poll(system.journal).toContain('observer saw ok by asker');
     expect(system.journal().filter((line) => !line.startsWith('observer'))).toEqual([`guard saw ${winner}`, 'ran pay']);
+  });
+
+  test('with --history-cache-mib 0, a turn reads its conversation again', async ({ expect, onTestFinished }) => {
+    const system = await startSystem(onTestFinished);
+    const [keeping, forgetting] = await Promise.all([system.agent([]), system.agent(['--history-cache-mib', '0'])]);
+    const nats = await connect({ servers: system.nats.url });
+    onTestFinished(() => nats.close());
+    async function readsOfLastTurn({ client }, sessionId) {
+      for (const prompt of ['one', 'two']) await client.invoke({ prompt, sessionId });
+      let reads = 0;
+      const requests = nats.subscribe('$JS.API.>', {
+        callback: (_, { subject }) => void (reads += Number(subject.includes('+sessions'))),
+      });
+      await nats.flush();
+      expect((await client.invoke({ prompt: 'three', sessionId })).result.stopReason).toBe('end_turn');
+      await requests.drain();
+      return reads;
+    }
+    expect(await readsOfLastTurn(keeping, 'a')).toBeLessThan(await readsOfLastTurn(forgetting, 'b'));
   });
 
   test('a 5 MB PDF passes two workers, storage and Bedrock, in one trace', async ({ expect, onTestFinished }) => {

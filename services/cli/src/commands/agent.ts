@@ -16,6 +16,7 @@ interface AgentFlags extends NatsFlags, HealthFlags, HttpFlags, SecurityFlags {
   readonly promptDuringPause?: 'decline' | 'refuse';
   readonly model?: string;
   readonly approver?: string[];
+  readonly historyCacheMib?: number;
   readonly drainMs: number;
   readonly bus: boolean;
   readonly sessions: boolean;
@@ -50,6 +51,13 @@ export function agentCommand(): Command {
       ).choices(['decline', 'refuse']),
     )
     .addOption(option('--model <model>', "bedrock:ID or openai:NAME, in place of the file's", 'HOOKBUS_MODEL'))
+    .addOption(
+      option(
+        '--history-cache-mib <n>',
+        'how much of stored conversations it keeps between turns (default: 64)',
+        'HOOKBUS_HISTORY_CACHE_MIB',
+      ).argParser(wholeNumber(0)),
+    )
     .addOption(
       option('--drain-ms <ms>', 'how long calls may go on after SIGTERM', 'HOOKBUS_DRAIN_MS')
         .argParser(wholeNumber(0))
@@ -116,8 +124,9 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
 
   const telemetry = await startTelemetry({ serviceName: template.name, prometheus: flags.healthPort !== undefined });
   const health = await startHealthServer(flags, { telemetry, logger });
-  const { port, require, allow, drainMs } = flags;
-  const bus = connects ? await connectBus({ ...connectOptions, require, allow }) : undefined;
+  const { port, require, allow, drainMs, historyCacheMib } = flags;
+  const historyCacheBytes = historyCacheMib === undefined ? undefined : historyCacheMib * 2 ** 20;
+  const bus = connects ? await connectBus({ ...connectOptions, require, allow, historyCacheBytes }) : undefined;
   const sessions = flags.sessions ? undefined : false;
   const server = await serveAgent(template, { host, port, bus, sessions, drainMs, logger, ...security });
   health.started(() => server.ready);
@@ -130,12 +139,13 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
 
 /** An option that chooses guards must never be dropped in silence. */
 function refuseIgnored(command: Command, fileWithBus: string | undefined): void {
-  const { require, allow, namespace, servers, bus } = command.opts<AgentFlags>();
+  const { require, allow, namespace, servers, bus, historyCacheMib } = command.opts<AgentFlags>();
   if (fileWithBus && !bus) throw new Error(`${fileWithBus} connects its own bus. Drop that, or drop --no-bus.`);
   const given = {
     '--require (HOOKBUS_REQUIRE)': require,
     '--allow (HOOKBUS_ALLOW)': allow,
     '--namespace (HOOKBUS_NAMESPACE)': fileWithBus && namespace,
+    '--history-cache-mib (HOOKBUS_HISTORY_CACHE_MIB)': fileWithBus && historyCacheMib !== undefined,
     // connectBus() reads NATS_URL by itself.
     '--servers': fileWithBus && command.getOptionValueSource('servers') === 'cli' && servers,
   };
