@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import {
   AfterInvocationEvent,
   AfterModelCallEvent,
@@ -7,7 +8,7 @@ import {
   type HookProvider,
 } from 'hookbus';
 import { conversationOf, type HookSource } from 'hookbus/internal/contract';
-import { ScriptedModel, type ScriptedTurn } from 'hookbus/models';
+import { ModelError, ScriptedModel, type ScriptedTurn } from 'hookbus/models';
 import { expect, test } from 'vitest';
 import { Agent } from './agent.js';
 import type { AgentOptions } from './options.js';
@@ -257,4 +258,75 @@ test("a child's tool reads the caller's invocationState as hooks left it, and ca
   await expect(parent.invoke('hi', { invocationState: { db: new Map() } })).rejects.toThrow(
     "invocationState can't be used",
   );
+});
+
+test.for([0, 1])("a child's policy with the name of one on the bus: a no to number %i stands", async (refusing) => {
+  const { paid, tools } = payments();
+  const child = agentWith('clerk', [call('pay'), 'ok'], { tools, hooks: [approval()] });
+  const parent = parentOf(child, { bus: agentWith('holder', [], { hooks: [approval()] }).hooks });
+  const { interrupts } = await parent.invoke('hi');
+  expect(interrupts).toHaveLength(2);
+  await parent.resume(Object.fromEntries(interrupts.map(({ id }, index) => [id, index !== refusing])));
+  expect(paid).toEqual([]);
+});
+
+test('a guard that was added straight to a child binds beside a shared provider named "local"', async () => {
+  const { paid, tools } = payments();
+  const hooks = [counter([], 'local')];
+  const child = agentWith('clerk', [call('pay'), 'ok'], { tools, hooks });
+  child.hooks.addGuard(BeforeToolCallEvent, (event) => void (event.cancel = true));
+  await parentOf(child, { hooks }).invoke('hi');
+  expect(paid).toEqual([]);
+});
+
+test.for(['aborts the signal that it passed on', 'stops waiting'])(
+  'a child does nothing more once the tool that wraps it %s',
+  async (how) => {
+    const { paid, tools } = payments();
+    const [timeUp, parentGoesOn, childEnded] = [new AbortController(), new AbortController(), new AbortController()];
+    const when = ({ signal }: AbortController) => (signal.aborted ? Promise.resolve() : once(signal, 'abort'));
+    const slowTurn = async () => {
+      timeUp.abort();
+      if (how === 'stops waiting') await when(parentGoesOn);
+      return call('pay');
+    };
+    const child = agentWith('clerk', [slowTurn, 'paid'], { tools });
+    child.hooks.addCallback(AfterInvocationEvent, () => childEnded.abort());
+    const inner = child.asTool();
+    const run: Tool['run'] = (input, context) =>
+      how === 'stops waiting'
+        ? Promise.race([inner.run(input, context), when(timeUp).then(() => [{ text: 'Too slow' }])])
+        : inner.run(input, { ...context, signal: timeUp.signal });
+    const lastTurn = () => (parentGoesOn.abort(), when(childEnded).then(() => 'Nothing was paid'));
+    const parent = agentWith('lead', [ask('clerk'), lastTurn], { tools: [{ ...inner, run }] });
+    expect([(await parent.invoke('hi')).text, paid]).toEqual(['Nothing was paid', []]);
+  },
+);
+
+test("a child's repair lasts for its task, and leaves the parent's in place", async () => {
+  const image = { image: { format: 'png', source: { bytes: new Uint8Array([1]) } } };
+  const refused: string[] = [];
+  function blind(name: string, turns: ScriptedTurn[], options: Partial<AgentOptions>) {
+    const turn = ({ messages }) => {
+      if (!JSON.stringify(messages).includes('"image"')) return turns.shift();
+      refused.push(name);
+      throw new ModelError('rejected', 'It refused the request (no images).');
+    };
+    const messages: Agent['messages'] = [{ role: 'user', content: [{ text: name }, image] }];
+    return new Agent({ name, messages, model: new ScriptedModel([turn], { repeat: true }), ...options });
+  }
+  const child = blind('clerk', [call('pay'), 'paid'], { tools: payments().tools });
+  await blind('lead', [ask('clerk'), 'done'], { tools: [child.asTool()] }).invoke('hi');
+  expect(refused).toEqual(['lead', 'clerk']);
+});
+
+test.for([
+  [undefined, 5],
+  [7, 7],
+])('with a maxDepth of %s on the outermost agent alone, %i levels work below it', async ([maxDepth, levels]) => {
+  const seen: string[] = [];
+  let child = agentWith('clerk', ['ok']);
+  for (let level = 8; level > 0; level--) child = parentOf(child, { name: `level-${level}` });
+  await parentOf(child, { maxDepth, hooks: [counter(seen)] }).invoke('hi');
+  expect(seen.at(-1)).toBe(`level-${levels}`);
 });

@@ -34,7 +34,7 @@ export function subAgentTool({ name, setup, settings, messages }: Template, opti
     name: options.name ?? name,
     description: options.description ?? `Hands a task to the agent "${name}", and returns its answer.`,
     inputSchema,
-    async run({ input }, { delegate }) {
+    async run({ input }, { delegate, signal }) {
       if (!delegate) {
         throw new SetupError(
           `The sub-agent "${name}" was not started, as its parent's hooks could not bind it. Give its tool to an Agent of "hookbus/agent", or pass step.delegate in the tool's context.`,
@@ -45,6 +45,7 @@ export function subAgentTool({ name, setup, settings, messages }: Template, opti
         name,
         settings,
         history,
+        signal,
         run: (sender, start) => converse(setup, settings, sender, start, start.answers ? undefined : prompt),
       });
       return answerIn(result);

@@ -63,7 +63,10 @@ export class HistoryRepair implements HookProvider {
     const { error, outcome, invocationState } = event;
     const trial = invocationState[KEY] as Trial | undefined;
     const note = event.notes[KEY] as Pick<Remembered, 'modelId'> | undefined;
-    if (outcome === 'ok' && trial && note) {
+    if (outcome === 'ok' && trial && event.context.ancestors) {
+      // A sub-agent's `conversationState` is its parent's, and holds the repairs of another history.
+      invocationState[KEY] = { tried: [], cuts: trial.cuts };
+    } else if (outcome === 'ok' && trial && note) {
       // Or each later call would first be refused again, and would break the provider's cached prefix.
       event.conversationState = { ...event.conversationState, [KEY]: { modelId: note.modelId, cuts: trial.cuts } };
       invocationState[KEY] = undefined;

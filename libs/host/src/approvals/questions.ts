@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { Interrupt, ToolUse } from 'hookbus';
-import type { HookCall, HookSpec } from 'hookbus/internal/contract';
+import { type HookCall, type HookSpec, isYes } from 'hookbus/internal/contract';
 import { type Answer, EVENTS_BY_NAME, type InterruptRequest } from 'hookbus/internal/events';
 import { encodeJson, type Fields } from 'hookbus/internal/values';
 import { IDENTITY_ATTRIBUTE } from './caller.js';
@@ -38,6 +38,8 @@ export function withAnswers(spec: HookSpec, call: HookCall, answers: readonly An
   const fingerprint = fingerprintOf(spec, call);
   const own = answers.filter((answer) => answer.fingerprint === fingerprint);
   if (own.length === 0) return call;
+  // A local service and one on the bus may have the same name. The last answer counts, and a yes must not hide a no.
+  own.sort((a, b) => Number(isYes(b.value)) - Number(isYes(a.value)));
   return {
     ...call,
     answers: Object.fromEntries(own.map(({ name, value }) => [name, value])),

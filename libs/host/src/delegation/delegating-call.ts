@@ -23,6 +23,8 @@ export interface SubAgent {
   readonly settings: Settings;
   /** What its conversation starts from. */
   readonly history: Message[];
+  /** The tool's own, which may abort before the invocation does. */
+  readonly signal: AbortSignal;
   /** `start` has answers if the sub-agent goes on from a pause. It then takes no prompt. */
   run(sender: InvocationContext, start: OwnStart): Promise<InvocationResult>;
 }
@@ -36,6 +38,7 @@ export class DelegatingCall {
   paused: PausedCall | undefined;
   cancelledBy: HookRef | undefined;
   #started = false;
+  readonly #ended = new AbortController();
 
   constructor(
     private readonly state: InvocationState,
@@ -60,7 +63,7 @@ export class DelegatingCall {
     }
     const sessionId = earlier?.sessionId ?? randomUUID();
     const conversation: Conversation = { history: earlier?.history ?? subAgent.history, pending: earlier?.pending };
-    const result = await state.subAgents.run((signal) =>
+    const result = await state.subAgents.run([subAgent.signal, this.#ended.signal], (signal) =>
       subAgent.run(this.#contextOf(agent, sessionId), {
         conversation,
         signal,
@@ -78,6 +81,11 @@ export class DelegatingCall {
     this.cancelledBy = result.cancelledBy;
     if (result.cancelledBy) throw new HookbusError('cancelled', result.text);
     return result;
+  }
+
+  /** Stops a sub-agent that its tool has not waited for. It would go on acting while its parent is told something else. */
+  end(): void {
+    this.#ended.abort(new DOMException("The sub-agent's tool call has ended.", 'AbortError'));
   }
 
   #contextOf(name: string, ownSessionId: string): InvocationContext {
@@ -98,11 +106,11 @@ export function questionsOf({ agent: name, history, pending }: PausedCall): Inte
   });
 }
 
-/** Each ancestor's limit counts from itself, so that none can raise that of another. */
+/** Each ancestor's limit counts from itself, so that none can raise that of another. Only the outermost has a default. */
 function checkDepth(parent: Generation, name: string): void {
   let depth = 1;
   for (let ancestor: Generation | undefined = parent; ancestor; ancestor = ancestor.parent, depth++) {
-    const { maxDepth = DEFAULT_MAX_DEPTH } = ancestor.settings;
+    const { maxDepth = ancestor.parent ? Infinity : DEFAULT_MAX_DEPTH } = ancestor.settings;
     if (depth <= maxDepth) continue;
     const problem = `it would be ${depth} deep below "${ancestor.name}", whose maxDepth is ${maxDepth}`;
     throw new AgentError('too_deep', `The sub-agent "${name}" was not started: ${problem}. Do the task without it.`);

@@ -7,6 +7,7 @@ import type { Generation } from '../engine/settings.js';
  * A guard or an observer is never left out.
  */
 
+const OWN_SERVICE = 'local';
 const SESSION_MANAGER = 'session-manager';
 /** Each agent has its own of these. */
 const MANAGERS = ['conversation-manager', 'model-retry'];
@@ -35,7 +36,10 @@ function passedDownBy(generation: Generation): LocalHooks {
 
 /** A provider that both were given runs once, so that what it counts is counted once. */
 function together(inherited: LocalHooks, { registered, name }: Generation, leftOut: readonly string[]): LocalHooks {
-  const shared = registered.providers.filter((provider) => inherited.providers.includes(provider));
+  // Hooks that were added straight to the agent can't be told from those of a provider with their service's name.
+  const shared = registered.providers.filter(
+    (provider) => inherited.providers.includes(provider) && provider.name !== OWN_SERVICE,
+  );
   const own = registered.runnable.filter(
     ({ spec }) =>
       !shared.some((provider) => provider.name === spec.service) &&

@@ -4,17 +4,20 @@ export class RunningSubAgents {
 
   constructor(private readonly signal: AbortSignal) {}
 
-  async run<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /** The signal that `work` gets aborts with the invocation's, and with any of `others`. */
+  async run<T>(others: readonly AbortSignal[], work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const signals = [this.signal, ...others];
+    for (const signal of signals) signal.throwIfAborted();
     const controller = new AbortController();
-    const abort = () => controller.abort(this.signal.reason);
-    this.signal.addEventListener('abort', abort);
+    const abort = () => controller.abort(signals.find(({ aborted }) => aborted)?.reason);
+    for (const signal of signals) signal.addEventListener('abort', abort);
     const running = work(controller.signal);
     this.#running.set(running, controller);
     try {
       return await running;
     } finally {
       this.#running.delete(running);
-      this.signal.removeEventListener('abort', abort);
+      for (const signal of signals) signal.removeEventListener('abort', abort);
     }
   }
 

@@ -178,6 +178,7 @@ export class ToolStep {
     const durationMs = performance.now() - this.#runningSince;
     const delegating = this.#delegating;
     this.#delegating = undefined;
+    delegating?.end();
     if (delegating?.paused || (delegating && this.state.chain.failure)) {
       this.paused = delegating.paused;
       return this.#endUnfinished(attempt, durationMs);
