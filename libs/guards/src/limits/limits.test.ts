@@ -148,6 +148,39 @@ test('an event that reaches two replicas is charged once, and admitted both time
   expect((await meters[0].read(event)).used).toBe(5);
 });
 
+test('a looser limit of the same name, as a sub-agent may have, lets no event past a stricter one', async () => {
+  const nats = connection();
+  const [loose, strict] = [meterOn(nats), meterOn(nats)];
+  const events = [1, 2, 3].map(() => eventFor('a'));
+  for (const event of events) await loose.charge(event, 1, 100);
+  const refusals = await Promise.all(events.map((event) => strict.charge(event, 1, 2)));
+  expect(refusals.map(Boolean)).toEqual([false, false, true]);
+});
+
+test("a busy caller's record keeps only the charges whose events can still come again", async () => {
+  const meter = meterOn(connection());
+  const start = Date.now();
+  const clock = vi.spyOn(Date, 'now');
+  onTestFinished(() => clock.mockRestore());
+  const events = Array.from({ length: 300 }, () => eventFor('a'));
+  for (const [index, event] of events.entries()) {
+    clock.mockReturnValue(start + index * 50);
+    await meter.charge(event, 1);
+  }
+  // This one came almost twice the default timeout ago.
+  await meter.charge(events[101], 1);
+  const { used, charged } = await meter.read(events[0]);
+  expect([used, charged.length]).toEqual([300, 200]);
+});
+
+test('a model that reports a usage of nothing is charged an estimate', async () => {
+  const hooks = [closing(new TokenBudget({ by: 'tenant', limit: 1000, per, nats: connection() }))];
+  const message = { role: 'assistant', content: [{ text: 'word '.repeat(1000) }] };
+  const model = modelThat(async () => ({ ...reply, message, usage: { inputTokens: 0, outputTokens: 0 } }));
+  await ask({ hooks, model }, 'a');
+  expect((await ask({ hooks, model }, 'a')).stopReason).toBe('cancelled');
+});
+
 test('no value reaches the count of another, nor a shadow hook the live count', async () => {
   const meter = meterOn(connection());
   const tenants = ['a', 'A', 'a.b', 'a_b', 'a b', '*', '>', '\n', '\ud800', '\ud801', '\ufffd', 'x'.repeat(100_000)];

@@ -3,7 +3,7 @@ import type { InvocationContext } from 'hookbus';
 import type { KeyValue } from 'hookbus/bus';
 import { Turns } from '../turns.js';
 import { amountSchema, type LimitOptions } from './options.js';
-import { currentTally, MEMORY_MS, type Tally } from './tally.js';
+import { currentTally, MEMORY_MS, stillNeeded, type Tally } from './tally.js';
 import { endOfWindow, longestWindowMs } from './window.js';
 
 interface MeteredEvent {
@@ -63,12 +63,13 @@ export class Meter {
     const add = (stored: string | undefined) => {
       const now = Date.now();
       const tally = currentTally(stored, this.options.per, now);
-      if (tally.charged.some(([earlier]) => earlier === charge)) return undefined;
-      if (tally.used + amount > ceiling) {
-        full = tally;
-        return undefined;
-      }
-      return JSON.stringify({ ...tally, used: tally.used + amount, charged: [...tally.charged, [charge, now]] });
+      const place = tally.charged.findIndex(([earlier]) => earlier === charge);
+      // A limit of the same name may have counted the event under a higher ceiling, so it is judged as things stood then.
+      const usedBefore = place < 0 ? tally.used : tally.used - amount * (tally.charged.length - place);
+      full = usedBefore + amount > ceiling ? tally : undefined;
+      if (full || place >= 0) return undefined;
+      const charged = [...stillNeeded(tally.charged, now, this.options.timeoutMs), [charge, now]];
+      return JSON.stringify({ ...tally, used: tally.used + amount, charged });
     };
     await this.#turns.take(key, () => store.update(key, add, event.signal));
     return full;

@@ -35,7 +35,7 @@ export const limitOptionsSchema = serviceOptionsSchema.extend({
   /** How many in each window, for every value that `limits` lacks. */
   limit: z.union(
     [amountSchema, z.custom<LimitLookup>((limit) => typeof limit === 'function')],
-    'expected a whole number, Infinity or a function',
+    'expected a whole number, Infinity or a function: the limit of everyone who is not in limits',
   ),
   /** Limits of their own for some values of the attribute. */
   limits: z.record(z.string(), amountSchema).default({}),

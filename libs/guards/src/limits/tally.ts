@@ -1,8 +1,11 @@
+import { DEFAULT_SETTINGS } from 'hookbus/internal/contract';
 import { z } from 'zod';
 import { type Period, startOfWindow } from './window.js';
 
-/** How long a charge is remembered, so that its event isn't charged again. */
+/** How long a charge is remembered at most, so that its event isn't charged again. */
 export const MEMORY_MS = 120_000;
+/** So many charges are remembered for all of that time, which allows for clocks that differ. */
+const FEW_CHARGES = 100;
 
 const tallySchema = z.object({
   version: z.literal(1),
@@ -24,6 +27,11 @@ export function currentTally(stored: string | undefined, per: Period, now: numbe
   // A replica whose clock is behind must not reopen a window that another has closed.
   const { windowStart, used } = tally.windowStart >= fresh.windowStart ? tally : fresh;
   return { ...fresh, windowStart, used, charged: tally.charged.filter(([, at]) => now - at < MEMORY_MS) };
+}
+
+/** Each charge rewrites the record, so a busy caller's keeps little more than the events whose hooks may still be called. */
+export function stillNeeded(charged: Tally['charged'], now: number, timeoutMs: number = DEFAULT_SETTINGS.timeoutMs) {
+  return charged.filter(([, at], index) => now - at < 2 * timeoutMs || index >= charged.length - FEW_CHARGES);
 }
 
 function parse(stored: string): Tally {

@@ -11,8 +11,8 @@ import { Meter } from './meter.js';
 import { limitOptionsSchema } from './options.js';
 
 const BYTES_PER_TOKEN = 4;
-/** Late, so that the estimate follows other hooks' edits. */
-const ESTIMATE_PRIORITY = 1000;
+/** Next to the model: the estimate follows other hooks' edits of the request, and the charge precedes those of the reply. */
+const PRIORITY = 1000;
 
 export type TokenBudgetOptions = z.input<typeof limitOptionsSchema>;
 
@@ -36,7 +36,7 @@ export class TokenBudget extends Provider {
       (event) => {
         event.notes[estimateKey] = event.projectedInputTokens;
       },
-      { name: 'estimate', priority: ESTIMATE_PRIORITY },
+      { name: 'estimate', priority: PRIORITY },
     );
     registry.addGuard(BeforeModelCallEvent, (event) => this.#admit(event, event.projectedInputTokens), {
       name: 'check',
@@ -47,7 +47,7 @@ export class TokenBudget extends Provider {
         const tokens = tokensUsed(event, Number(event.notes[estimateKey] ?? 0));
         if (tokens > 0 && !this.#meter.whyUnknown(event)) await this.#meter.charge(event, tokens);
       },
-      { name: 'charge' },
+      { name: 'charge', priority: PRIORITY },
     );
   }
 
@@ -70,12 +70,10 @@ export class TokenBudget extends Provider {
 }
 
 function tokensUsed({ usage, outcome, error, stopResponse }: AfterModelCallEvent, estimatedInput: number): number {
-  if (usage) {
-    return (
-      usage.inputTokens + usage.outputTokens + (usage.cacheReadInputTokens ?? 0) + (usage.cacheWriteInputTokens ?? 0)
-    );
-  }
-  // Neither a model that reports no usage nor hanging up on one makes a call free.
+  const { inputTokens = 0, outputTokens = 0, cacheReadInputTokens = 0, cacheWriteInputTokens = 0 } = usage ?? {};
+  const reported = inputTokens + outputTokens + cacheReadInputTokens + cacheWriteInputTokens;
+  if (reported > 0) return reported;
+  // Neither a model that reports no usage, or zeros, nor hanging up on one makes a call free.
   if (error?.code === 'aborted') return estimatedInput;
   if (outcome !== 'ok') return 0;
   return (
