@@ -33,3 +33,13 @@ test.each([
   expect(() => modelFromSpec(spec)).toThrow(SetupError);
   expect(() => modelFromSpec(spec)).toThrow(words);
 });
+
+test.each([
+  ['baseUrl=http://127.0.0.1:1/v1', 'Write baseURL'],
+  ['base_url=http://127.0.0.1:1/v1', 'Write baseURL'],
+  ['api_base=http://127.0.0.1:1/v1', 'Write baseURL'],
+  ['maxtokens=5', 'Write maxTokens'],
+  ['stream=false', 'set by hookbus itself'],
+])('the parameter %s is refused, as it would silently do nothing', (parameter, advice) => {
+  expect(() => modelFromSpec(`openai:m?${parameter}`)).toThrow(advice);
+});

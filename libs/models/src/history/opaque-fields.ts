@@ -12,8 +12,8 @@ const PREFIX = Buffer.from('hookbus.chat.v1:');
 const fieldsSchema = z.object({
   /** Only the model that wrote them gets them back. */
   modelId: z.string(),
-  /** Set when the server's name for reasoning is not `reasoning_content`. */
-  reasoningField: z.literal('reasoning').optional(),
+  /** Set when the server's place for reasoning is not `reasoning_content`. */
+  reasoningField: z.enum(['reasoning', 'content']).optional(),
   /** The message's `extra_content`. */
   message: z.unknown().optional(),
   /** The `extra_content` of tool calls, each with the call's position among them. */

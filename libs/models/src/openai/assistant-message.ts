@@ -28,11 +28,17 @@ export function toAssistantMessage(
   const reasoning = content.map(unsignedReasoning).join('') || (demandsReasoning && calls.length > 0 ? ' ' : '');
   return {
     role: 'assistant',
-    content: wellFormed(said.join(PARAGRAPH_BREAK)),
-    ...(reasoning && { [opaque?.reasoningField ?? 'reasoning_content']: wellFormed(reasoning) }),
+    ...toWords(wellFormed(said.join(PARAGRAPH_BREAK)), wellFormed(reasoning), opaque?.reasoningField),
     ...(opaque?.message !== undefined && { extra_content: opaque.message }),
     ...(calls.length > 0 && { tool_calls: calls }),
   };
+}
+
+function toWords(text: string, reasoning: string, field = 'reasoning_content'): object {
+  if (!reasoning) return { content: text };
+  if (field !== 'content') return { content: text, [field]: reasoning };
+  const thinking = { type: 'thinking', thinking: [{ type: 'text', text: reasoning }] };
+  return { content: text ? [thinking, { type: 'text', text }] : [thinking] };
 }
 
 /** Signed reasoning is another provider's, and guards leave it unread because of its signature. */

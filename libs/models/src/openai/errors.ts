@@ -13,6 +13,17 @@ interface ServerError {
 const CANNOT_READ =
   /input is not supported|required for image input|failed to (load|process|decode) image|jinja|unsupported content|unknown format|surrogate/i;
 
+/** Gemini and xAI answer these with a 400. */
+const BAD_KEY = /API key not valid|incorrect API key/i;
+const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
+/** OpenAI and Groq call this a rate limit, but the one request is larger than a whole minute's quota. */
+const LARGER_THAN_QUOTA = /request too large for (?!.*on output tokens)/i;
+
+export const NO_STREAM: Diagnosis = {
+  code: 'rejected',
+  detail: 'answered with something other than a stream. Check the base URL, which usually ends in /v1.',
+};
+
 export function diagnoseOpenAIError(error: unknown): Diagnosis {
   // The parser's own message quotes the reply.
   if (error instanceof SyntaxError) return failed('it sent a chunk that is not JSON');
@@ -27,13 +38,14 @@ export function diagnoseOpenAIError(error: unknown): Diagnosis {
   const labels = `${String(code)} ${String(type)}`;
   const said = quote(message);
 
-  if (status === 401 || status === 403) {
+  if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(message))) {
     return { code: 'credentials', detail: `denied access (${said}). Set OPENAI_API_KEY, or pass the apiKey option.` };
   }
-  // This comes as a 429, but waiting doesn't help.
-  if (labels.includes('insufficient_quota')) {
+  // This may come as a 429 or a 400, but neither waiting nor another request helps.
+  if (status === 402 || NO_CREDIT.test(`${labels} ${message}`)) {
     return { code: 'rejected', detail: `has no credit left (${said}). Check the account's billing.` };
   }
+  if (LARGER_THAN_QUOTA.test(message)) return overflowed(said);
   if (status === 429 || labels.includes('rate_limit')) return throttled(said);
   if (status === 413 || mentionsOverflow(`${labels} ${message}`)) return overflowed(said);
   if (CANNOT_READ.test(message)) return refused(said);

@@ -210,14 +210,73 @@ describe('replies', () => {
     const reply = await replyTo([finish(), { usage }]);
     expect(reply.usage).toEqual({ inputTokens: 6, outputTokens: 2, cacheReadInputTokens: 4 });
   });
+
+  test.each([
+    [
+      'leaves reasoning out of completion_tokens',
+      { prompt_tokens: 20, completion_tokens: 5, total_tokens: 90 },
+      20,
+      70,
+    ],
+    ['counts cached tokens apart', { prompt_tokens: 3, prompt_tokens_details: { cached_tokens: 50 } }, 3, 0],
+    ['sends what is no count', { prompt_tokens: -1, completion_tokens: 'many', total_tokens: null }, 0, 0],
+  ])('of a server that %s have a usage that can be charged', async (_, usage, inputTokens, outputTokens) => {
+    expect((await replyTo([finish(), { usage }])).usage).toMatchObject({ inputTokens, outputTokens });
+  });
+
+  test("in Magistral's lists of parts are read as reasoning and text, and go back in that form", async () => {
+    const text = (words) => ({ type: 'text', text: words });
+    const thinking = (words) => ({ type: 'thinking', thinking: [text(words)] });
+    const contents = [[thinking('Let me')], [thinking(' add'), text('It ')], 'is 3'];
+    const { model, requests } = await setUp({ chunks: [...contents.map((content) => delta({ content })), finish()] });
+    const said = [];
+    const { message } = await ask(model, { onText: (words) => said.push(words) });
+    expect([said, textOf(message)]).toEqual([['It ', 'is 3'], 'It is 3']);
+    await ask(model, { messages: [prompt, message, prompt] });
+    const content = [thinking('Let me add'), text('It is 3')];
+    expect(requests[1].body.messages[2]).toEqual({ role: 'assistant', content });
+  });
+
+  test.each([
+    { content: { secret: 1 } },
+    { content: [{ type: 'image_url', image_url: 'secret' }] },
+    { tool_calls: { secret: 1 } },
+    { tool_calls: [null] },
+    { tool_calls: [{ function: { name: ['secret'] } }] },
+  ])('with %j are a ModelError that does not quote them', async (fields) => {
+    const error = await replyTo([delta(fields), finish()]).catch((thrown) => thrown);
+    expect(error).toMatchObject({ name: 'ModelError', code: 'rejected' });
+    expect(error.message).not.toContain('secret');
+  });
+
+  test("can't be asked for several at once, as their pieces would be mixed", () => {
+    expect(() => new OpenAICompatibleModel({ modelId, params: { n: 2 } })).toThrow('one reply');
+  });
 });
 
 describe('errors', () => {
+  test('an answer that is no stream points to the base URL, and is not worth a retry', async () => {
+    const { model } = await setUp({ body: { error: 'Unexpected endpoint or method. Returning 200 anyway' } });
+    await expect(ask(model)).rejects.toMatchObject({ code: 'rejected', message: expect.stringContaining('/v1') });
+    await expect(replyTo([])).rejects.toMatchObject({ code: 'transient' });
+  });
+
+  test.each([
+    [402, 'Insufficient Balance'],
+    [400, 'Your credit balance is too low to access the API'],
+  ])('%i %j points to the account, and not to the request', async (status, message) => {
+    await expect(ask((await setUp({ status, error: { message } })).model)).rejects.toThrow('has no credit left');
+  });
+
   test.each([
     [429, { message: 'Slow down' }, 'throttled'],
     [429, { message: 'No credit', code: 'insufficient_quota' }, 'rejected'],
     [503, { message: 'Loading model' }, 'transient'],
     [401, { message: 'Bad key' }, 'credentials'],
+    [400, { message: 'API key not valid. Please pass a valid API key' }, 'credentials'],
+    [429, { message: 'Request too large for gpt-4o on tokens per min (TPM): Limit 30000' }, 'context_overflow'],
+    [413, { message: 'Request too large for m on tokens per minute', code: 'rate_limit_exceeded' }, 'context_overflow'],
+    [429, { message: 'Request too large for m on output tokens per minute (OTPM)' }, 'throttled'],
     [404, { message: 'No such model' }, 'rejected'],
     [400, { message: 'Bad field' }, 'rejected'],
     [500, { message: 'image input is not supported' }, 'rejected'],

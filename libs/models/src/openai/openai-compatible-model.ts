@@ -8,7 +8,7 @@ import type { GenerateOptions, Model, ModelRequest, ModelResponse } from '../mod
 import { judgedSchema, passedOnSchema, type RemoteModelOptions, remoteOptionsSchema } from '../options.js';
 import { watchStream } from '../watch-stream.js';
 import { dialectOf } from './dialect.js';
-import { diagnoseOpenAIError } from './errors.js';
+import { diagnoseOpenAIError, NO_STREAM } from './errors.js';
 import { readChatReply } from './reply.js';
 import { toChatInput } from './request.js';
 
@@ -31,7 +31,13 @@ const optionsSchema = remoteOptionsSchema.extend({
   baseURL: urlSchema.optional(),
   apiKey: z.string().optional(),
   clientConfig: passedOnSchema,
-  params: z.looseObject({ messages: judgedSchema, tools: judgedSchema }).optional(),
+  params: z
+    .looseObject({
+      messages: judgedSchema,
+      tools: judgedSchema,
+      n: z.literal(1, 'an agent takes one reply').optional(),
+    })
+    .optional(),
 });
 
 /** A model behind the chat completions API: Ollama, llama.cpp, vLLM or OpenAI itself. */
@@ -88,8 +94,9 @@ export class OpenAICompatibleModel implements Model {
     };
     const client = await this.#connect();
     const watch = { subject, signal, idleTimeoutMs, diagnose: diagnoseOpenAIError };
-    const chunks = watchStream((call) => client.chat.completions.create(body, { signal: call }), watch);
-    return readChatReply(chunks, { subject, modelId }, listeners);
+    const open = async (call: AbortSignal) =>
+      chunksOf(await client.chat.completions.create(body, { signal: call }).withResponse(), subject);
+    return readChatReply(watchStream(open, watch), { subject, modelId }, listeners);
   }
 
   #connect(): Promise<OpenAI> {
@@ -107,6 +114,19 @@ export class OpenAICompatibleModel implements Model {
     );
     return this.#client;
   }
+}
+
+/** The client reads a web page as an empty stream. Its type alone proves nothing, as some servers mislabel their streams. */
+async function* chunksOf<Chunk>(
+  { data, response }: { data: AsyncIterable<Chunk>; response: Response },
+  subject: string,
+) {
+  let isStream = !/json|html/i.test(response.headers.get('content-type') ?? '');
+  for await (const chunk of data) {
+    isStream = true;
+    yield chunk;
+  }
+  if (!isStream) throw toModelError(subject, NO_STREAM);
 }
 
 /** The environment's key is meant for OpenAI or for the environment's server, and is sent to no other. */

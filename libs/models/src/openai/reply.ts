@@ -1,11 +1,12 @@
 import type { ContentBlock, Usage } from 'hookbus';
 import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
-import type { CompletionUsage } from 'openai/resources/completions';
 import { CUT_STREAM, type Diagnosis, toModelError } from '../diagnosis.js';
 import { type OpaqueFields, toOpaqueBlock } from '../history/opaque-fields.js';
 import type { GenerateOptions, ModelResponse } from '../model.js';
 import { throwIfFailed, toResponse } from '../response.js';
+import { deltaSchema, textIn, thoughtIn } from './delta.js';
 import { ToolCalls } from './tool-calls.js';
+import { toUsage } from './usage.js';
 
 const STOP_REASONS = new Map([
   ['stop', 'end_turn'],
@@ -23,13 +24,6 @@ const INPUT_NOT_TEXT: Diagnosis = {
   detail: 'sent tool arguments that are not a string of JSON, so they cannot be read exactly. Update the server.',
 };
 
-/** What compatible servers add to OpenAI's own fields. */
-interface Additions {
-  readonly reasoning_content?: unknown;
-  readonly reasoning?: unknown;
-  readonly extra_content?: unknown;
-}
-
 /** Gathers the chunks of a chat completion into one reply. */
 export async function readChatReply(
   chunks: AsyncIterable<ChatCompletionChunk>,
@@ -45,26 +39,25 @@ export async function readChatReply(
   let usage: Usage | undefined;
 
   for await (const chunk of chunks) {
-    // Compatible servers leave out fields that the types call required.
     const choice = chunk?.choices?.[0];
-    const piece = choice?.delta?.content || choice?.delta?.refusal;
+    const { data: delta, error } = deltaSchema.safeParse(choice?.delta ?? {});
+    if (error) throw toModelError(subject, unreadable(error.issues[0]?.path ?? []));
+    const { thought, field } = thoughtIn(delta);
+    if (thought) {
+      reasoning += thought;
+      onOtherOutput?.(thought);
+      if (field) opaque.reasoningField = field;
+    }
+    const piece = textIn(delta);
     if (piece) {
       text += piece;
       onText(piece);
     }
-    const added: Additions = (choice?.delta as Additions | undefined) ?? {};
-    const thought = added.reasoning_content || added.reasoning;
-    if (typeof thought === 'string' && thought !== '') {
-      reasoning += thought;
-      onOtherOutput?.(thought);
-      if (!added.reasoning_content) opaque.reasoningField = 'reasoning';
-    }
-    if (added.extra_content) opaque.message = added.extra_content;
-    if (choice?.delta?.refusal) isRefusal = true;
-    for (const delta of choice?.delta?.tool_calls ?? []) {
-      if (typeof (delta.function?.arguments ?? '') !== 'string') throw toModelError(subject, INPUT_NOT_TEXT);
-      calls.add(delta);
-      if (delta.function?.arguments) onOtherOutput?.(delta.function.arguments);
+    if (delta.extra_content) opaque.message = delta.extra_content;
+    if (delta.refusal) isRefusal = true;
+    for (const call of delta.tool_calls ?? []) {
+      calls.add(call);
+      if (call.function?.arguments) onOtherOutput?.(call.function.arguments);
     }
     finishReason = choice?.finish_reason || finishReason;
     if (chunk?.usage) usage = toUsage(chunk.usage);
@@ -83,12 +76,8 @@ export async function readChatReply(
   return toResponse([...blocks, ...calls.all.map((call) => ({ call }))], stopReason, usage);
 }
 
-/** As Bedrock counts: cached tokens are not among `inputTokens`. */
-function toUsage(usage: CompletionUsage): Usage {
-  const cached = usage.prompt_tokens_details?.cached_tokens ?? 0;
-  return {
-    inputTokens: (usage.prompt_tokens ?? cached) - cached,
-    outputTokens: usage.completion_tokens ?? 0,
-    ...(cached > 0 && { cacheReadInputTokens: cached }),
-  };
+function unreadable(path: readonly PropertyKey[]): Diagnosis {
+  if (path.at(-1) === 'arguments') return INPUT_NOT_TEXT;
+  const field = ['delta', ...path].join('.');
+  return { code: 'rejected', detail: `sent a ${field} that hookbus cannot read. Use a model that replies with text.` };
 }

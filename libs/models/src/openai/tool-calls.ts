@@ -1,13 +1,11 @@
-import type { ChatCompletionChunk } from 'openai/resources/chat/completions';
 import type { RawToolCall } from '../response.js';
 import { CUT_OFF, readToolInput } from '../tool-input.js';
-
-type CallDelta = ChatCompletionChunk.Choice.Delta.ToolCall & { extra_content?: unknown };
+import type { CallDelta } from './delta.js';
 
 /** Joins the streamed pieces of tool calls. */
 export class ToolCalls {
   readonly all: RawToolCall[] = [];
-  readonly #latestByIndex = new Map<number | undefined, RawToolCall>();
+  readonly #latestByIndex = new Map<CallDelta['index'], RawToolCall>();
 
   add(delta: CallDelta): void {
     let call = this.#latestByIndex.get(delta.index);
@@ -16,7 +14,7 @@ export class ToolCalls {
       this.all.push(call);
       this.#latestByIndex.set(delta.index, call);
     }
-    call.id ||= delta.id;
+    call.id ||= delta.id ?? undefined;
     call.name ||= delta.function?.name ?? '';
     call.extra = delta.extra_content ?? call.extra;
     call.json += delta.function?.arguments ?? '';
