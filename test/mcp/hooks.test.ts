@@ -122,3 +122,21 @@ test('input that a server might coerce past a guard is not sent, whatever the di
     dialects.map(() => ({ amount: 5 })),
   );
 });
+
+test('schemas as older generators write them are taken, and still checked', async () => {
+  const properties = {
+    pair: { type: 'array', items: [{ type: 'string' }, { type: 'number' }] },
+    maybe: { nullable: true, anyOf: [{ type: 'string' }] },
+    price: { type: 'number', minimum: 0, exclusiveMinimum: true, required: false },
+    id: { id: 'Id', const: { id: 'x', pattern: '(' } },
+  };
+  const tools = await open(
+    faultyServer({ tools: [{ name: 'do', inputSchema: { type: 'object', properties } }] }).options,
+  );
+  expect((await call(tools, 'do', { pair: ['a', 1], maybe: 'b', price: 1, id: properties.id.const })).text).toBe(
+    'done',
+  );
+  for (const input of [{ pair: ['a', '1'] }, { maybe: 1 }, { price: 0 }, { id: {} }]) {
+    expect((await call(tools, 'do', input)).text).toContain("does not fit the tool's schema");
+  }
+});

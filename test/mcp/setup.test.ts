@@ -58,3 +58,9 @@ test.for([
 ])('a start that fails says why: %j', async ([options, says]) => {
   await expect(mcpTools(options)).rejects.toMatchObject(failure(says));
 });
+
+test("an error names the program that a launcher starts, and none of that program's arguments", async () => {
+  const { message } = await open({ command: 'node', args: ['no/such-server.js', 'secret'] }).catch((error) => error);
+  expect(message).toMatch(/^The MCP server "node no\/such-server.js" did not start/);
+  expect(message).not.toContain('secret');
+});

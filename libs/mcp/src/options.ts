@@ -1,4 +1,4 @@
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { readOptions } from 'hookbus';
 import { z } from 'zod';
 
@@ -72,7 +72,15 @@ export function readSettings(options: McpOptions): Settings {
   return readOptions('mcpTools', 'url' in Object(options) ? httpSchema : stdioSchema, options);
 }
 
-/** Names the server without its arguments or its path, which often hold a key. */
+/** These only start another program, whose name is their first argument. */
+const LAUNCHER = /^(node|npx|bunx|uvx|python[\d.]*)$/;
+const BEFORE_PROGRAM = ['-y', '--yes', '-m'];
+
+/** Names the server without its own arguments or its URL's path, which often hold a key. */
 export function labelOf(settings: Settings): string {
-  return 'url' in settings ? `The MCP server at ${settings.url.origin}` : `The MCP server "${settings.command}"`;
+  if ('url' in settings) return `The MCP server at ${settings.url.origin}`;
+  const { command, args } = settings;
+  const program = args.find((arg) => !BEFORE_PROGRAM.includes(arg)) ?? '';
+  const isLaunched = LAUNCHER.test(basename(command)) && /^(?!-)[\w@./-]+$/.test(program);
+  return `The MCP server "${isLaunched ? `${command} ${program}` : command}"`;
 }

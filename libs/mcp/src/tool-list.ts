@@ -1,12 +1,11 @@
 import { createHash } from 'node:crypto';
 import type { Tool as ListedTool } from '@modelcontextprotocol/client';
 import { SetupError, type ToolSpec } from 'hookbus';
-import type { Fields } from 'hookbus/internal/values';
+import { checkable } from './input-schema.js';
 import { labelOf, type Settings } from './options.js';
 
 const MAX_NAME_LENGTH = 64;
 const DIGEST_LENGTH = 8;
-const DRAFT_7 = 'http://json-schema.org/draft-07/schema#';
 
 /** A server's tool as the agent is to see it. */
 export interface Offer extends ToolSpec {
@@ -61,20 +60,4 @@ function nameFor(serverName: string, { prefix, rename }: Settings): string {
   if (name.length <= MAX_NAME_LENGTH) return name;
   const digest = createHash('sha256').update(serverName).digest('hex').slice(0, DIGEST_LENGTH);
   return `${name.slice(0, MAX_NAME_LENGTH - DIGEST_LENGTH - 1)}_${digest}`;
-}
-
-/** The schema in the nearest dialect that we check, without the patterns that only the server's language can read. */
-function checkable({ $schema, ...schema }: Fields): Fields {
-  const readable = JSON.stringify(schema, (key, value: unknown) =>
-    key === 'pattern' && typeof value === 'string' && !isRegExp(value) ? undefined : value,
-  );
-  return { ...(/draft-0\d/.test(String($schema)) && { $schema: DRAFT_7 }), ...(JSON.parse(readable) as Fields) };
-}
-
-function isRegExp(pattern: string): boolean {
-  try {
-    return Boolean(new RegExp(pattern, 'u'));
-  } catch {
-    return false;
-  }
 }
