@@ -38,6 +38,16 @@ export default defineConfig({
       },
       {
         extends: true,
+        // The same tests again, on the other major version of the AI SDK that hookbus supports.
+        resolve: { alias: [{ find: /^ai$/, replacement: 'ai-7' }] },
+        test: {
+          name: 'ai-7',
+          include: ['test/ai-sdk/*.test.ts', 'test/behaviours/ai-sdk.test.ts'],
+          exclude: ['**/workers.*'],
+        },
+      },
+      {
+        extends: true,
         test: {
           name: 'system',
           include: ['test/system/**/*.test.ts'],

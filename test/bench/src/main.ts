@@ -8,6 +8,7 @@ import { conversations, replicas } from './scenarios/scale.js';
 import { manyAtOnce, toolCall } from './scenarios/small-events.js';
 import { manyStreams, streams } from './scenarios/streams.js';
 import { coldReplica, fiftyTurns, storedTurn, turn40, turn200, turn800, twoAgents } from './scenarios/turns.js';
+import { aiSdk } from './scenarios/wide/ai-sdk.js';
 import { commands } from './scenarios/wide/commands.js';
 import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
@@ -41,6 +42,7 @@ const WIDE = {
   largeMessages,
   bridge,
   strands,
+  aiSdk,
   mcp,
   service,
   guards,

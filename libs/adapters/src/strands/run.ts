@@ -2,14 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { context as tracing } from '@opentelemetry/api';
 import type * as strands from '@strands-agents/sdk';
 import type { InvocationResult } from 'hookbus';
-import type { FollowUp, Progress, Start } from 'hookbus/host';
+import type { FollowUp, Progress } from 'hookbus/host';
 import { identifyConversation, identityHeldBy } from 'hookbus/internal/contract';
 import { Invocation, type Settings } from 'hookbus/internal/engine';
-import { traceInvocation } from 'hookbus/telemetry';
+import { type OpenSpan, openInvocationSpan } from '../open-span.js';
 import type { Sender } from './caller.js';
 import { identityOf } from './model-terms.js';
 import { EMPTY_PAUSE, loadPending, newAnswers } from './pause.js';
-import { type OpenSpan, openSpan } from './spans.js';
 import { Transcript } from './transcript.js';
 
 export type PluginSettings = Settings & { readonly name: string; readonly sessionId?: string };
@@ -52,18 +51,7 @@ export async function openRun(
   const abandon = () => controller.abort(new DOMException('Strands left the invocation.', 'AbortError'));
   const signal = AbortSignal.any([agent.cancelSignal, controller.signal]);
 
-  let given: Start['instruments'];
-  const span = openSpan<InvocationResult>((work) =>
-    traceInvocation(context, identityOf(agent.model), (instruments) => {
-      given = instruments;
-      return work();
-    }),
-  );
-  // Strands calls the plugin under its own spans, so each event is put back under ours.
-  const instruments: Start['instruments'] = {
-    ...given,
-    event: (name, run) => tracing.with(span.context, () => given?.event?.(name, run) ?? run()),
-  };
+  const { span, instruments } = openInvocationSpan(context, identityOf(agent.model));
   try {
     const onProgress = (event: Progress) => event.type === 'text' && run.onText?.(event.text);
     const start = { conversation: transcript, answers, follows, invocationState, signal, instruments, onProgress };
