@@ -14,7 +14,10 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     // Most tests wait on other processes, so even two cores keep this many busy.
     maxWorkers: 3,
-    testTimeout: 30_000,
+    // The tests of a file often run at once, so on a busy machine each takes as long as all of them.
+    testTimeout: 90_000,
+    // Each workspace's tests are a run of their own, which would compile all the source again.
+    experimental: { fsModuleCache: true },
     hookTimeout: 60_000,
     expect: { requireAssertions: true, poll: { timeout: 15_000, interval: 20 } },
     // No test may reach AWS, whatever the developer's shell holds.

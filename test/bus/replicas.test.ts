@@ -14,8 +14,9 @@ describe.concurrent('replicas', () => {
       await rig.serve(provider('policy', (registry) => ALL_EVENTS.forEach((type) => registry.addCallback(type, note))));
     }
     const bus = await rig.bus();
-    await Promise.all(times(40, () => act(bus)));
-    expect(new Set(seen.values())).toEqual(new Set(['a'.repeat(14), 'b'.repeat(14)]));
+    // An agent uses a replica only once that one has answered its roll call.
+    const afterSomeInvocations = () => Promise.all(times(20, () => act(bus))).then(() => new Set(seen.values()));
+    await expect.poll(afterSomeInvocations).toEqual(new Set(['a'.repeat(14), 'b'.repeat(14)]));
   });
 
   test('handle calls at the same time, and answer all that are pending when they close', async ({ rig, expect }) => {
