@@ -1,6 +1,11 @@
 import { endOfSentences, SENTENCE_CONTEXT } from './sentences.js';
 
 const PRECEDING_LENGTH = 1000;
+/**
+ * A hook reads held text again with every piece, which would take quadratic time over a long value. So past this length,
+ * a hold waits until it has grown by this share.
+ */
+const LONG_HOLD = { length: 1000, growth: 1 / 16 };
 
 export interface Piece {
   readonly text: string;
@@ -40,7 +45,7 @@ export class Pieces {
   next(): Piece | undefined {
     const rest = this.#ended.shift();
     if (rest !== undefined) return { text: this.#held + rest, final: true, preceding: this.#preceding };
-    if (this.#ready === '') return undefined;
+    if (this.#ready.length <= Math.max(0, this.#held.length - LONG_HOLD.length) * LONG_HOLD.growth) return undefined;
     const text = this.#held + this.#ready;
     this.#ready = '';
     return { text, final: false, preceding: this.#preceding };

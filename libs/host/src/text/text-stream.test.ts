@@ -85,6 +85,20 @@ test('the caller gets only what every guard has let go, and never half a charact
   expect(shown.join('')).toBe('ab😀cde');
 });
 
+test('a hook that holds a long text reads it a bounded number of times', async () => {
+  let read = 0;
+  const holdAll = (event) => {
+    read += event.text.length;
+    event.hold = event.text.length;
+  };
+  const { feed, settle, shown } = await streamTo([['Callback', holdAll, ANY]]);
+  const chunks = Array(10_000).fill('0123456789');
+  await feed(...chunks);
+  await settle(chunks.join(''));
+  expect(shown).toEqual([chunks.join('')]);
+  expect(read).toBeLessThan(25 * 100_000);
+});
+
 test('each block of text has its own last piece, and one of which nothing is left is dropped', async () => {
   const pieces = [];
   const drop = (event) => void (event.text = event.text.replace('two', ''));
