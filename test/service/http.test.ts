@@ -229,6 +229,11 @@ describe('a bad request', () => {
     expect((await http.send(method, path, { headers, body })).outcome).toBe(expected);
   });
 
+  test('is not one that asks for the health with HEAD', async () => {
+    const { url } = await serveWithHttp({ model: echoModel() });
+    expect((await open(url, '/v1/health', { method: 'HEAD' })).resume().statusCode).toBe(200);
+  });
+
   test('is not one that an editor saved with a byte order mark', async () => {
     const { http } = await serveWithHttp({ model: echoModel() });
     const headers = { 'content-type': 'Application/JSON; charset=UTF-8' };

@@ -41,8 +41,11 @@ export function route(service: Service, request: IncomingMessage, response: Serv
         GET: () => call('GetSession', readGet, api.getSession, sessionReply),
         DELETE: () => call('DeleteSession', readDelete, api.deleteSession, emptyReply),
       });
-    case '/v1/health':
-      return byMethod(target, { GET: () => sendHealth(response, service.isReady()) });
+    case '/v1/health': {
+      // Many monitors, and `wget --spider`, ask with HEAD.
+      const health = () => sendHealth(response, service.isReady());
+      return byMethod(target, { GET: health, HEAD: health });
+    }
     default:
       throw new Refusal('unknown_path', `There is no such path. This port serves ${PATHS}.`);
   }
