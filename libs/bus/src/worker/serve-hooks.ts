@@ -37,6 +37,7 @@ export async function serveBuilds(builds: readonly Build[], given: WorkerOptions
   const releases = Object.fromEntries(services.map(({ manifest }) => [manifest.service, manifest.release]));
   if (Object.keys(releases).length < services.length)
     throw new SetupError('Two of the providers have one name. Give each its own.');
+  for (const { provider } of builds) await provider.warmUp?.();
 
   const workers: Worker[] = [];
   try {

@@ -24,6 +24,8 @@ export interface HookProvider extends HookSettings {
   /** Shown in traces and decisions. */
   readonly version?: string;
   registerHooks(registry: HookRegistry): void;
+  /** A worker awaits this before it takes events. Other hosts may not call it, so the hooks must work without. */
+  warmUp?(): Promise<void>;
 }
 
 type Service = Omit<HookProvider, 'registerHooks'>;
