@@ -16,6 +16,9 @@ const PRESIDIO_KINDS = {
   IP_ADDRESS: 'ip',
 };
 
+const GO_CASE =
+  /input:\s*(?:`(?<raw>[^`]*)`|"(?<quoted>[^"\\]*)"),\s*want:\s*\[\]string\{\s*"(?<value>[^"\\]+)",?\s*\}/g;
+
 export function presidio(folder) {
   const samples = JSON.parse(readFileSync(join(folder, 'data/synth_dataset_v2.json'), 'utf8'));
   return samples.flatMap(({ full_text: text, spans }) =>
@@ -48,6 +51,31 @@ export function kingfisher(folder) {
   return examplesOf(rulesIn(join(folder, 'data/rules')).filter(({ visible = true }) => visible));
 }
 
+/** The cases of its detectors' tests that have a literal input, and expect one value that stands in it. */
+export function trufflehog(folder) {
+  const root = join(folder, 'pkg/detectors');
+  const files = readdirSync(root, { recursive: true }).filter((file) => /(?<!integration)_test\.go$/.test(file));
+  return files.flatMap((file) =>
+    [...readFileSync(join(root, file), 'utf8').matchAll(GO_CASE)].flatMap(({ groups: { raw, quoted, value } }) => {
+      const text = raw ?? quoted;
+      const start = text.indexOf(value);
+      return start < 0 ? [] : [{ kind: 'secret', text, start, end: start + value.length }];
+    }),
+  );
+}
+
+/** What its tests expect it to find in its samples, without what it rates as weak or as of little weight. */
+export function credSweeper(folder) {
+  return JSON.parse(readFileSync(join(folder, 'tests/data/output.json'), 'utf8'))
+    .filter(({ severity, confidence }) => !['info', 'low'].includes(severity) && confidence !== 'weak')
+    .filter(({ line_data_list: lines }) => lines.length === 1)
+    .map(({ line_data_list: [{ line, value, value_start: codePoints }] }) => {
+      const start = line.indexOf(value, codePoints);
+      return { kind: 'secret', text: line, start, end: start + value.length };
+    })
+    .filter(({ start }) => start >= 0);
+}
+
 function rulesIn(folder) {
   return readdirSync(folder).flatMap((file) => parse(readFileSync(join(folder, file), 'utf8')).rules);
 }
@@ -60,7 +88,10 @@ function examplesOf(rules) {
     return examples.flatMap((text) => {
       const matcher = compiled.matcher(text);
       // A few examples don't match their own rule, so nothing says where their value is.
-      return matcher.find() ? [{ kind: 'secret', text, start: matcher.start(1), end: matcher.end(1) }] : [];
+      if (!matcher.find()) return [];
+      // Some rules capture the sign between a label and its value.
+      const sign = /^[=: -]?/.exec(matcher.group(1))[0];
+      return [{ kind: 'secret', text, start: matcher.start(1) + sign.length, end: matcher.end(1) }];
     });
   });
 }

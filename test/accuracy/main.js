@@ -5,9 +5,16 @@ import { extname, join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { KINDS } from '../../libs/guards/dist/detection/options.js';
 import { Scanner } from '../../libs/guards/dist/detection/scanner.js';
-import { detectSecrets, kingfisher, noseyParker, presidio } from './data-sets.js';
+import { credSweeper, detectSecrets, kingfisher, noseyParker, presidio, trufflehog } from './data-sets.js';
 
-const DATA_SETS = { presidio, 'detect-secrets': detectSecrets, noseyparker: noseyParker, kingfisher };
+const DATA_SETS = {
+  presidio,
+  'detect-secrets': detectSecrets,
+  noseyparker: noseyParker,
+  kingfisher,
+  trufflehog,
+  credsweeper: credSweeper,
+};
 const SOURCE = /^\.(?:[ch]|cc|cpp|go|java|js|mjs|ts|py|rb|rs|pm|php|sh|sql|tf|toml|ya?ml)$/;
 /** Tests are full of made-up secrets, and generated files are not ordinary code. */
 const NOT_ORDINARY = /(?:^|[/_.-])(?:tests?|testdata|spec|fixtures?|examples?|min)[/_.-]/;
@@ -62,7 +69,9 @@ async function masksInCode(folder) {
 
 const chosen = Object.entries(DATA_SETS).filter(([name]) => options[name]);
 if (chosen.length + options.code.length === 0) {
-  throw new Error('Give at least one folder: --presidio, --detect-secrets, --noseyparker, --kingfisher or --code.');
+  throw new Error(
+    'Give at least one folder: --presidio, --detect-secrets, --noseyparker, --kingfisher, --trufflehog, --credsweeper or --code.',
+  );
 }
 for (const [name, read] of chosen) await recall(name, read(options[name]));
 for (const folder of options.code) await masksInCode(folder);

@@ -33,8 +33,14 @@ export class JsonRewriter {
     }
     if (typeof value !== 'object' || value === null || value instanceof Uint8Array) return value;
     if (!Array.isArray(value)) return this.#object(value as Record<string, unknown>, meaning);
-    const items = value.map((item) => this.value(item, meaning));
+    const items = value.map((item, index) => this.value(item, this.#meaningOfFlag(value[index - 1], item) ?? meaning));
     return items.every((item, index) => item === value[index]) ? value : items;
+  }
+
+  /** In `['--password', …]`, the item before says what this one is. */
+  #meaningOfFlag(previous: unknown, item: unknown): KeyMeaning | undefined {
+    const isValue = isFlag(previous) && typeof item === 'string' && !item.startsWith('-');
+    return isValue ? this.#key(previous).meaning : undefined;
   }
 
   #object(object: Record<string, unknown>, outer: KeyMeaning | undefined): object {
@@ -58,8 +64,8 @@ export class JsonRewriter {
     key: string,
     outer: KeyMeaning | undefined,
   ): KeyMeaning | undefined {
-    if (key === 'value' || key === 'Value') {
-      const name = object.name ?? object.Name ?? object.key ?? object.Key;
+    if (key === 'value' || key === 'Value' || key === 'ParameterValue') {
+      const name = object.name ?? object.Name ?? object.key ?? object.Key ?? object.ParameterKey;
       if (typeof name === 'string') return this.#readKey(name, outer);
     }
     return outer && this.#readKey(key, outer);
@@ -87,4 +93,8 @@ export class JsonRewriter {
     });
     return Object.fromEntries(entries);
   }
+}
+
+function isFlag(value: unknown): value is string {
+  return typeof value === 'string' && value.startsWith('--') && /^[\w-]+$/.test(value);
 }

@@ -73,6 +73,14 @@ describe('JSON', () => {
       { Authorization: 'Basic dTpw', ssn: 78051121 },
       { Authorization: '[SECRET]', ssn: '[SSN]' },
     ],
+    [
+      ['--password', 'hunter', '--token', '--port', '1'],
+      ['--password', '[SECRET]', '--token', '--port', '1'],
+    ],
+    [
+      { ParameterKey: 'DBPassword', ParameterValue: 'x1' },
+      { ParameterKey: 'DBPassword', ParameterValue: '[SECRET]' },
+    ],
     [{ phones: [{ number: '5550132', kind: 'home' }] }, { phones: [{ number: '[PHONE]', kind: 'home' }] }],
     [
       { api_keys: ['one', 'two'], token: 'a8Kq3ZxL' },
@@ -110,6 +118,7 @@ test.each([
   '\\n', '\x1b[0m', 'password=\\"', 'password=', 'token=a,', 'password="', 'password: |\n ', 'key', '<password>',
   'Bearer ', 'cookie: a=', 'curl -x ', 'token,a\n', `insert into t (password) values ('${'a'.repeat(60)}\\\n`,
   '_eyJ', 'passwords: ["a1", ', 'npm_aaaaaaaaaaaaaaaa.', 'SG.aaaaaaaaaaaaaaaa', pem('BEGIN'),
+  'password\t', '| password ', 'a,password\nb,c,d\n', 'secret-', '.login("a", ', '\\u0022',
 ])('a long run of %j is scanned to its end', async (unit) => {
   const text = `${unit.repeat(200_000 / unit.length)}\n!\n, ann@example.com`;
   expect((await redact(text)).slice(-8)).toBe(' [EMAIL]');

@@ -13,15 +13,16 @@ const ISSUED = regex('')`^(?:
   |6\d{15,18}|8[12]\d{14}
   |(?:5018|5020|5038|5[6-8]\d\d|6304|6759|676\d|0604)\d{8,15}
 )$`;
-const REST_OF_CARD = /\d{8,15}(?!\d|[a-fA-F]{1,2}\d)|(?:(?: {1,2}|[.-]| - )\d{1,6}){2,4}(?![\dA-F])/y;
+const REST_OF_CARD = /\d{8,15}(?!\d|[a-fA-F]{1,2}\d)|(?:(?: {1,2}|[.+-]| - )\d{1,6}){2,4}(?![\dA-F])/y;
 const GROUPING = /^\d+$|^\d{4}\D+(?:\d{4}\D+\d{4}|\d{6})(?:\D|$)/;
 const NEXT_LONG_NUMBER = /, +(?<value>-?\d{17,20})/y;
 
 export const CARD: Rule = {
   label: 'CARD',
-  hint: /\d{4}[ .-]{0,3}\d{4}/,
+  hint: /\d{4}[ .+-]{0,3}\d{4}/,
   // Not the digits of a fraction or of a hash.
-  pattern: /(?<!\d[.a-fA-F]?|\d[a-fA-F]{2}|0x)(?:(?<table>[\dA-F]{4,5}(?: [\dA-F]{4,5}){9,100}(?!\w))|\d{4})/g,
+  pattern:
+    /(?<!\d[.a-fA-F]?|\d[a-fA-F]{2}|0x[a-fA-F]{0,2})(?:(?<table>[\dA-F]{4,5}(?: [\dA-F]{4,5}){9,100}(?!\w))|\d{4})/g,
   read(match, cursor) {
     if (match.groups?.table) return cardsInTable(match);
     const spans = longestValid(match, cursor.take(REST_OF_CARD), isCard);
@@ -43,5 +44,13 @@ function cardsInTable({ index, 0: row }: Match): Span[] {
 
 function isCard(found: string): boolean {
   const digits = found.replace(/\D/g, '');
-  return ISSUED.test(digits) && GROUPING.test(found) && validator.isLuhnNumber(digits);
+  return ISSUED.test(digits) && GROUPING.test(found) && validator.isLuhnNumber(digits) && !countsUp(found);
+}
+
+/** Groups such as "5421 5457 5459 5463" are a row of years, ports or codes. Under one card in a million is like that. */
+function countsUp(found: string): boolean {
+  const [first = 0, ...others] = found.split(/\D+/).map(Number);
+  return (
+    others.length > 1 && others.every((group, index) => group > (others[index - 1] ?? first) && group < first + 100)
+  );
 }

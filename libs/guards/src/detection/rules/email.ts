@@ -1,4 +1,5 @@
-import { type Rule, regex, spanOf } from '../rule.js';
+import type { Span } from '../finding.js';
+import { type Match, type Rule, regex } from '../rule.js';
 
 /** Letters of the scripts that put spaces between words, from Latin to Hangul. */
 const SPACED = String.raw`a-zA-Z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0dff\u10a0-\u11ff\u1e00-\u1fff\uac00-\ud7af`;
@@ -14,24 +15,33 @@ const DOMAIN = regex('')`
   (?:[${SPACED}${UNSPACED}\d-]{1,63}\.){1,8}
   (?:xn--[a-z\d]{2,24}|[a-zA-Z]{2,24}|[${SPACED}${UNSPACED}]{2,24})`;
 
+const FILE_TYPE =
+  /\.(?:png|jpe?g|gif|svg|webp|avif|ico|css|m?js|tsx?|json|ya?ml|html?|txt|tgz|patch|service|socket|timer)$/;
 /** Files such as "logo@2x.png" and "getty@tty1.service", a package's version, a git remote, and SSH's algorithms. */
-const NOT_AN_ADDRESS = regex('')`
-  \.(?:png|jpe?g|gif|svg|webp|avif|ico|css|m?js|tsx?|json|ya?ml|html?|txt|tgz|patch|service|socket|timer)$
-  |@v?\d+\.\d+\.
-  |^git@
-  |@(?:openssh\.com|libssh\.org)$`;
+const NOT_AN_ADDRESS = regex('')`${FILE_TYPE}|@v?\d+\.\d+\.|^git@|@(?:openssh\.com|libssh\.org)$`;
+/** The type of a file that is named after an address, as in "ann@example.com.json". */
+const TYPE_AFTER_ADDRESS = regex('')`(?<=\.(?:com|org|net|edu|gov|info|biz|dev|app|[a-z]{2}))${FILE_TYPE}`;
 
-const URL_LOGIN =
-  /:\\?\/\\?\/(?:[^\s:/@"'<>,;|]{1,128}@(?<domain>[\w.-]{1,128})(?=:\D)|[^\s:/@"'<>,;|]{0,128})(?::[^\s/"'<>]{1,1024})?@/;
+/** Not a port and what follows the URL's host. After an "@", a query or the next field of a row ends it too. */
+const PASSWORD = /:(?!\d{1,5}[^\w@!$%^*+.~-])[^\s/"'<>@]{1,1024}(?:@[^\s/"'<>@?#,;|&]{1,128}){0,4}/;
+/** It lists what a login may hold, since any other character may be what parts a URL from an address. */
+const URL_LOGIN = regex('')`
+  (?<slashes>(?<!mailto):\\?/\\?/)
+  (?:(?<user>[\w.+-]{1,128}(?:@|%40)[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})${PASSWORD}?|[\w.~%+$!{}[\]-]{0,128}${PASSWORD}|[\w.~+-]{1,128})@`;
 
 export const EMAIL: Rule = {
   label: 'EMAIL',
   hint: /@|%40/,
   // The login of a URL is matched to pass over it, or the host would go with the password.
-  pattern: regex('g')`(?<login>${URL_LOGIN})|${NAME}(?:@|%40)${DOMAIN}`,
+  pattern: regex('g')`${URL_LOGIN}|${NAME}(?:@|%40)${DOMAIN}`,
   read(match) {
-    const { login, domain } = match.groups ?? {};
-    if (!login) return NOT_AN_ADDRESS.test(match[0]) ? [] : [spanOf(match)];
-    return domain ? [[match.index + login.search(/[^:\\/]/), match.index + login.indexOf(':', 1)]] : [];
+    const { slashes, user } = match.groups ?? {};
+    if (!slashes) return addressIn(match);
+    return user ? addressIn({ index: match.index + slashes.length, 0: user }) : [];
   },
 };
+
+function addressIn({ index, 0: found }: Match): Span[] {
+  const address = found.replace(TYPE_AFTER_ADDRESS, '');
+  return NOT_AN_ADDRESS.test(address) ? [] : [[index, index + address.length]];
+}

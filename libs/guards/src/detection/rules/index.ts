@@ -1,10 +1,13 @@
 import type { KeyMeaning, ReadKey } from '../json.js';
 import type { DetectionOptions, Kind } from '../options.js';
 import type { Rule } from '../rule.js';
+import { CALL_ARGUMENTS } from '../secrets/calls.js';
 import { CREDENTIALS } from '../secrets/credentials.js';
+import { FORMATS } from '../secrets/formats.js';
 import { LABELLED } from '../secrets/labelled.js';
 import { certaintyOf, isDescriptive, wordsOf } from '../secrets/names.js';
 import { PRIVATE_KEYS } from '../secrets/private-key.js';
+import { RANDOM_WORDS } from '../secrets/random-words.js';
 import { TABLES } from '../secrets/tables.js';
 import { TOKENS } from '../secrets/tokens.js';
 import { isSecret } from '../secrets/values.js';
@@ -25,7 +28,16 @@ const SSN_VALUE: KeyMeaning = { label: 'SSN', covers: (value) => /^\d{2,3}[ .-]?
 /** Where two rules find a value at the same place, the earlier one names it. */
 export function builtInRules({ detect, regions }: DetectionOptions): Rule[] {
   const rules: Record<Kind, Rule[]> = {
-    secret: [...PRIVATE_KEYS, ...TOKENS, LABELLED, ...CREDENTIALS, ...TABLES],
+    secret: [
+      ...PRIVATE_KEYS,
+      ...TOKENS,
+      ...RANDOM_WORDS,
+      LABELLED,
+      ...CREDENTIALS,
+      CALL_ARGUMENTS,
+      ...FORMATS,
+      ...TABLES,
+    ],
     email: [EMAIL],
     card: [CARD],
     iban: [IBAN],

@@ -3,13 +3,14 @@ import type { Span } from '../finding.js';
 import { type Match, type Rule, regex, valueSpanOf } from '../rule.js';
 
 const SHORTEST_NUMBER = 7;
-const REST_OF_IBAN = /(?:[ -]?[A-Za-z\d]){11,30}(?![A-Za-z\d])/y;
+const REST_OF_IBAN = /(?:[ +-]?[A-Za-z\d]){11,30}(?![A-Za-z\d])/y;
 
 export const IBAN: Rule = {
   label: 'IBAN',
-  hint: /[A-Za-z]{2}\d\d(?:[ -]?[A-Za-z\d]){11}/,
+  hint: /[A-Za-z]{2}\d\d(?:[ +-]?[A-Za-z\d]){11}/,
   pattern: /(?:(?<![A-Za-z\d])|(?<=IBAN))[A-Za-z]{2}\d\d/g,
-  read: (match, cursor) => longestValid(match, cursor.peek(REST_OF_IBAN), (found) => validator.isIBAN(found)),
+  read: (match, cursor) =>
+    longestValid(match, cursor.peek(REST_OF_IBAN), (found) => validator.isIBAN(found.replaceAll('+', ''))),
 };
 
 /** What may stand between a label and its number, as in `ssn": "`, `SSN is` and `<ssn>`. */

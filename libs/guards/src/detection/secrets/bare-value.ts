@@ -13,6 +13,8 @@ export interface Setting extends Label {
 /** White space, a closing quote or tag, or the next parameter. */
 const END_OF_VALUE =
   /\s|\\*["'`](?![A-Za-z\d])|<\/|<br|&amp;|&&|&[\w.[\]-]+=|;[A-Za-z][\w ]*=|,["']?[\w.-]+["']?[=:]|$/;
+/** An entry of an env or properties file has its line to itself, so only what encloses the whole file ends it early. */
+const END_OF_ENTRY = /(?<!\\)\s|\\*"(?![A-Za-z\d])|['`](?:[\s,;)]|$)|<\/[a-z]+>|<br|$/;
 const STARTS_LINE = /(?:^|\n|\u2028| {2}|\t|- )$/;
 const CLOSERS: Readonly<Record<string, string>> = { ')': '(', ']': '[', '}': '{', '>': '<' };
 
@@ -53,7 +55,11 @@ export function bareSecret(line: string, setting: Setting): string | undefined {
   return isSecret(value, setting) ? value : undefined;
 }
 
-function endOfValue({ before, operator }: Setting): RegExp {
+function endOfValue({ name, before, operator }: Setting): RegExp {
+  // In a systemd unit.
+  if (/ment=\\?"$/.test(before)) return /\\?"|$/;
+  const isEntry = (isUpperCaseName(name) ? name.includes('_') : name.includes('.')) && operator === '=';
+  if (isEntry && (STARTS_LINE.test(before) || /export $|\n\+$|^\+$/.test(before))) return END_OF_ENTRY;
   if (operator === '%3D') return /%26|[\s&"']|$/;
   if (/[?&]$/.test(before)) return /[\s&#"'<>]|\\"|$/;
   // No parameter follows an entry that has its line to itself.
@@ -95,7 +101,7 @@ function isAlwaysLiteral({ name, before, operator }: Setting, after: string): bo
 }
 
 function isCode(word: string, after: string, setting: Setting): boolean {
-  const { name, operator } = setting;
+  const { name, before, operator } = setting;
   if (KNOWN_OBJECT.test(word) || QUALIFIED_CONSTANT.test(word)) return true;
   // As in `this.token = token;`.
   if (name.endsWith(word) && (/^[;,]/.test(after) || (name.includes('.') && operator === ' = '))) return true;
@@ -107,7 +113,8 @@ function isCode(word: string, after: string, setting: Setting): boolean {
   if (isAlwaysLiteral(setting, after)) return isCall && PLAIN_CALL.test(word);
   if (!path) {
     const isNumberedConstant = /^\d{3,5}$/.test(word) && /^\s+= $/.test(operator) && isUpperCaseName(name);
-    return isNumberedConstant || NUMBER_BUT_NO_PIN.test(word) || STARTS_STRUCTURE.test(word);
+    const isProtobufField = /^\d+$/.test(word) && /(?:string|bytes) $/.test(before);
+    return isNumberedConstant || isProtobufField || NUMBER_BUT_NO_PIN.test(word) || STARTS_STRUCTURE.test(word);
   }
   return isCall || (AFTER_A_VARIABLE.test(rest) && isReference(path, after, setting));
 }

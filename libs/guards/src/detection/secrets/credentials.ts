@@ -1,9 +1,8 @@
 import type { Span } from '../finding.js';
 import { type Cursor, type Match, type Rule, regex, valueSpanOf } from '../rule.js';
 import { readQuoted } from './read-value.js';
-import { isPlaceholder, isSecret, looksMadeUp, looksRandom } from './values.js';
+import { isPlaceholder, isSecret, looksMadeUp, looksRandom, PASSWORD_LABEL } from './values.js';
 
-const PASSWORD = { name: 'password', certainty: 'certain' } as const;
 const SHELL_WORD = /(?<value>[^\s"'`\\-][^\s"'`]{0,1024})/y;
 const COOKIE = /;? ?(?<name>[\w.$-]{1,128})=(?<value>[^\s;"'\\]{0,8192})/y;
 const AT_SIGN = /@/;
@@ -20,6 +19,7 @@ const PASSWORD_FLAGS: readonly [command: RegExp, flag: RegExp][] = [
   [/redis-cli/, /-a /],
   [/sqlcmd|mosquitto_[ps]ub/, /-P ?/],
   [/ldap[a-z]{3,6}/, /-w /],
+  [/gh secret set \w{1,64}/, /(?:-b|--body)[ =]/],
   [/curl/, /(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[^\s:]{0,128}:/],
 ];
 
@@ -29,7 +29,8 @@ export const CREDENTIALS: Rule[] = [
     label: 'SECRET',
     hint: AT_SIGN,
     pattern: regex('g')`
-      :\\?/\\?/[^\s:/"'<>]{0,128}:(?<value>(?!\d{1,5}[/?#])(?:[^\s/"'<>]{1,1024}|[^\s"'<>@]{1,128}))(?=@[\w[$%{/])`,
+      :\\?/\\?/[^\s:/?#"'<>]{0,128}:
+      (?<value>(?!\d{1,5}[/?#])(?:(?:[^\s/?"'<>]|\?(?![\w.-]{1,40}=)){1,1024}|[^\s"'<>@]{1,128}))(?=@[\w[$%{/])`,
     read: unlessPlaceholder,
   },
   {
@@ -56,7 +57,7 @@ export const CREDENTIALS: Rule[] = [
     label: 'SECRET',
     hint: /authorization|bearer/i,
     pattern: regex('gi')`
-      (?:authorization[\\"'\]]{0,4} ?(?:[:=,]|=>) {0,8}[\\"'${'`'}]{0,4}(?<scheme>[a-z-]{3,12} (?:token=|key=)?)?|\b(?<bearer>bearer) )
+      (?:authorization[\\"'\]]{0,4} ?(?:[:=,]|=>|(?= \\?"(?:basic|token) )) {0,8}[\\"'${'`'}]{0,4}(?<scheme>[a-z-]{3,12} (?:token=|key=)?)?|\b(?<bearer>bearer) )
       (?<value>[\w.~+/=:|-]{2}[\w.~+/=:|-]*)`,
     read(match) {
       const { scheme = '', bearer, value = '' } = match.groups ?? {};
@@ -84,12 +85,13 @@ export const CREDENTIALS: Rule[] = [
     // In lower case it may be a sentence, unless an SQL string follows.
     pattern:
       /IDENTIFIED (?:WITH '?\w{1,40}'? )?(?:BY|AS) (?:PASSWORD )?|SET PASSWORD FOR \S{1,128} ?= ?(?:PASSWORD\()?|identified (?:with \w{1,40} )?by (?:password )?(?=')/g,
-    read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? readShellWord(cursor),
+    read: (_match, cursor) => readQuoted(cursor, PASSWORD_LABEL) ?? readShellWord(cursor),
   },
   {
     label: 'SECRET',
     hint: /machine /,
-    pattern: /machine \S{1,128}\s{1,16}login \S{1,128}\s{1,16}password (?<value>[^\s"']{1,1024})/g,
+    pattern:
+      /machine \S{1,128}(?:\s{1,16}login \S{1,128}\s|\s{0,2}[\n\u2028])[\s\d+]{0,16}password (?<value>[^\s"']{1,1024})/g,
     read: unlessPlaceholder,
   },
   {
@@ -97,15 +99,7 @@ export const CREDENTIALS: Rule[] = [
     hint: /echo /,
     pattern:
       /echo (?:-n )?(?=(?:"[^"\n]{1,256}"|'[^'\n]{1,256}'|\S{1,256}) ?\| ?(?:sudo -S|chpasswd|[^\n|]{1,200}-(?:stdin|with-token)))/g,
-    read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? readShellWord(cursor),
-  },
-  {
-    label: 'SECRET',
-    hint: /auth|credential/i,
-    // A user and a password as two arguments.
-    pattern:
-      /(?:\bauth ?= ?|(?:basic|digest)_?auth|(?:network|password)credentials?)\((?:["'][^"'\n]{0,128}["']|\w{1,40}), ?/gi,
-    read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? [],
+    read: (_match, cursor) => readQuoted(cursor, PASSWORD_LABEL) ?? readShellWord(cursor),
   },
   ...PASSWORD_FLAGS.map(passwordFlag),
 ];
@@ -120,14 +114,16 @@ function passwordFlag([command, flag]: (typeof PASSWORD_FLAGS)[number]): Rule {
     pattern: regex(
       'g',
     )`\b${command}(?=${argument}(?:-|(?!(?:to|is|or|and|for|in|on|with|can|will) )\S{1,256}${argument}-|"))(?:${argument}${word}){0,24}?${argument}${flag}`,
-    read: (_match, cursor) => readQuoted(cursor, PASSWORD) ?? readShellWord(cursor),
+    read: (_match, cursor) => readQuoted(cursor, PASSWORD_LABEL) ?? readShellWord(cursor),
   };
 }
 
 function readShellWord(cursor: Cursor): Span[] {
   const word = cursor.take(SHELL_WORD);
   const value = word?.[0].replace(/[;,)]$/, '') ?? '';
-  return word && isSecret(value, PASSWORD) && !/^\d+:\d+$/.test(value) ? [[word.index, word.index + value.length]] : [];
+  return word && isSecret(value, PASSWORD_LABEL) && !/^\d+:\d+$/.test(value)
+    ? [[word.index, word.index + value.length]]
+    : [];
 }
 
 function readCookies(cursor: Cursor): Span[] {

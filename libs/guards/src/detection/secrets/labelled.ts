@@ -1,17 +1,17 @@
 import type { Span } from '../finding.js';
 import { type Cursor, type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
 import { isCommonWord, type Setting, withoutPunctuation } from './bare-value.js';
-import { type Certainty, certaintyOf, isUpperCaseName, KEYWORD, wordsOf } from './names.js';
+import { type Certainty, certaintyOf, isUpperCaseName, KEYWORD, LEADING_WORDS, wordsOf } from './names.js';
 import { readAssigned, readQuoted, readValue } from './read-value.js';
 import { isSecret, type Label, looksMadeUp, looksRandom } from './values.js';
 
 type Named = Omit<Setting, 'operator'>;
 
 /** The quote, bracket or emphasis that closes a name. */
-const CLOSE = /\\{0,3}["'`]?\]?[*_]{0,2}/;
+const CLOSE = /\\{0,3}["'`”’]?\]?[*_]{0,2}/;
 const TYPE = regex('')`
   \??: ?(?:&(?:'static )?str|[Ss]tr(?:ing)?\??|bytes|Secret\w{0,8}|(?:Optional|Final)\[str\]|str(?:ing)? \| (?:None|null|undefined))
-  | (?:string|\[\]byte|As String|(?:VAR)?CHAR2?\(\d{1,4}\))|\[\d{0,4}\]`;
+  | (?:string|\[\]byte|As String|(?:VAR)?CHAR2?\(\d{1,4}\))|\[\d{0,4}\]| \{ get;(?: \w{3,7}){0,2};? \}`;
 const ASSIGNMENT = regex('y')`
   ${CLOSE}${TYPE}?
   (?<operator>[ \t\v]{0,64}(?::=|=>|%3D|：|\?=|\|\|=|<-(?= )|=(?![=~>])|:-(?=\S)|:(?!:|//))(?:\*\*|__)?[ \t\v]{0,64}(?:\*\*(?=\w))?)`;
@@ -20,22 +20,28 @@ const COMPARISON_OR_DEFAULT = regex('y')`${CLOSE}\)? ?(?:[=!]==?|\|\||\?\?|or|\.
 
 /** From the name in one attribute or entry to the value in the next, as in Kubernetes, .NET, plists and Terraform. */
 const PAIRED_VALUE = regex('iy')`
-  \\?["']?,?\s{1,80}\\?["']?value\\?["']? ?[:=] ?
-  |\\?["'],\\?["']value\\?["']: ?
+  \\?["']?(?:,\s{0,80}|\s{1,80}|: ?\{\s{0,80}(?=\\?"sensitive))
+  (?:\\?"(?:type|sensitive)\\?": ?[\\"\w]{1,24},\s{0,80}){0,2}\\?["']?(?:parameter|android:)?value\\?["']? ?[:=] ?
   |" \{[^{}]{0,300}?\sdefault {0,20}= `;
 const ELEMENT_START = regex('y')`
-  (?:</(?:key|name)>\s{0,80}<(?:string|value)|["']?(?: [^<>]{0,200})?)>\s{0,80}(?:<value>)?`;
+  (?:</(?:key|name)>\s{0,80}<(?:string|value)|\\?["']?(?: [^<>]{0,200})?)>\s{0,80}(?:<value>)?`;
 const ELEMENT_TEXT = /<!\[CDATA\[(?<value>[^\n]{1,4096}?)(?=\]\]>)|[^<\s](?:[^<]{0,65536}[^<\s])?(?=\s{0,80}<\/)/y;
 const NEXT_ARGUMENT = /\\?["']? ?, ?(?:default ?= ?)?(?=\\?["'][^"'\n]{1,256}["'] ?\))/y;
-const ONLY_ARGUMENT = /\((?=\\?["'][^"'\n]{1,256}["']\))/y;
+const ONLY_ARGUMENT = /[({](?=\\?["'][^"'\n]{1,256}["'][)}])/y;
+/** From a flag to the next item of a list of arguments, in code, JSON or YAML. */
+const NEXT_ITEM = /\\?["']?(?:,\s{0,80}(?=\\?["'][^-])|[ \t]{0,8}(?:\r?\n|\u2028{1,2})[ \t\d+]{0,80}- (?!["']?-))/y;
+/** From a field's name to its value in a multipart form, and in PHP's `var_dump`. */
+const FIELD_VALUE = /\\?"(?:(?:\r?\n|\u2028){2,4}(?!--)|\]=>\s{1,80}string\(\d{1,6}\) )/y;
+const NEXT_HTML_CELL = /:?<\/(?:b|strong|t[dh]|dt)>:?\s{0,80}(?:<(?:td|dd|code)>){0,2}/y;
+const HTML_WORD = /[^\s<"']{1,4096}/y;
 const TABLE_CELL = /[*`]{0,2} {1,40}\| {1,40}/y;
 const SENTENCE =
   /(?:(?: for (?:(?:the )?user )?[\w.@'"`-]{1,40})? (?:is|was|to)(?: now| set to)?:?| for [\w.@-]{1,40}:| [-–—])\s{1,8}(?:```[a-z]{0,12}\s{1,8}|\*\*)?/y;
 const LAST_WORD = /[A-Za-z]{4,64}(?=[.,!]?(?:\r?\n|$)|[.,!] )/y;
 const ADJECTIVE =
   /(?:ed|en|ing|ble|ect|ent|ure|ly|ong|less)$|^(?:weak|short|safe|fine|good|right|valid|lost|gone|blank|simple|okay)$/;
-const AFTER_KEY = /(?: ?:?= ?["']?| )(?![\da-f]{8}-[\da-f]{4}-)[\w+/-]{20}/iy;
-const LONG_WORD = / [\w+/-]{20}/y;
+const AFTER_KEY = /(?: ?:?= ?["']?| (?:is )?)(?![\da-f]{8}-[\da-f]{4}-)[\w+/-]{20}/iy;
+const LONG_WORD = / {1,40}[\w+/.-]{20}/y;
 const SPACE = /[ \t]{1,40}/y;
 const WORD = /[^\s"'`]{1,4096}/y;
 
@@ -45,7 +51,7 @@ export const LABELLED: Rule = {
   hint: KEYWORD,
   pattern: regex('gi')`
     (?<![\w-])(?<=(?<before>[^]{0,8}))
-    (?:(?:api|secret|access|private|auth|bearer|refresh|session|license|bot|encryption|recovery) ){0,2}
+    ${LEADING_WORDS}
     [\w.-]{0,80}?${KEYWORD}[\wñ.-]{0,48}`,
   read({ 0: name, groups: { before = '' } = {} }, cursor) {
     // In a query string, an assignment or a log, short names say more than they do as the keys of data.
@@ -65,11 +71,41 @@ export const LABELLED: Rule = {
 };
 
 /** Each gives undefined if its syntax is not what follows the name. */
-const FORMS = [paired, assigned, compared, inElement, asArgument, inTable, inSentence, afterSpace];
+const FORMS = [
+  paired,
+  inHtml,
+  inField,
+  assigned,
+  compared,
+  afterFlag,
+  inElement,
+  asArgument,
+  inTable,
+  inSentence,
+  afterSpace,
+];
 
 function paired(cursor: Cursor, named: Named): Span[] | undefined {
-  if (!/["'=:] ?$/.test(named.before) || !cursor.take(PAIRED_VALUE)) return undefined;
+  if (!/["'=:/] ?$/.test(named.before) || !cursor.take(PAIRED_VALUE)) return undefined;
   return readAssigned(cursor, { ...named, operator: ': ' });
+}
+
+function inHtml(cursor: Cursor, named: Named): Span[] | undefined {
+  if (!named.before.endsWith('>') || !cursor.take(NEXT_HTML_CELL)) return undefined;
+  const word = cursor.take(HTML_WORD);
+  return word && isUnlikeAWord(word[0], named) ? [spanOf(word)] : [];
+}
+
+function inField(cursor: Cursor, named: Named): Span[] | undefined {
+  if (!/(?: name=|\[)\\?"$/.test(named.before) || !cursor.take(FIELD_VALUE)) return undefined;
+  return readValue(cursor, { ...named, name: `-${named.name}`, operator: ' ' });
+}
+
+function afterFlag(cursor: Cursor, named: Named): Span[] | undefined {
+  if (!named.name.startsWith('--') || !/["']$|- $/.test(named.before) || !cursor.take(NEXT_ITEM)) return undefined;
+  // A parser of arguments has the flag's description or its variable next.
+  const isValue = (value: string, label: Label) => !/\s/.test(value) && isSecret(value, label);
+  return readQuoted(cursor, named, isValue) ?? readValue(cursor, { ...named, operator: ' ' });
 }
 
 function assigned(cursor: Cursor, named: Named): Span[] | undefined {
@@ -102,7 +138,7 @@ function compared(cursor: Cursor, named: Named): Span[] | undefined {
 }
 
 function inElement(cursor: Cursor, named: Named): Span[] | undefined {
-  if (!/(?:<(?:\w{1,6}:)?|(?:name|key)(?:=["']|>))$/.test(named.before) || !cursor.take(ELEMENT_START))
+  if (!/(?:<(?:\w{1,6}:)?|(?:name|key)(?:=\\?["']|>))$/.test(named.before) || !cursor.take(ELEMENT_START))
     return undefined;
   const text = cursor.take(ELEMENT_TEXT);
   const value = text?.groups?.value;
@@ -123,33 +159,37 @@ function asArgument(cursor: Cursor, named: Named): Span[] | undefined {
 }
 
 function inTable(cursor: Cursor, named: Named): Span[] | undefined {
-  if (!/\| *[*`]{0,2}$/.test(named.before) || !cursor.take(TABLE_CELL)) return undefined;
+  if (!/(?:\||^|\n|\u2028) *[*`]{0,2}$/.test(named.before) || !cursor.take(TABLE_CELL)) return undefined;
   return readQuoted(cursor, named, isUnlikeAWord) ?? readWord(cursor, named);
 }
 
 function inSentence(cursor: Cursor, named: Named): Span[] | undefined {
-  const link = named.certainty === 'possible' || named.name === 'pass' ? undefined : cursor.take(SENTENCE)?.[0];
+  const link = named.name === 'pass' ? undefined : cursor.take(SENTENCE)?.[0];
   if (link === undefined) return undefined;
   const isStated = named.certainty === 'certain' && /\bis\b/.test(link);
-  const quoted = readQuoted(cursor, named, isStated && /pass/i.test(named.name) ? isSecret : isUnlikeAWord);
+  const isPassword = named.certainty === 'certain' && /pass/i.test(named.name) && /\b(?:is|was)\b/.test(link);
+  const quoted = readQuoted(cursor, named, isPassword && isStated ? isSecret : isUnlikeAWord);
   if (quoted) return quoted;
   // A plain word counts only where it ends a sentence that can hardly be about anything else.
   const word = isStated && (link.includes(':') || /\bmy $/i.test(named.before)) ? cursor.peek(LAST_WORD) : undefined;
   if (word && !isCommonWord(word[0]) && !ADJECTIVE.test(word[0]) && isSecret(word[0], named)) return [spanOf(word)];
-  return readWord(cursor, named, /[.:?]$/);
+  return readWord(cursor, named, /[.:?]$/, isPassword ? isChosenPassword : isSecretWord);
 }
 
 /** Flags, Dockerfiles, SQL, .netrc and the configuration of Redis or nginx. */
 function afterSpace(cursor: Cursor, named: Named): Span[] | undefined {
   const { name, before, certainty } = named;
-  const isDirective = /^--?[A-Za-z]|^(?:requirepass|masterauth)$/.test(name) || /(?:ENV|setenv|setx) $/.test(before);
-  if ((certainty !== 'certain' && !isDirective && !cursor.peek(LONG_WORD)) || !cursor.take(SPACE)) return undefined;
+  const isDirective =
+    /^--?[A-Za-z]|^(?:requirepass|masterauth|bindpw|rootpw)$/.test(name) || /(?:ENV|setenv|setx) $/.test(before);
+  // The end of a path, such as "pod/secret-store", names a thing and not the column after it.
+  const isLabel = certainty === 'certain' || isDirective || (!before.endsWith('/') && cursor.peek(LONG_WORD));
+  if (!isLabel || !cursor.take(SPACE)) return undefined;
   const isStatement =
     name === 'PASSWORD' ||
     /(?:with|login) $/i.test(before) ||
     (/define\s$/.test(before) && /_PASS(?:WORD)?$/.test(name));
   // As in Gradle, where the line is nothing but the name and a string.
-  const isEntry = name === 'password' && /(?:^|\n| {2}|\t)$/.test(before);
+  const isEntry = name === 'password' && /(?:^|\n| {2}|\t|[{ ]:)$/.test(before);
   // A field's tag in Go.
   if (cursor.peek(/`\w+:"/y)) return [];
   const quoted = readQuoted(cursor, named, isDirective || isStatement || isEntry ? isSecret : isUnlikeAWord);
@@ -162,12 +202,22 @@ function afterSpace(cursor: Cursor, named: Named): Span[] | undefined {
 }
 
 /** Where only the look of a word tells a secret from the rest of a sentence. */
-function readWord(cursor: Cursor, label: Label, endOfSentence = /$/): Span[] {
+function readWord(cursor: Cursor, label: Label, endOfSentence = /$/, accept = isSecretWord): Span[] {
   const start = cursor.position;
   const word = withoutPunctuation((cursor.peek(WORD)?.[0] ?? '').replace(endOfSentence, ''));
+  return accept(word, label) ? [[start, start + word.length]] : [];
+}
+
+function isSecretWord(word: string, label: Label): boolean {
   const isCode =
-    /^[*&]|^\w+\.[A-Z]\w+$/.test(word) || (/^\W|[a-z]\.[A-Za-z]|=.|::|<\$/.test(word) && !looksRandom(word));
-  return !isCode && isUnlikeAWord(word, label) ? [[start, start + word.length]] : [];
+    /^[*&]|^\w+\.[A-Z][A-Za-z_]+\d{0,3}$/.test(word) ||
+    (/^\W|[a-z]\.[A-Za-z]|=.|::|<\$/.test(word) && !looksRandom(word));
+  return !isCode && isUnlikeAWord(word, label);
+}
+
+/** After "the password is", a dot or a leading symbol is no sign of code, and digits alone will do. */
+function isChosenPassword(word: string, label: Label): boolean {
+  return isUnlikeAWord(word, label) || (/^\d{4,}$|^\p{L}{4,}[@#$%&*]+$/u.test(word) && isSecret(word, label));
 }
 
 function isUnlikeAWord(value: string, label: Label): boolean {

@@ -2,7 +2,11 @@ import { LRUCache } from 'lru-cache';
 import { regex } from '../rule.js';
 
 /** Every name that can label a secret holds one of these. */
-export const KEYWORD = /pas[sw]|pss?w|pw|secret|token|key|cred|auth|bearer|sig|_pat\b|contrase|kennwort|senha/i;
+export const KEYWORD =
+  /pas[sw]|pss?w|pw|secret|token|key|cred|auth|bearer|sig|(?<![a-z])pat\b|[._]login\b|contrase|kennwort|senha|psk|_salt|(?:пароль|密码|密钥|パスワード|비밀번호)(?=[\\"'*]{0,3} ?[:：=]|$)/i;
+/** Words that belong to a name although a space follows them, as in "API key". */
+export const LEADING_WORDS =
+  /(?:(?:api|secret|access|private|auth(?:entication)?|activation|bearer|refresh|session|license|bot|encryption|recovery|mot de) ){0,2}/;
 
 /**
  * How sure a name makes it that its value is a secret. The less sure, the more the value must look like one:
@@ -16,17 +20,18 @@ const QUALIFIERS = regex('')`(?:_(?:
   |prod|production|dev|test|staging|live|old|new|confirm|confirmation|again|primary|secondary|admin|root
 ))+$`;
 const PASSWORD =
-  /(?:pa?s+_?w(?:o?r)?d|pass_?(?:wort|phrase|code)|contrasena|kennwort|senha|secrete?)s?$|requirepass$|masterauth$|sshpass$/;
+  /(?:pa?s+_?w(?:o?r)?d|pass_?(?:wort|phrase|code)|contrasena|kennwort|senha|secrete?)s?$|requirepass$|masterauth$|sshpass$|(?:^|_)psk$|^mot_de_passe$/;
 const SHORT_PASSWORD = regex('')`
-  (?:db|database|sql|pg|postgres|mongo|redis|smtp|mail|ftp|ssh|ldap|proxy|admin|root|user|auth|login|key|store|mq|wifi)_?(?:pass|pwd|pw)$
+  (?:db|database|sql|pg|postgres|mongo|redis|smtp|mail|ftp|ssh|ldap|proxy|admin|root|user|auth|login|key|store|mq|wifi|bind)_?(?:pass|pwd|pw)$
   |_pwd$|userpwd$`;
 const KEY = regex('')`(?:
-  api|secret|private|priv|(?:^|_)(?:access|auth|encryption|signing|master|license|licence|account|app|client|subscription|unseal|recovery)
-)_?keys?$`;
+  api|secret|private|priv|(?:^|_)(?:access|auth(?:entication)?|activation|encryption|signing|master|license|licence|account|app|client|subscription|unseal|recovery)
+)_?keys?$|^(?:(?:secure_)?auth|logged_in|nonce)_(?:key|salt)$`;
 const TOKEN = regex('')`(?:
   access|refresh|auth|api|session|security|bearer|bot|github|gitlab|slack|npm|private|secret|personal|vault|(?:^|_)id
 )_?token$`;
-const PERHAPS = /(?:^|_)(?:pass|pwd|pw|auth|authentication|bearer|credentials?|creds)$|token$/;
+const PERHAPS =
+  /(?:^|_)(?:pass|pwd|pw|auth|authentication|bearer|credentials?|creds)$|token$|(?:auth|api|access)_tokens$/;
 
 /** A flag or a relation, as in `hasPassword` and `forgot_password`. */
 const ABOUT_A_SECRET =
@@ -59,6 +64,11 @@ export function isDescriptive(name: string): boolean {
   return DESCRIPTIVE.test(wordsOf(name));
 }
 
+/** Names a key or a token that is not secret. */
+export function isPublic(name: string): boolean {
+  return PUBLIC.test(wordsOf(name));
+}
+
 /** Such as an environment variable's. */
 export function isUpperCaseName(name: string): boolean {
   return /^[A-Z_][A-Z\d_]+$/.test(name);
@@ -76,6 +86,8 @@ export function certaintyOf(name: string): Certainty | undefined {
 }
 
 function judge(name: string): Certainty | undefined {
+  // The checks that tell a sentence from a value know only English.
+  if (/[\u0400-\ud7af]$/.test(name)) return 'likely';
   const words = wordsOf(name).replace(QUALIFIERS, '');
   if (PUBLIC.test(words) || DESCRIPTIVE.test(words)) return undefined;
   if ([PASSWORD, SHORT_PASSWORD, KEY, TOKEN].some((pattern) => pattern.test(words))) {
@@ -83,5 +95,7 @@ function judge(name: string): Certainty | undefined {
   }
   if (isUpperCaseName(name) && /_(?:pass|pw)$/.test(words)) return 'certain';
   if (PERHAPS.test(words) || /(?:^|_)(?:password|passwd|secret|api_?key|bearer)_/.test(words)) return 'likely';
-  return /_(?:key|pat)$|(?:^|_)token_|amz_signature$/.test(words) ? 'possible' : undefined;
+  return /[a-z_]key$|(?:^|_)pat$|_(?:salt|login)$|(?:^|_)token_|(?:amz|oauth)_signature$/.test(words)
+    ? 'possible'
+    : undefined;
 }

@@ -9,8 +9,8 @@ const REST_OF_LONG_VALUE = /[^\s"'`\\&;,<]*/y;
 
 /** With a string prefix such as Python's `b`, or inside a conversion such as `[]byte(…)`. It may be escaped for JSON. */
 const OPENING_QUOTE = regex('y')`
-  (?:(?:new )?(?:\[\]byte|Some|String|String::from|Secret\w{0,8}(?:::new)?|Buffer\.from|ConvertTo-SecureString )\(?)?
-  (?:[bruNEL@]|br|rb)?(?<quote>"""|'''|\\{0,3}["']|${'`'}|“|‘|&quot;)`;
+  (?:(?:new )?(?:\[\]byte|Some|String|String::from|Secret\w{0,8}(?:::new)?|Buffer\.from)\(?)?
+  (?:[bfruNEL@$]|br|rb|r#)?(?<quote>"""|'''|\\{0,3}["']|${'`'}|“|‘|&quot;)`;
 const QUOTED: Readonly<Record<string, RegExp>> = {
   '"': /[^"\\\r\n]*(?:(?:\\.|\\\u2028|""(?=\w))[^"\\\r\n]*){0,200}/y,
   "'": /[^'\\\r\n]*(?:(?:\\.|\\\u2028|''(?=\w))[^'\\\r\n]*){0,200}/y,
@@ -24,7 +24,8 @@ const QUOTED: Readonly<Record<string, RegExp>> = {
 const IN_ESCAPED_QUOTES = /(?:[^"'\\\r\n]{1,512}|'(?=\w)|\\\\\\"(?=\w)|\\+(?![\\"'])){0,200}/y;
 const CLOSING_QUOTE = /"""|'''|\\{0,3}["'`”’]|&quot;/y;
 /** The quote closed a string that ends with the label, as in `"password=" + value`, and this is the code after it. */
-const CODE_AFTER_STRING = /^\s*(?:[,;+.%)\]}]+(?:\s|$)|<<|\)[.,;)]|\.(?:format|concat)\(|\+[\w.]+\+|,\w+,)|^\s+$/;
+const CODE_AFTER_STRING =
+  /^\s*(?:[,;+.%)\]}]+(?:\s|$)|<<|\)[.,;)]|\.(?:format|concat)\(|\+[\w.]+(?:\+|, )|,\w+,)|^\s+$/;
 
 const LINE_BREAK = /(?:\r?\n|\u2028{1,2})/;
 const BLOCK_SCALAR = regex('y')`

@@ -7,26 +7,40 @@ export interface Label {
   readonly certainty: Certainty;
 }
 
+export const PASSWORD_LABEL: Label = { name: 'password', certainty: 'certain' };
+
 /** A variable, a template's slot, a stand-in, or the label that a redactor or pseudonymizer has left. */
 const PLACEHOLDER = regex('')`
   ^\$(?:[{(]|[A-Z_][A-Z\d_]*$|[a-zA-Z_]+(?:[.:[]|->)|[a-zA-Z_]{0,40}(?:[Pp]ass|[Pp]w|[Ss]ecret|[Tt]oken|[Kk]ey|val|arg|cred|auth|input)[a-zA-Z_]*$|[a-z]{1,3}$|\d$)|^\{\{|^\{%|^<%|^#\{|^%[({]|^(?:%[a-z]\W{0,2})+$|^\{\w*\}\W?\{|^%\w+%$|^@\w+@$|^__[A-Z_]+__$
-  |^\{[A-Za-z_.[\]]*(?:![rs])?\}$|^<[A-Za-z][\w .-]*>$|\$\{[\w.]+\}
+  |^\{[A-Za-z_.[\]]*(?:![rs])?\}$|^<[A-Za-z][\w .-]*>$|\$\{[\w.]+\}|\{[a-z]{2,}[a-z_.]*[a-z]\}
   |^\[[A-Z][A-Z\d_]*(?:_[a-z\d]{12})?\]|^REDACTED$|^\w{0,8}-?\.\.\.$|^[xX*•.#_-]+$`;
 const NOT_A_VALUE = regex('i')`^(?:
   true|false|yes|no|on|off|null|nil|none|undefined|nan|empty|unset|required|optional|redacted|hidden|masked|n/a|todo
-  |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|read|write|include|omit|same-origin
-)$`;
+  |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|read|write|include|omit|same-origin|hashed
+)[!?]?$|^(?:required|nullable|sometimes)\|`;
+/** A dependency's name may end in "token" or "password". */
+const VERSION =
+  /^(?:[v^~]|[<>=]=? ?)?(?:0|[1-9]\d{0,2})(?:\.(?:0|[1-9]\d{0,2}|x)){1,2}(?:-[a-z]+[.\d]*)?$|^(?:workspace|catalog|npm):/;
+/** What a file of translations has under "password". */
+const TRANSLATION =
+  /^(?:Passwort|Kennwort|Mot de passe|Contraseña|Senha|Wachtwoord|Hasło|Lösenord|Пароль|Şifre|密码|密碼|パスワード|비밀번호)$/;
 const COLOUR = /^#(?:[\da-f]{6}|[\da-f]{8})$/i;
 const LOCATION =
   /^(?:[a-z][a-z\d+]*:\/\/|arn:|~?\.{0,2}\/[a-z.][a-z\d_.-]*(?:\/|$)|[A-Z]:\\)|\.(?:pem|key|json|txt|crt|p12|html?|js|ts|py)$/;
 const TECHNICAL_TERM =
-  /^(?:0x[\da-f]+|\d+[a-z]{1,5}|\d+-[a-z]+)$|(?<![a-z])(?:u?int|float|utf|latin|sha|[ehr]s|base|oauth|ipv|pkcs|pbkdf|argon|rfc|x|md|aes)-?\d+(?![a-z\d])/i;
+  /^(?:0x[\da-f]+|\d+[a-z]{1,5}|\d+[*-][a-z]+)$|(?<![a-z])(?:u?int|float|utf|latin|sha|[ehr]s|base|oauth|ipv|pkcs|pbkdf|argon|rfc|x|md|aes)-?\d+(?![a-z\d])/i;
+const ACTION = /^(?:Reset|Change|Show|Hide|Confirm|Update)$/;
+/** Too short to be told from words by its letters, but it has digits all through it. */
+const SHORT_KEY = /^(?=[A-Za-z\d]{12,15}$)(?:.*\d[A-Za-z]){3}/;
 const MENTION = /pass(?:word|wort|wd|phrase)|contrase|kennwort|secret|token|\bkeys?\b/i;
 
 /** Whether a value that is certainly a literal, and not code, is a secret. */
 export function isSecret(value: string, { name, certainty }: Label): boolean {
   if (isPlaceholder(value) || NOT_A_VALUE.test(value) || isLocation(value) || !/[\p{L}\d]/u.test(value)) return false;
-  if (certainty === 'possible') return looksRandom(value);
+  if (VERSION.test(value) || TRANSLATION.test(value)) return false;
+  // Longer than any count or 64-bit id.
+  if (/^\d{24}\d*$/.test(value)) return true;
+  if (certainty === 'possible') return looksRandom(value) || SHORT_KEY.test(value);
   if (certainty === 'likely') return looksRandom(value) || looksMadeUp(value) || isEncodedLogin(value);
   return !namesASecret(value, name) && !isMessage(value);
 }
@@ -49,6 +63,11 @@ export function looksRandom(value: string): boolean {
   const words = (sample.match(/[A-Z][a-z]{2,}|[a-z]{3,}|[A-Z]{3,}(?![a-z])/g) ?? []).filter(isPronounceable);
   const share = words.join('').length / sample.replace(/[_./:-]/g, '').length;
   return /[A-Za-z]/.test(sample) && share < (/\d/.test(sample) ? 0.65 : 0.45);
+}
+
+/** Random letters of both cases and digits, which hashes and most ids are not. */
+export function looksGenerated(value: string): boolean {
+  return [/[a-z]/g, /[A-Z]/g, /\d/g].every((kind) => (value.match(kind)?.length ?? 0) > 1) && looksRandom(value);
 }
 
 function isPronounceable(word: string): boolean {
@@ -84,14 +103,14 @@ function namesASecret(value: string, name: string): boolean {
   if (/^[a-z.-]*\.password$/.test(value)) return true;
   if (!/^[A-Za-z_$][A-Za-z_.:-]*$|^--[a-z-]+$/.test(value)) return false;
   // On their own, "password" and "secret" are also the most common weak passwords.
-  if (!valueWords.includes('_')) return valueWords === nameWords && /^[A-Z]/.test(value);
+  if (!valueWords.includes('_')) return /^[A-Z]/.test(value) && (valueWords === nameWords || ACTION.test(value));
   if (nameWords.endsWith(valueWords) || /^(?:x|your)_/.test(valueWords)) return true;
   return isUpperCaseName(value) && !/^(?:MY|SUPER|TOP)_/.test(value) && certaintyOf(value) !== undefined;
 }
 
 /** Such as "Enter your password". */
 function isMessage(value: string): boolean {
-  if (value.endsWith(': ')) return true;
+  if (/: +$/.test(value.slice(-20))) return true;
   return (
     value.includes(' ') &&
     MENTION.test(value) &&
