@@ -21,7 +21,7 @@ export const detectionOptions = {
   patterns: z.record(z.string().min(1), z.instanceof(RegExp)).default({}),
   /** The countries whose phone numbers are recognised without a country code. */
   regions: z
-    .array(z.string().refine(isRegion, 'expected a two-letter country code in capitals, such as "US" or "GB"'))
+    .array(z.string().refine(isRegion, { error: ({ input }) => whyNoRegion(String(input)) }))
     .readonly()
     .default(['US']),
   /** `maxLength` is the longest value that the detector finds. A stream is held back by that many characters. */
@@ -45,4 +45,10 @@ export function hasSomethingToDetect({ detect, patterns, detectors }: DetectionO
 function isRegion(code: string): boolean {
   const require = createRequire(import.meta.url);
   return (require('libphonenumber-js/max') as typeof PhoneNumbers).isSupportedCountry(code);
+}
+
+function whyNoRegion(code: string): string {
+  const meant = code.trim().toUpperCase().replace(/^UK$/, 'GB');
+  const advice = isRegion(meant) ? `write "${meant}"` : 'write one of two letters, such as "US" or "DE"';
+  return `${JSON.stringify(code)} is not the ISO 3166 code of a country with phone numbers: ${advice}`;
 }

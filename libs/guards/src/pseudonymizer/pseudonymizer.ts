@@ -77,6 +77,10 @@ export class Pseudonymizer extends Provider {
     registry.addGuard(BeforeToolCallEvent, (event) => this.#checkRoute(event), { ...listed, name: 'check-route' });
   }
 
+  async warmUp(): Promise<void> {
+    await this.#scanner();
+  }
+
   async #hide(event: BeforeModelCallEvent): Promise<void> {
     const scanner = await this.#scanner();
     const { messages, toolSpecs, systemPrompt, conversationState, signal } = event;

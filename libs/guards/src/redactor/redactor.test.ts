@@ -1,6 +1,6 @@
 import { AfterModelCallEvent, AfterToolCallEvent } from 'hookbus';
 import { SessionManager } from 'hookbus/agent';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { agentWith, call, PLACES, useNats } from '../../test/rig.js';
 import { Redactor } from './redactor.js';
 
@@ -38,6 +38,20 @@ test.each([
   expect(results()[0].toolUseId).toBe(toolUse.toolUseId);
 });
 
+test('a password that looks like an address is masked without the detector of addresses', async () => {
+  const { agent } = agentWith({ hooks: [new Redactor({ detect: ['secret'] })] }, ['my password is a@b.com']);
+  expect((await agent.invoke('Go')).text).toBe('my password is [SECRET]');
+});
+
+test('a worker is ready only once the detectors are loaded, and does not start if that fails', async () => {
+  const redactor = new Redactor();
+  const warmUp = vi.spyOn(redactor, 'warmUp');
+  await place('remote', redactor);
+  expect(warmUp).toHaveResolved();
+  warmUp.mockRejectedValue(new Error('no rules'));
+  await expect(place('remote', redactor)).rejects.toThrow('no rules');
+});
+
 test('only the chosen kinds are redacted, and an unknown one is an error', async () => {
   const { agent } = agentWith({ hooks: [new Redactor({ detect: ['ip'] })] }, ['ann@example.com 192.0.2.7']);
   expect((await agent.invoke('Go')).text).toBe('ann@example.com [IP]');
@@ -45,14 +59,16 @@ test('only the chosen kinds are redacted, and an unknown one is an error', async
 });
 
 test.each([
-  [{ regions: ['UK'] }, /such as "US" or "GB"/],
+  [{ regions: ['UK'] }, /"UK" is not the ISO 3166 code .*: write "GB"/],
+  [{ regions: ['de'] }, /write "DE"/],
+  [{ regions: ['Germany'] }, /write one of two letters/],
   [{ detectors: ['names'] }, /expected a function, or/],
   [{ detect: [] }, /nothing to detect/],
 ])('the options %j are an error', (options, message) => {
   expect(() => new Redactor(options)).toThrow(message);
 });
 
-test('a reply that a callback supplies is redacted, and so are the sources of a citation', async () => {
+test('a reply that a callback of the default priority supplies is redacted, and so are the sources of a citation', async () => {
   const cited = {
     citationsContent: { content: [{ text: 'See' }], citations: [{ sourceContent: [{ text: 'bo@example.com' }] }] },
   };
@@ -63,7 +79,7 @@ test('a reply that a callback supplies is redacted, and so are the sources of a 
       stopReason: 'end_turn',
     };
   };
-  agent.hooks.addCallback(AfterModelCallEvent, supply, { priority: 1, holdStream: false });
+  agent.hooks.addCallback(AfterModelCallEvent, supply, { holdStream: false });
   const streamed = [];
   for await (const event of agent.stream('Go')) streamed.push(event);
   expect(streamed.at(-1).result.text).toContain('Ask [EMAIL]');
@@ -126,14 +142,22 @@ test('a detector also reads the strings and keys of JSON', async () => {
   expect(results()[0].content).toEqual([{ json: { '[NAME]': ['[NAME]', 'Bo'] } }]);
 });
 
-test.each([[undefined], [[{ start: 0, end: 99, label: 'name' }]], [[[0, 1]]]])(
-  'a detector that answers %j fails closed',
-  async (answer) => {
-    const { agent, model } = agentWith({ hooks: [new Redactor({ detectors: [() => answer] })] }, ['ok']);
-    await expect(agent.invoke('Ann')).rejects.toThrow(/detectors\[0\] gave an answer that can't be used/);
-    expect(model.requests).toEqual([]);
-  },
-);
+test.each([
+  [undefined, 'it is undefined. Return a list'],
+  [{ entities: [] }, 'it is an object'],
+  [['Ann'], 'item 0 is a string, not { start, end, label }'],
+  [[[0, 1]], 'item 0 is a list'],
+  [[{ start: 'Ann', end: 3, label: 'name' }], 'item 0 needs a whole number as its start, and has a string'],
+  [[{ start: 0, end: 1.5, label: 'name' }], 'item 0 needs a whole number as its end, and has 1.5'],
+  [[{ start: -1, end: 2, label: 'name' }], 'item 0 starts at -1'],
+  [[{ start: 2, end: 2, label: 'name' }], 'item 0 ends at 2, which is not after its start'],
+  [[{ start: 0, end: 99, label: 'name' }], "item 0 ends at 99, but the text's length is 3"],
+  [[{ start: 0, end: 3, type: 'name' }], 'item 0 needs a label'],
+])('a detector that answers %j fails closed', async (answer, cause) => {
+  const { agent, model } = agentWith({ hooks: [new Redactor({ detectors: [() => answer] })] }, ['ok']);
+  await expect(agent.invoke('Ann')).rejects.toThrow(`detectors[0] gave an answer that can't be used: ${cause}`);
+  expect(model.requests).toEqual([]);
+});
 
 describe.each([
   ['UTF-16', Buffer.from('\ufeffann@example.com', 'utf16le')],

@@ -15,6 +15,12 @@ import { inputPassage, passagesOf, removeUnreadable } from '../passages.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
 import type { Redaction } from './redaction.js';
 
+/**
+ * The stream has masked the model's text before any callback reads it, so the check of the whole reply can wait for those
+ * of the same priority, which may write one, such as a fallback. Those that ask to come later still read it redacted.
+ */
+const AFTER_ITS_EQUALS = 1;
+
 const optionsSchema = serviceOptionsSchema
   .extend({
     ...detectionOptions,
@@ -59,6 +65,7 @@ export class Redactor extends Provider {
       // For what passes no stream: the other parts of a reply, and a reply that a callback has written.
       registry.addCallback(AfterModelCallEvent, (event) => this.#redactReply(event), {
         name: 'output',
+        priority: this.priority - AFTER_ITS_EQUALS,
         holdStream: false,
       });
     }
@@ -68,6 +75,10 @@ export class Redactor extends Provider {
         holdStream: false,
       });
     }
+  }
+
+  async warmUp(): Promise<void> {
+    await this.#load();
   }
 
   async #redactInput(event: BeforeInvocationEvent): Promise<void> {
