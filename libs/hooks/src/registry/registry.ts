@@ -24,7 +24,7 @@ export interface HookProvider extends HookSettings {
   /** Shown in traces and decisions. */
   readonly version?: string;
   registerHooks(registry: HookRegistry): void;
-  /** A worker awaits this before it takes events. Other hosts may not call it, so the hooks must work without. */
+  /** Awaited before a worker takes events, and before an agent's first invocation. No hook's timeout counts it. */
   warmUp?(): Promise<void>;
 }
 

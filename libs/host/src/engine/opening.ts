@@ -7,6 +7,7 @@ import { sourcesOf } from '../delegation/inherited-hooks.js';
 import { contextOfResume } from './pauses.js';
 import type { OwnStart, Settings } from './settings.js';
 import { InvocationState } from './state.js';
+import { warmUp } from './warm-up.js';
 
 /** Opens the hooks of an invocation. If a sub-agent's can't be opened, that is its parent's failure too. */
 export async function openInvocation(
@@ -23,6 +24,8 @@ export async function openInvocation(
   if (!parent) identifyConversation(context, identityHeldBy(conversation));
   const generation = { settings, name: context.agent, registered: registry.registered, parent: parent?.generation };
   try {
+    const warming = warmUp(generation.registered.providers, signal);
+    if (warming) await warming;
     const sources = sourcesOf(generation);
     const options = { sources, context, signal, instruments, conversation, pendingWriters, limits };
     const chain = await Chain.open(options, parent?.chain);
