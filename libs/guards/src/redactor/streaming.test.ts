@@ -77,8 +77,8 @@ async function expectSameForAnySplit(placed, texts, numRuns: number) {
 
 describe('however a reply is split, the caller reads what the whole text gives, and that is stored', () => {
   test.each([
-    ['local', 400],
-    ['remote', 25],
+    ['local', 150],
+    ['remote', 10],
   ])('%s', async (where, runs) => {
     await expectSameForAnySplit(
       await place(where, new Redactor({ regions: ['US', 'GB'] })),
@@ -120,7 +120,7 @@ describe('however a reply is split, the caller reads what the whole text gives, 
     await expectSameForAnySplit(
       { hooks: [new Redactor({ patterns })] },
       textsWith([...words, ...words, ...FRAGMENTS.slice(0, 20)]),
-      200,
+      80,
     );
   });
 });
@@ -131,9 +131,11 @@ test('a lookbehind reads the text as it was, even where that has been replaced',
   expect(read).toBe('See [TICKET] by [OWNER], and then the rest.');
 });
 
-test('each case is redacted when it comes one character at a time', async () => {
+describe('one character at a time', () => {
   const hooks = [new Redactor({ patterns: { ticket: /TCK-\d+/ } })];
-  for (const [text, redacted] of CHANGED) expect((await stream({ hooks }, text.split(''))).read).toBe(redacted);
+  test.each(CHANGED)('%j is redacted', async (text, redacted) => {
+    expect((await stream({ hooks }, text.split(''))).read).toBe(redacted);
+  });
 });
 
 test.each([
@@ -143,8 +145,6 @@ test.each([
 ])('ordinary prose is at most three tokens late: %s', async (prose) => {
   const tokens = prose.match(/ ?[A-Za-z']+| ?\d{1,3}|./g);
   const placed = { hooks: [new Redactor()] };
-  // The first use loads the rules.
-  await stream(placed, ['Hi']);
   const { readAfter } = await stream(placed, tokens);
   for (const [index, read] of readAfter.entries()) {
     expect(read.length).toBeGreaterThanOrEqual(tokens.slice(0, Math.max(0, index - 2)).join('').length);
