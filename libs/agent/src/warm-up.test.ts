@@ -1,8 +1,8 @@
 import { setTimeout } from 'node:timers/promises';
 import { BeforeInvocationEvent } from 'hookbus';
-import { Agent } from 'hookbus/agent';
 import { ScriptedModel } from 'hookbus/models';
 import { expect, test, vi } from 'vitest';
+import { Agent } from './agent.js';
 
 function setUp(warmUp) {
   const guard = vi.fn();
