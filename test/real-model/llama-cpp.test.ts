@@ -23,8 +23,22 @@ beforeAll(async () => {
   const port = await freePort();
   const template = fileURLToPath(new URL('tools.jinja', import.meta.url));
   const server = startProcess('llama-server', [
-    ...['--model', file, '--chat-template-file', template, '--ctx-size', '1024', '--parallel', '1', '--threads', '1'],
-    ...['--host', '127.0.0.1', '--port', String(port), '--offline', '--no-webui'],
+    '--model',
+    file,
+    '--chat-template-file',
+    template,
+    '--ctx-size',
+    '1024',
+    '--parallel',
+    '1',
+    '--threads',
+    '1',
+    '--host',
+    '127.0.0.1',
+    '--port',
+    String(port),
+    '--offline',
+    '--no-webui',
   ]);
   await server.waitFor(/server is listening/);
   baseURL = `http://127.0.0.1:${port}/v1`;
@@ -112,6 +126,8 @@ test('an image, a PDF and a prompt past the context block nothing', async () => 
   });
   expect((await agent.invoke('What is the capital of France?')).text).toContain('Paris');
   expect(agent.messages[0].content).toContainEqual(png());
+  // The server refused both, or they would not have been taken out.
+  expect(Object.values(agent.conversationState['history-repair'].cuts)).toEqual([['attachments'], ['attachments']]);
   await expect(agent.invoke('word '.repeat(2000))).rejects.toMatchObject({ code: 'context_overflow' });
   expect((await agent.invoke('What is the capital of Italy?')).text).toContain('Rome');
 });
