@@ -19,8 +19,9 @@ interface OpenRequest {
 export class HttpLink extends StreamableHTTPClientTransport implements Link {
   readonly #open = new Map<unknown, OpenRequest>();
 
-  constructor({ url, headers }: HttpSettings) {
-    super(url, { requestInit: { headers }, fetch: fetchAnswers });
+  /** With `standingStream` it also hears what the server sends between requests, which keeps a program alive. */
+  constructor({ url, headers }: HttpSettings, { standingStream = false } = {}) {
+    super(url, { requestInit: { headers }, fetch: standingStream ? fetchAll : fetchAnswers });
     // The client calls this before its own handler.
     this.onmessage = (message) => {
       if (!('method' in message)) this.#open.get(message.id)?.resolve();
@@ -58,6 +59,11 @@ export class HttpLink extends StreamableHTTPClientTransport implements Link {
     request?.resolve();
     request?.controller.abort();
   }
+}
+
+/** A standing stream has no end, so its size can't be limited. */
+function fetchAll(url: string | URL, init?: RequestInit): Promise<Response> {
+  return init?.method === 'GET' ? fetch(url, init) : fetchAnswers(url, init);
 }
 
 /** Limits each response, and declines the standing stream of notifications, which would keep a program alive. */

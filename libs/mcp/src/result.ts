@@ -18,10 +18,13 @@ const LONG_NUMBER = /[:,[]\s*-?\d{16}/;
 
 /**
  * A result as hooks and the model get it. Nothing stays in base64, where no hook would read it. Servers repeat their
- * structured content in the other blocks, and it is kept once.
+ * structured content in the other blocks, and it is kept once. With `keepAllBytes`, what a model can't read is a document.
  */
-export function blocksOf({ content, structuredContent: structured }: CallToolResult): ToolResultBlock[] {
-  const blocks = content.flatMap(convert);
+export function blocksOf(
+  { content, structuredContent: structured }: CallToolResult,
+  { keepAllBytes = false } = {},
+): ToolResultBlock[] {
+  const blocks = content.flatMap((block) => convert(block, keepAllBytes));
   if (structured === undefined || onlyWraps(structured, content)) return blocks;
   const twin = blocks.find(({ text }) => text !== undefined && isJsonOf(structured, text));
   if (twin?.text && LONG_NUMBER.test(twin.text)) return blocks;
@@ -29,13 +32,13 @@ export function blocksOf({ content, structuredContent: structured }: CallToolRes
   return twin ? blocks.map((block) => (block === twin ? { json } : block)) : [...blocks, { json }];
 }
 
-function convert(block: ContentBlock): ToolResultBlock[] {
+function convert(block: ContentBlock, keepAllBytes: boolean): ToolResultBlock[] {
   switch (block.type) {
     case 'text':
       return [{ text: block.text }];
     case 'image':
     case 'audio':
-      return [fromBase64(block.data, block.mimeType)];
+      return [fromBase64(block.data, keepAllBytes, block.mimeType)];
     case 'resource_link': {
       const { uri, name, title, description, mimeType } = block;
       const given = Object.entries({ uri, name, title, description, mimeType }).filter(([, value]) => value);
@@ -43,14 +46,15 @@ function convert(block: ContentBlock): ToolResultBlock[] {
     }
     case 'resource': {
       const { resource } = block;
-      const body = 'text' in resource ? { text: resource.text } : fromBase64(resource.blob, resource.mimeType);
+      const body =
+        'text' in resource ? { text: resource.text } : fromBase64(resource.blob, keepAllBytes, resource.mimeType);
       return [{ text: `Resource: ${resource.uri}\n` }, body];
     }
   }
 }
 
 /** Whatever reads as text becomes text, as servers label every file that they don't know as binary. */
-function fromBase64(base64: string, mimeType = 'application/octet-stream'): ToolResultBlock {
+function fromBase64(base64: string, keepAllBytes: boolean, mimeType = 'application/octet-stream'): ToolResultBlock {
   const buffer = Buffer.from(base64, 'base64');
   const type = mimeType.toLowerCase().replace(/\s*;.*/s, '');
   const text = type === 'application/pdf' ? undefined : textIn(buffer, type);
@@ -59,7 +63,7 @@ function fromBase64(base64: string, mimeType = 'application/octet-stream'): Tool
   const source = { bytes: new Uint8Array(buffer) };
   const imageFormat = IMAGE_TYPE.exec(type.replace('/jpg', '/jpeg'))?.[1];
   if (imageFormat) return { image: { format: imageFormat, source } };
-  const format = DOCUMENT_FORMATS.get(type);
+  const format = DOCUMENT_FORMATS.get(type) ?? (keepAllBytes && type.split('/')[1]);
   if (!format) return { text: `[${buffer.length} bytes of ${type} were left out, as a model can't read them.]` };
   // Not the file's name, which may be personal data, and which no Redactor would read here.
   const name = `resource-${createHash('sha256').update(buffer).digest('hex').slice(0, 8)}`;
@@ -81,7 +85,7 @@ function base64Of(block: ContentBlock): string | undefined {
 }
 
 /** Whether it is `{ result: text }` or the like, with nothing that the content lacks. */
-function onlyWraps(structured: unknown, content: readonly ContentBlock[]): boolean {
+export function onlyWraps(structured: unknown, content: readonly ContentBlock[]): boolean {
   const values = isPlainObject(structured) ? Object.values(structured) : [];
   if (values.length !== 1 || content.length === 0) return false;
   const [value] = values;

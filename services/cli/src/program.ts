@@ -7,6 +7,7 @@ import { chatCommand } from './commands/chat.js';
 import { devCommand } from './commands/dev.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
+import { mcpCommand } from './commands/mcp.js';
 import { natsConfigCommand } from './commands/nats-config.js';
 import { observersCommand } from './commands/observers.js';
 import { orderCommands } from './commands/orders.js';
@@ -36,6 +37,7 @@ export function createProgram(): Command {
     recordCommand(),
     replayCommand(),
     agentCommand(),
+    mcpCommand(),
     runCommand(),
     chatCommand(),
     sessionsCommand(),

@@ -14,6 +14,7 @@ import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
 import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } from './scenarios/wide/hooks.js';
 import { mcp } from './scenarios/wide/mcp.js';
+import { mcpGateway } from './scenarios/wide/mcp-gateway.js';
 import { observers } from './scenarios/wide/observers.js';
 import { service } from './scenarios/wide/service.js';
 import { listing, replay } from './scenarios/wide/stored.js';
@@ -44,6 +45,7 @@ const WIDE = {
   strands,
   aiSdk,
   mcp,
+  mcpGateway,
   service,
   guards,
   delegation,

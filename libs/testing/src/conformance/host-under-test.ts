@@ -16,6 +16,10 @@ export interface Features {
   readonly followUps?: boolean;
   /** It gives tools `step.delegate`, so that they can be sub-agents. The default is false. */
   readonly subAgents?: boolean;
+  /** It runs the model, and is not just sent tool calls one at a time. The default is true. */
+  readonly model?: boolean;
+  /** Someone other than the caller can answer a pause. The default is true. */
+  readonly approvers?: boolean;
 }
 
 /** How the suite drives a host: through the same few calls as an `Agent` of `hookbus/agent`. */

@@ -23,9 +23,17 @@ test.for([
   ['resuming', 'an interrupt pauses the whole batch'],
   ['aborting', 'each step is closed after an abort during a tool'],
   ['toolSchemas', 'a guard asks about a default that the model left out'],
+  ['model', "a guard's cancel stops BeforeModelCall"],
+  ['model', 'a veto stops one call of a batch'],
+  ['approvers', 'partial answers are kept'],
 ])('a row that uses %s is skipped only for a host that lacks it', async ([feature, row]) => {
   expect(await runRow(row, { newAgent, supports: EVERYTHING })).toBe('passed');
   expect(await runRow(row, { newAgent, supports: { ...EVERYTHING, [feature]: false } })).toContain(feature);
+});
+
+test('a host with no model still runs the rows about one tool call', async () => {
+  const host = { newAgent, supports: { ...EVERYTHING, model: false } };
+  expect(await runRow("a guard's cancel stops BeforeToolCall", host)).toBe('passed');
 });
 
 test('a host that leaves its hooks out fails', async () => {

@@ -7,6 +7,7 @@ import type { Behaviour, Scene, Settings, Subject } from './behaviour.js';
 import type { Expect } from './expect.js';
 import type { Features, HostUnderTest } from './host-under-test.js';
 import { Journal } from './journal.js';
+import { needsModel } from './needs-model.js';
 import { TABLE } from './table/index.js';
 import { toolsFor, toolsWith } from './tools.js';
 
@@ -22,7 +23,8 @@ export interface TestFramework {
   readonly test: (name: string, run: (context: TestContext) => Promise<void>) => unknown;
 }
 
-// A feature has to be stated, so that no row is skipped by an oversight. Without the last two, their use fails loudly.
+// A feature has to be stated, so that no row is skipped by an oversight. Without one of the optional ones, its use
+// fails loudly, or is tested.
 const featuresSchema = z.strictObject({
   streaming: z.boolean(),
   resuming: z.boolean(),
@@ -30,6 +32,8 @@ const featuresSchema = z.strictObject({
   toolSchemas: z.boolean(),
   followUps: z.boolean().optional(),
   subAgents: z.boolean().optional(),
+  model: z.boolean().optional(),
+  approvers: z.boolean().optional(),
 });
 
 /** Declares a test for each row of the table of behaviours, on this host. */
@@ -63,11 +67,13 @@ async function runRow(
   context: Omit<TestContext, 'skip'>,
   onLacking: (feature: keyof Features) => void,
 ): Promise<void> {
+  const supports = { model: true, approvers: true, ...host.supports };
   const need = (feature: keyof Features) => {
-    if (host.supports[feature]) return;
+    if (supports[feature]) return;
     onLacking(feature);
     throw new Error(`The host does not support ${feature}.`);
   };
+  if (!supports.model && needsModel(row)) need('model');
   if (row.schemas) need('toolSchemas');
   if (row.followsUp) need('followUps');
   if (row.helperScript) need('subAgents');
@@ -117,6 +123,7 @@ function watched(agent: Subject, need: (feature: keyof Features) => void): Subje
     },
     resume(answers, options) {
       needFor(options, 'resuming');
+      if (options?.attributes ?? options?.identity) need('approvers');
       return agent.resume(answers, options);
     },
   };

@@ -13,11 +13,13 @@ export function withHttpOptions(command: Command): Command {
         .env('HOOKBUS_HTTP_PORT')
         .argParser(wholeNumber(0, 65_535)),
     )
-    .addOption(
-      new Option('--allow-origin <origins>', 'let pages of these origins call that port; may be repeated')
-        .env('HOOKBUS_ALLOW_ORIGINS')
-        .argParser(addOrigins),
-    );
+    .addOption(allowOriginOption());
+}
+
+export function allowOriginOption(): Option {
+  return new Option('--allow-origin <origins>', 'let pages of these origins call that port; may be repeated')
+    .env('HOOKBUS_ALLOW_ORIGINS')
+    .argParser(addOrigins);
 }
 
 function addOrigins(list: string, earlier: string[] = []): string[] {
