@@ -68,12 +68,17 @@ export async function invoke(way: Way, { stored, personal, anonymous }: Work, sc
     messages: script.earlier,
     maxTurns: script.replies.length,
     hooks: stored ? [new SessionManager({ store: way.sessions }), ...way.providers] : way.providers,
-    conversationManager: stored ? new SlidingWindowConversationManager({ windowSize: stored.window }) : false,
+    conversationManager: stored ? fullWindowOf(stored.window) : false,
   }).invoke(script.prompt, { attributes: anonymous ? {} : { user: 'u1' } });
   await socketsWritten();
   const ms = performance.now() - started;
   toolsInUse.delete(sessionId);
   return { ms, toolsRun, messages, modelRead, toolGot };
+}
+
+/** It drops no more than it must, so that every turn has the stated number of messages. */
+function fullWindowOf(windowSize: number) {
+  return new SlidingWindowConversationManager({ windowSize, trimTo: windowSize });
 }
 
 function lastWordOf(messages: readonly Message[]): string {
