@@ -77,7 +77,7 @@ test.concurrent('a replica gets each message, tool spec and attachment once, whi
   const { callsTo } = await overhear(rig, {
     turns: 4,
     prompt: [{ text: 'the-prompt' }, { image }],
-    systemPrompt: 'the-system-prompt',
+    systemPrompt: 'the-system-prompt'.padEnd(1024, '.'),
   });
 
   const markers = ['the-prompt', 'the-attachment', 'the-tool-spec', 'the-system-prompt', 'the-last-reply'];

@@ -82,7 +82,11 @@ test('calls and replies arrive exactly, whatever is lost, evicted or edited betw
       expectSame(received, fields);
 
       const own = [...received.messages, ...earlier.worker, { content: copy(written), was: received.notes }];
-      const changes = { messages: pick(own, reply), systemPrompt: `prompt ${reply.length % 2}`, notes: received.notes };
+      const changes = {
+        messages: pick(own, reply),
+        systemPrompt: `prompt ${reply.length % 2}`.repeat(reply.length % 3 ? 200 : 1),
+        notes: received.notes,
+      };
       const [worker, agent] = [new ReplyBase(received, earlier.worker), new ReplyBase(fields, earlier.agent)];
       expectSame(agent.decode(carried(worker.encode(changes))), changes);
       earlier = { agent: agent.written, worker: worker.written };

@@ -25,20 +25,30 @@ export function fromRuns<T>(runs: readonly number[], find: (id: number) => T): T
   return items;
 }
 
-/** `items` as runs of their positions in `earlier`, and of the ids that `idOfNew` gives to the others. */
-export function runsOver<T>(earlier: readonly T[], items: readonly T[], idOfNew: (index: number) => number): number[] {
+/**
+ * `items` as runs of their positions in `earlier`, and of the ids that `idOfNew` gives to the others. An item that
+ * `known` lacks is taken to be new without a search.
+ */
+export function runsOver<T>(
+  earlier: readonly T[],
+  items: readonly T[],
+  idOfNew: (index: number) => number,
+  known?: ReadonlySet<T>,
+): number[] {
   let positions: Map<T, number> | undefined;
   let searches = 0;
+  const search = (item: T): number => {
+    if (known && !known.has(item)) return -1;
+    if (++searches > MAX_SEARCHES) positions ??= firstPositions(earlier);
+    return positions ? (positions.get(item) ?? -1) : earlier.indexOf(item);
+  };
+
   const runs: number[] = [];
   let next = 0;
   let expected: number | undefined;
   for (let index = 0; index < items.length; index++) {
     const item = items[index] as T;
-    let number = next;
-    if (next === earlier.length || earlier[next] !== item) {
-      if (++searches > MAX_SEARCHES) positions ??= firstPositions(earlier);
-      number = positions ? (positions.get(item) ?? -1) : earlier.indexOf(item);
-    }
+    let number = next < earlier.length && earlier[next] === item ? next : search(item);
     if (number < 0) number = idOfNew(index);
     else next = number + 1;
     expected = extend(runs, number, expected);

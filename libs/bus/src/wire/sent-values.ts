@@ -74,7 +74,7 @@ export class SentValues {
     if (base.digests === digests) return { path, runs: [0, digests.length], base: base.name, name: base.name };
     const name = `${listPrefix}${(listCount++).toString(36)}`;
     this.#lists.set(path, { name, digests });
-    return { path, runs: runsOver(base.digests, digests, idAt), base: base.name, name };
+    return { path, runs: runsOver(base.digests, digests, idAt, this.#held), base: base.name, name };
   }
 
   /** The replica, too, drops what a long conversation has left behind. */

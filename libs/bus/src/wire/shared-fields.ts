@@ -10,6 +10,9 @@ const SINGLES = new Set(['message', 'systemPrompt', 'conversationState']);
 const HOLDERS = new Set(['stopResponse', 'result']);
 const PATHS = new Set([...LISTS, ...SINGLES, ...[...HOLDERS].map((holder) => `${holder}.message`)]);
 
+/** Shorter text costs less to send again than to hash, keep and look up. */
+const MIN_SHARED_LENGTH = 1024;
+
 /** By path, such as "messages" or "result.message". What is shared whole is a list of one. */
 type SharedLists = ReadonlyMap<string, readonly unknown[]>;
 
@@ -28,7 +31,7 @@ export function splitFields(fields: Readonly<Fields>): SplitFields {
     const value = fields[field];
     if (value === undefined) continue;
     if (LISTS.has(field) && Array.isArray(value)) lists.set(field, value);
-    else if (SINGLES.has(field)) lists.set(field, [value]);
+    else if (SINGLES.has(field) && !isShortText(value)) lists.set(field, [value]);
     else if (HOLDERS.has(field) && isPlainObject(value) && value.message !== undefined) {
       const { message, ...rest } = value;
       lists.set(`${field}.message`, [message]);
@@ -63,6 +66,10 @@ export function attachmentsIn(value: unknown, found = new Set<Uint8Array>()): Se
     for (const part of Object.values(value)) attachmentsIn(part, found);
   }
   return found;
+}
+
+function isShortText(value: unknown): boolean {
+  return typeof value === 'string' && value.length < MIN_SHARED_LENGTH;
 }
 
 function mayShare(fields: Readonly<Fields>): boolean {

@@ -42,6 +42,15 @@ export function isToken(text: string): boolean {
   return /^[\w-]{1,128}$/.test(text);
 }
 
+const TOKEN_BYTES = 12;
+/** A turn takes a dozen tokens, and a request for random bytes costs about the same however few it is for. */
+const TOKENS_PER_DRAW = 256;
+
+let unused = Buffer.alloc(0);
+
 export function unguessableToken(): string {
-  return randomBytes(12).toString('base64url');
+  if (unused.length === 0) unused = randomBytes(TOKEN_BYTES * TOKENS_PER_DRAW);
+  const token = unused.toString('base64url', 0, TOKEN_BYTES);
+  unused = unused.subarray(TOKEN_BYTES);
+  return token;
 }

@@ -2,6 +2,13 @@ import { type Attachments, encodeJson, isPlainJson } from 'hookbus/internal/valu
 import { digestAndJson, digestOfBytes, storedDigestOf } from './digests.js';
 import { Snapshots } from './snapshots.js';
 
+interface NamedList {
+  readonly values: readonly unknown[];
+  readonly digests: readonly string[];
+}
+
+const NO_LIST: NamedList = { values: [], digests: [] };
+
 /**
  * The digests and the JSON of one invocation's values, worked out once for all its services. Inside an invocation a
  * value is never edited in place, so it is recognised by identity.
@@ -9,7 +16,7 @@ import { Snapshots } from './snapshots.js';
 export class ValueNames {
   readonly #digests = new WeakMap<object, string>();
   readonly #json = new WeakMap<object, Buffer>();
-  readonly #lastLists = new Map<string, { values: readonly unknown[]; digests: readonly string[] }>();
+  readonly #lastLists = new Map<string, NamedList>();
 
   constructor(private readonly snapshots = new Snapshots()) {
     snapshots.beginInvocation();
@@ -17,17 +24,20 @@ export class ValueNames {
 
   /** For a list that has not changed, it gives the very same array. */
   digestsOf(path: string, values: readonly unknown[]): readonly string[] {
-    const last = this.#lastLists.get(path) ?? { values: [], digests: [] };
-    const shorter = Math.min(values.length, last.values.length);
+    const last = this.#lastLists.get(path) ?? NO_LIST;
+    // A window may have moved on by a few messages.
+    const dropped = Math.max(last.values.indexOf(values[0]), 0);
+    const shorter = Math.min(values.length, last.values.length - dropped);
     let same = 0;
-    while (same < shorter && values[same] === last.values[same]) same++;
+    while (same < shorter && values[same] === last.values[dropped + same]) same++;
     if (same === values.length && same === last.values.length) return last.digests;
 
-    const digests = last.digests.slice(0, same);
+    const digests = last.digests.slice(dropped, dropped + same);
     for (let index = same; index < values.length; index++) {
       const value = values[index];
-      const isAsLast = index < shorter && value === last.values[index];
-      digests.push(isAsLast ? (last.digests[index] as string) : this.#digestOf(value, digests.at(-1) ?? path));
+      const isAsLast = index < shorter && value === last.values[dropped + index];
+      const known = isAsLast ? last.digests[dropped + index] : undefined;
+      digests.push(known ?? this.#digestOf(value, digests[index - 1] ?? path));
     }
     // Copied, as a host may add to its history in place.
     this.#lastLists.set(path, { values: values.slice(), digests });

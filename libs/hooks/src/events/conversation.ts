@@ -37,6 +37,12 @@ export function checkOpenCalls(messages: readonly Message[], expected: readonly 
   );
 }
 
+/** Whether `tail` is one or more of the last messages of `whole`, by identity. */
+export function isTailOf(whole: readonly Message[], tail: readonly Message[]): boolean {
+  const dropped = whole.length - tail.length;
+  return tail.length > 0 && dropped >= 0 && tail.every((message, index) => message === whole[dropped + index]);
+}
+
 /** Throws `InvalidValue` unless a model could have replied with this message. */
 export function checkReply(message: Message): void {
   if (message.role !== 'assistant') throw new InvalidValue("a reply's role must be assistant");

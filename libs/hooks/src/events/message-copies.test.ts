@@ -39,6 +39,16 @@ test('a copy is equal to its message, and shares no object with it', () => {
   );
 });
 
+test('a copy keeps the order of keys', () => {
+  const content = [{ toolUse: { input: { b: 1, a: 2 }, name: 'n', toolUseId: 'id' } }];
+  for (const original of [
+    { role: 'assistant', content },
+    { content, role: 'assistant' },
+  ]) {
+    expect(JSON.stringify(copyMessage(original))).toBe(JSON.stringify(original));
+  }
+});
+
 test('after any edit it agrees with the general comparison', () => {
   const edit = fc.tuple(
     fc.nat(),

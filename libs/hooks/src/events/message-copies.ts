@@ -11,9 +11,9 @@ type Block = ContentBlock | ToolResultBlock;
 
 /** It keeps the order of keys, on which an approval's fingerprint depends. */
 export function copyMessage(message: Message): Message {
-  const own = { ...message };
-  own.content = copyBlocks(message.content);
-  return own;
+  const content = copyBlocks(message.content);
+  // A literal is quicker to make than a spread.
+  return firstKeyOf(message) === 'role' ? { role: message.role, content } : { ...message, content };
 }
 
 function copyBlocks<B extends Block>(blocks: readonly B[]): B[] {
@@ -60,6 +60,11 @@ function isSameBlock(original: ContentBlock, draft: unknown): boolean {
     }
   }
   return isSame(original, draft);
+}
+
+function firstKeyOf(value: object): string | undefined {
+  for (const key in value) return key;
+  return undefined;
 }
 
 /** Whether it is an object with this many keys, so that comparing that many known ones compares it all. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { estimateTokens } from '../data/size.js';
 import { InvalidValue } from '../data/value.js';
-import { checkOpenCalls, checkReply, checkToolPairs } from './conversation.js';
+import { checkOpenCalls, checkReply, checkToolPairs, isTailOf } from './conversation.js';
 import { defineEvent, type EventType } from './event-type.js';
 import {
   type Message,
@@ -213,7 +213,9 @@ export const EVENTS_BY_NAME = Object.fromEntries(HOOK_EVENTS.map((type) => [type
 function checkHistoryEdit(changes: { history?: Message[] }, before: { history: Message[] }): void {
   if (!changes.history) return;
   const openCalls = toolUsesOf(before.history.at(-1)).map(({ toolUseId }) => toolUseId);
-  checkOpenCalls(changes.history, openCalls);
+  // Dropping the oldest messages can only break the pair at the cut.
+  if (isTailOf(before.history, changes.history)) checkToolPairs(changes.history.slice(0, 1));
+  else checkOpenCalls(changes.history, openCalls);
 }
 
 function checkResultId({ result }: { result?: ToolResult }, { toolUse }: { toolUse: ToolUse }): void {

@@ -40,7 +40,7 @@ async function startThree(rig: Rig, { agents, replicas }: Topology = {}) {
     // A webhook keeps nothing, so a second replica would only leave each half as warm.
     startContender(rig, 'undici', HOOKS, { agents }),
   ]);
-  for (const contender of contenders) await warmUp(rig, contender);
+  await Promise.all(contenders.map((contender) => warmUp(rig, contender)));
   return contenders;
 }
 
