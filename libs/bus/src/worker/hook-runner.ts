@@ -6,7 +6,7 @@ import { type Logger, logFailure } from './log.js';
 import { Slots } from './slots.js';
 
 /** An agent cancels its own calls on time, so one coarse timer does for all, in place of one for each. */
-const SWEEP_INTERVAL_MS = 25;
+const SWEEP_DELAY_MS = { least: 25, most: 1000 };
 
 export interface Job {
   readonly hook: Hook;
@@ -25,6 +25,7 @@ export class HookRunner {
   readonly #slots: Slots;
   readonly #deadlines = new Map<Halt, number>();
   #sweeper: NodeJS.Timeout | undefined;
+  #sweepAt = Infinity;
 
   constructor(
     private readonly replica: string,
@@ -51,7 +52,7 @@ export class HookRunner {
     // A replica that was frozen wakes to requests that were given up long ago.
     if (!(deadline > started)) return undefined;
     this.#deadlines.set(halt, deadline);
-    this.#sweeper ??= setInterval(() => this.#sweep(), SWEEP_INTERVAL_MS);
+    this.#sweepBy(deadline, started);
     this.activity.begin();
     try {
       const served = { spec: hook.spec, call, trace, replica: this.replica };
@@ -82,11 +83,21 @@ export class HookRunner {
     }
   }
 
+  /** The timer is left to run when a hook ends, so a replica whose hooks are on time seldom sets it or wakes for it. */
+  #sweepBy(deadline: number, now: number): void {
+    const delayMs = Math.min(Math.max(deadline - now, SWEEP_DELAY_MS.least), SWEEP_DELAY_MS.most);
+    if (now + delayMs >= this.#sweepAt) return;
+    this.#sweepAt = now + delayMs;
+    clearTimeout(this.#sweeper);
+    this.#sweeper = setTimeout(() => this.#sweep(), delayMs).unref();
+  }
+
   #sweep(): void {
     const now = performance.now();
-    for (const [halt, deadline] of this.#deadlines) if (deadline <= now) halt.halt(outOfTime());
-    if (this.#deadlines.size > 0) return;
-    clearInterval(this.#sweeper);
-    this.#sweeper = undefined;
+    this.#sweepAt = Infinity;
+    for (const [halt, deadline] of this.#deadlines) {
+      if (deadline <= now) halt.halt(outOfTime());
+      else this.#sweepBy(deadline, now);
+    }
   }
 }
