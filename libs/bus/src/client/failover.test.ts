@@ -66,7 +66,7 @@ class Replica {
     }
     if (kind.$case === 'open') {
       this.leases.add(lease);
-      respond({ $case: 'opened', value: { replica, clockMs: 0, caches: true } });
+      respond({ $case: 'opened', value: { replica, clockMs: 0, caches: this.presence.caches ?? true } });
     }
     if (kind.$case === 'call') {
       this.#working.add(kind.value.id);
@@ -127,6 +127,22 @@ function busOf(replicas, manifest = release('v1')) {
   }
   return { invoke, timed, service, connection, subscriptions, promote: (next) => services.set('policy', next) };
 }
+
+it("sends no sub-agent's event to a worker that knows nothing of sub-agents", async () => {
+  const context = { ancestors: [{ agent: 'parent' }] };
+  const judgeOn = async (replica) => {
+    const { invoke, timed } = busOf([replica]);
+    const { link } = await invoke();
+    return timed(link.hooks()[0].run({ id: 'e', stepId: 's', context, fields: {} }, new Halt()));
+  };
+  const old = new Replica('old', { presence: { caches: false } });
+
+  expect(await judgeOn(old)).toMatchObject({
+    failure: { code: 'unavailable', detail: expect.stringContaining('Upgrade') },
+  });
+  expect(old.calls).toBe(0);
+  expect(await judgeOn(new Replica('new'))).toMatchObject({ changes: {}, replica: 'new' });
+});
 
 it('stays with one replica for an invocation, and lets it go at the end', async () => {
   const [a, b] = [new Replica('a'), new Replica('b')];

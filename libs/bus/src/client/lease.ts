@@ -1,5 +1,5 @@
 import { remove } from 'hookbus/internal/async';
-import type { Halt, HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
+import type { Failure, Halt, HookCall, HookSpec, Outcome } from 'hookbus/internal/contract';
 import { InvalidValue, TooManyValues } from 'hookbus/internal/values';
 import { type Open, Refusal } from 'hookbus/proto/bus';
 import type { TraceCarrier } from 'hookbus/telemetry';
@@ -14,6 +14,12 @@ import type { Service } from './service.js';
 
 /** The first miss tells what the replica holds. After the second, a call brings all that it needs. */
 const MAX_MISSES = 2;
+
+/** Such a worker would go by the sub-agent's name alone, and so miss a rule about its parent. */
+const PREDATES_SUB_AGENTS: Failure = {
+  code: 'unavailable',
+  detail: "can't judge a sub-agent, as its worker is older than hookbus 0.3.0. Upgrade that worker.",
+};
 
 interface LeaseOptions {
   readonly id: string;
@@ -72,6 +78,8 @@ export class Lease {
 
   async call(remote: RemoteCall): Promise<Outcome | NoOutcome> {
     const { spec, call, halt } = remote;
+    // Workers learnt of sub-agents in the release that gave them caches.
+    if (call.context.ancestors && !this.options.caches) return { failure: PREDATES_SUB_AGENTS };
     while (this.#transferring) await this.#transferring;
     if (!this.isOpen || halt.halted) return 'undelivered';
 
