@@ -13,11 +13,12 @@ import re
 import sys
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 AUTHORIZATION = os.environ.get("HOOKBUS_BRIDGE_AUTHORIZATION", "")
 
 
-def judge(event: dict) -> dict:
+def judge(event: dict[str, Any]) -> dict[str, Any]:
     """Returns the fields to change: none, a veto, or a question for a person."""
     sql = str(event["toolUse"]["input"].get("sql", ""))
     if re.search(r"drop\s+table", sql, re.IGNORECASE):

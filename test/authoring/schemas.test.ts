@@ -6,6 +6,7 @@ import { expect, it } from 'vitest';
 import { bridgeProvider } from '../../libs/bridge/src/bridge-provider.js';
 import { Endpoint } from '../../libs/bridge/src/endpoint.js';
 import { jsonSchemas } from '../../schemas/generate.js';
+import { PYTHON_EVENTS, pythonEvents } from '../../schemas/generate-python.js';
 import { ROOT } from '../support/processes.js';
 import { analyst, endpoint } from './support.js';
 
@@ -19,6 +20,10 @@ const faultsOf = (file, value) => (ajv.validate(published[file], value) ? [] : [
 
 it('are current; the top of schemas/generate.js says how to renew them', () => {
   expect(published).toEqual(jsonSchemas());
+});
+
+it("are what the Python library's events are made from; the top of schemas/generate-python.js says how", () => {
+  expect(readFileSync(PYTHON_EVENTS, 'utf8')).toBe(pythonEvents());
 });
 
 it('fit every event that a real agent sends through a bridge', async () => {

@@ -2,4 +2,4 @@
 
 export { explainLoadError } from './load-error.js';
 export { loadDefaultExport } from './load-module.js';
-export { loadBuilds, loadProviders } from './load-providers.js';
+export { type LoadedBuild, loadBuilds, loadProviders } from './load-providers.js';

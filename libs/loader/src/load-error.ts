@@ -46,7 +46,7 @@ function lineImporting(path: string, name: string): number | undefined {
   return lines.findIndex((line) => line.includes(`'${name}'`) || line.includes(`"${name}"`)) + 1 || undefined;
 }
 
-function placeOf(path = '', line: string | number | undefined): string {
+export function placeOf(path = '', line: string | number | undefined): string {
   const nearby = relative('', path);
   return `${nearby.startsWith('..') ? path : nearby}${line ? `:${line}` : ''}`;
 }

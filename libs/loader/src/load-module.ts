@@ -33,12 +33,7 @@ const jiti = createJiti(import.meta.url, {
  * `require` a module that it is still importing.
  */
 export async function loadDefaultExport(file: string): Promise<unknown> {
-  const source = await readFile(file, 'utf8').catch((cause: NodeJS.ErrnoException) => {
-    const problem = { ENOENT: 'there is no such file', EISDIR: 'it is a directory' }[cause.code ?? ''] ?? cause.message;
-    throw new SetupError(`Can't load ${file}: ${problem}. Give the path of a TypeScript or JavaScript file.`, {
-      cause,
-    });
-  });
+  const source = await readSource(file);
   const filename = realpathSync(file);
   try {
     // Left to itself, jiti gives JavaScript to Node, which knows nothing of the shared modules.
@@ -47,6 +42,15 @@ export async function loadDefaultExport(file: string): Promise<unknown> {
   } catch (cause) {
     throw new SetupError(explainLoadError(file, cause), { cause });
   }
+}
+
+export function readSource(file: string, kind = 'a TypeScript or JavaScript'): Promise<string> {
+  return readFile(file, 'utf8').catch((cause: NodeJS.ErrnoException) => {
+    const problem = { ENOENT: 'there is no such file', EISDIR: 'it is a directory' }[cause.code ?? ''] ?? cause.message;
+    throw new SetupError(`Can't load ${file}: ${problem}. Give the path of ${kind} file.`, {
+      cause,
+    });
+  });
 }
 
 /** Node exits without a word when all that is left is a promise that nothing will settle. */

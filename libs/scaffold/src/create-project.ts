@@ -6,12 +6,16 @@ import { manifest, PACKAGE_ROOT } from 'hookbus/internal/manifest';
 import { nameSchema } from 'hookbus/internal/setup';
 import { packHookbus } from './pack-hookbus.js';
 
-const TEMPLATE = join(PACKAGE_ROOT, 'libs/scaffold/templates/hook-service');
+const TEMPLATES = { typescript: 'hook-service', python: 'python-service' };
 /** Without it, npm would leave .gitignore out of the package, and this repository's tools would take the rest for theirs. */
 const SUFFIX = '.tpl';
 
 /** Resolves with the name of the service. */
-export async function createProject(dir: string, name = basename(resolve(dir))): Promise<string> {
+export async function createProject(
+  dir: string,
+  name = basename(resolve(dir)),
+  language: keyof typeof TEMPLATES = 'typescript',
+): Promise<string> {
   const problem = nameSchema.safeParse(name).error?.issues[0]?.message;
   if (problem) throw new SetupError(`"${name}" can't name a service: ${problem}. Give another with --name.`);
   await checkEmpty(dir);
@@ -26,9 +30,10 @@ export async function createProject(dir: string, name = basename(resolve(dir))):
     typescriptRange: devDependencies.typescript,
   };
   const files = new Map<string, string | Uint8Array>([[tarball, await packHookbus()]]);
-  for (const path of await readdir(TEMPLATE, { recursive: true })) {
+  const templates = join(PACKAGE_ROOT, 'libs/scaffold/templates', TEMPLATES[language]);
+  for (const path of await readdir(templates, { recursive: true })) {
     if (!path.endsWith(SUFFIX)) continue;
-    const template = await readFile(join(TEMPLATE, path), 'utf8');
+    const template = await readFile(join(templates, path), 'utf8');
     files.set(
       path.slice(0, -SUFFIX.length),
       template.replace(/\{\{(\w+)\}\}/g, (_, key: string) => values[key] as string),

@@ -16,6 +16,7 @@ import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } 
 import { mcp } from './scenarios/wide/mcp.js';
 import { mcpGateway } from './scenarios/wide/mcp-gateway.js';
 import { observers } from './scenarios/wide/observers.js';
+import { python } from './scenarios/wide/python.js';
 import { service } from './scenarios/wide/service.js';
 import { listing, replay } from './scenarios/wide/stored.js';
 import { strands } from './scenarios/wide/strands.js';
@@ -42,6 +43,7 @@ const MAIN = {
 const WIDE = {
   largeMessages,
   bridge,
+  python,
   strands,
   aiSdk,
   mcp,

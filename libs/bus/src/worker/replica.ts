@@ -41,6 +41,8 @@ export class Replica {
   readonly budget = new TransferBudget();
   /** `draining` takes no new invocations, and `stopping` no new calls either. */
   state: 'serving' | 'draining' | 'stopping' = 'serving';
+  /** While its hooks can't run, it takes nothing. */
+  isSuspended = false;
   refusedAsFull = 0;
 
   readonly #startedAtMs = Date.now();
@@ -125,7 +127,7 @@ export class Replica {
 
   #presence(): ReplyKind {
     const { id, manifest, runner, companions } = this.parts;
-    const draining = this.state !== 'serving';
+    const draining = this.state !== 'serving' || this.isSuspended;
     return {
       $case: 'presence',
       value: {
@@ -147,7 +149,7 @@ export class Replica {
   #open(lease: string, open: Open): ReplyKind {
     const { id, manifest, runner } = this.parts;
     if (!isToken(lease)) throw new InvalidValue('it names no lease');
-    if (this.state !== 'serving') return refusal(Refusal.REFUSAL_GONE);
+    if (this.state !== 'serving' || this.isSuspended) return refusal(Refusal.REFUSAL_GONE);
     if (runner.isFull || this.invocations.size >= MAX_OPEN_INVOCATIONS) return this.#refuseAsFull();
     if (!this.invocations.has(lease)) {
       this.invocations.set(lease, new OpenInvocation(open, this.budget, this.parts.cache));

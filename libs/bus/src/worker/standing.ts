@@ -23,6 +23,7 @@ interface Parts {
 export class Standing {
   #consumers: QueueConsumer[] = [];
   #isConsuming = false;
+  #isSuspended = false;
   #state: 'starting' | 'following' | 'ended' = 'starting';
   #wasCurrent: boolean | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -74,6 +75,12 @@ export class Standing {
     });
   }
 
+  /** A replica whose hooks can't run leaves the observers' queues to others. */
+  setSuspended(isSuspended: boolean): void {
+    this.#isSuspended = isSuspended;
+    if (this.#state === 'following') this.#follow();
+  }
+
   async end(): Promise<void> {
     const wasRegistered = this.#state === 'following';
     this.#state = 'ended';
@@ -104,7 +111,7 @@ export class Standing {
   #follow(): void {
     const { standsBy, isReplaced } = this.parts.registration;
     // After a removal no other release would read what is still queued.
-    if (isReplaced) this.#stopConsuming();
+    if (isReplaced || this.#isSuspended) this.#stopConsuming();
     else if (standsBy === undefined) this.#startConsuming();
     if (this.#wasCurrent !== (standsBy === undefined)) this.#report(standsBy);
     this.#wasCurrent = standsBy === undefined;

@@ -46,7 +46,8 @@ export class Worker {
   readonly #replica: Replica;
   readonly #cache: ConversationCache;
   readonly #watch: AgentWatch;
-  readonly #opens: Subscription;
+  readonly #takeOpens: () => Subscription;
+  #opens: Subscription;
   readonly #drainMs: number;
   readonly #stopMetering: () => void;
   readonly #openStanding: () => Promise<Standing>;
@@ -95,7 +96,8 @@ export class Worker {
     connection.subscribe(subjects.replica(this.replica), replica.handle);
     connection.subscribe(subjects.all, replica.handle);
     // Agents choose the release, so a promotion binds before its replicas have heard of it.
-    this.#opens = connection.subscribe(subjects.release(manifest.release), replica.handle, 'replicas');
+    this.#takeOpens = () => connection.subscribe(subjects.release(manifest.release), replica.handle, 'replicas');
+    this.#opens = this.#takeOpens();
 
     this.#openStanding = async () => {
       const catalog = await Catalog.openForWorker(connection, manifest.service);
@@ -111,7 +113,8 @@ export class Worker {
 
   /** Whether it takes new invocations right now. */
   get serving(): boolean {
-    return this.#connection.connected && this.#replica.state === 'serving' && this.standsBy === undefined;
+    const { state, isSuspended } = this.#replica;
+    return this.#connection.connected && state === 'serving' && !isSuspended && this.standsBy === undefined;
   }
 
   /** Why its release is not the current one, such as "it drops the hook no-drop". Nothing if it is. */
@@ -138,6 +141,25 @@ export class Worker {
 
   register(heldBy: HeldBy): Promise<void> {
     return this.#connection.starting(`register "${this.service}"`, async () => this.#standing?.begin(heldBy));
+  }
+
+  /**
+   * For when the process that runs its hooks has ended. Until `resume`, it takes no work, and agents move their open
+   * invocations to other replicas, as they would after a crash. Both are internal.
+   */
+  suspend(): void {
+    if (this.#replica.isSuspended) return;
+    this.#replica.isSuspended = true;
+    if (!this.#opens.isClosed()) this.#opens.drain().catch(() => {});
+    this.#standing?.setSuspended(true);
+    for (const lease of this.#replica.invocations.keys()) this.#replica.release(lease);
+  }
+
+  resume(): void {
+    if (!this.#replica.isSuspended || this.#closing) return;
+    this.#replica.isSuspended = false;
+    this.#opens = this.#takeOpens();
+    this.#standing?.setSuspended(false);
   }
 
   /** Finishes the work in hand and leaves. The hooks stay registered, unless they are a candidate's and this is its last replica. */

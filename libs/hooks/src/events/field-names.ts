@@ -32,15 +32,21 @@ const ALIASES = new Map([
 const ABOUT_REFUSAL = /cancel|^(?:is|was)?(?:den[iy]|block(?!s$)|reject|refus|veto|allow|approved)|^reason$/;
 
 /** What other libraries call the parts of a tool call. A guard that read one would find nothing to object to. */
+export const TOOL_USE_ALIASES = {
+  args: 'input',
+  arguments: 'input',
+  parameters: 'input',
+  params: 'input',
+  toolName: 'name',
+};
+
 export const TOOL_USE_MISTAKES: PropertyDescriptorMap = Object.fromEntries(
-  Object.entries({ args: 'input', arguments: 'input', parameters: 'input', params: 'input', toolName: 'name' }).map(
-    ([mistake, meant]) => {
-      const refuse = () => {
-        throw new TypeError(`toolUse has no field "${mistake}". Use toolUse.${meant}`);
-      };
-      return [mistake, { get: refuse, set: refuse }];
-    },
-  ),
+  Object.entries(TOOL_USE_ALIASES).map(([mistake, meant]) => {
+    const refuse = () => {
+      throw new TypeError(`toolUse has no field "${mistake}". Use toolUse.${meant}`);
+    };
+    return [mistake, { get: refuse, set: refuse }];
+  }),
 );
 
 interface Writer {

@@ -23,4 +23,5 @@ export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap, Verdict } fro
 export { builtIn, isIdle, type OwnInvocation } from '../registry/built-in.js';
 export { agentNamesOf, matches } from '../registry/globs.js';
 export type { Registered } from '../registry/registry.js';
-export { DEFAULT_SETTINGS, type HookSpec, specSchema } from '../registry/spec.js';
+export { type Relay, relayed } from '../registry/relayed.js';
+export { DEFAULT_SETTINGS, type HookSpec, optionsSchema, specSchema } from '../registry/spec.js';

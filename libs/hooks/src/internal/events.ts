@@ -3,7 +3,7 @@
 export { checkOpenCalls, checkReply, checkToolPairs } from '../events/conversation.js';
 export { eventsNamed } from '../events/event-names.js';
 export { type FieldsOf, HISTORY_FIELDS } from '../events/event-type.js';
-export { whyNotWritable } from '../events/field-names.js';
+export { hasField, TOOL_USE_ALIASES, whyNotWritable } from '../events/field-names.js';
 export { copyMessage, isSameMessage } from '../events/message-copies.js';
 export { messageSchema, toolResultSchema, toolSpecSchema } from '../events/messages.js';
 export {

@@ -91,7 +91,10 @@ export class EventDraft implements ProxyHandler<Fields> {
     }
     const problem = whyNotWritable(this.#type, this.spec, name);
     if (problem) this.#refuse(problem);
-    if (!this.#touched.has(name)) this.#touched.set(name, { original: values[name] });
+    const original = values[name];
+    // Only a relayed hook can assign a list that holds the original items, and they are then recognised where they moved.
+    if (!this.#touched.has(name))
+      this.#touched.set(name, { original, copies: Array.isArray(original) ? original : undefined });
     values[name] = value;
     return true;
   }

@@ -11,6 +11,7 @@ import { type ArrowForm, arrowFormOf } from './arrow-form.js';
 import { type BuiltIn, traitsOf } from './built-in.js';
 import { EventDraft } from './event-draft.js';
 import { ListEdits } from './list-edits.js';
+import { isRelayed, type Relay } from './relayed.js';
 import { returnedVerdict } from './returned-verdict.js';
 import type { HookSpec } from './spec.js';
 
@@ -28,6 +29,7 @@ export class LocalHook implements Hook {
   readonly builtIn: BuiltIn | undefined;
   readonly #function: HookFunction;
   readonly #form: ArrowForm | undefined;
+  readonly #isRelayed: boolean;
   #listEdits: ListEdits | undefined;
   /** Set for good once the function has written too late, as its silence can no longer be taken for a pass. */
   #defect: string | undefined;
@@ -38,7 +40,8 @@ export class LocalHook implements Hook {
   ) {
     this.#function = run;
     this.builtIn = traitsOf(run);
-    this.#form = arrowFormOf(run);
+    this.#isRelayed = isRelayed(run);
+    this.#form = this.#isRelayed ? undefined : arrowFormOf(run);
   }
 
   async run(call: HookCall, halt: Halt): Promise<Outcome> {
@@ -48,7 +51,7 @@ export class LocalHook implements Hook {
     let returned: unknown;
     let thrown: Outcome | undefined;
     try {
-      returned = await run(draft.event as never);
+      returned = await run((this.#isRelayed ? this.#relay(draft, call, halt) : draft.event) as never);
     } catch (cause) {
       const message = toErrorInfo(cause).message.replace(/\.$/, '');
       const detail = `threw on ${this.spec.event}: ${message}. Fix the hook, or what it depends on.`;
@@ -60,6 +63,15 @@ export class LocalHook implements Hook {
     if (problem) return this.#invalid(problem);
     if (draft.interrupt) return { interrupt: draft.interrupt };
     return thrown ?? refuseUnread(call, draft.answersRead, this.#outcomeOf(draft, returned, call.context));
+  }
+
+  #relay(draft: EventDraft, call: HookCall, halt: Halt): Relay {
+    // Bound, as a closure would keep the whole event alive for as long as its holder lives.
+    return { spec: this.spec, call, halt, draft, onLateUse: this.#onLateUseIn.bind(this, call.context) };
+  }
+
+  #onLateUseIn(context: InvocationContext, use: string): void {
+    this.#onLateUse(use, context);
   }
 
   #outcomeOf(draft: EventDraft, returned: unknown, context: InvocationContext): Outcome {

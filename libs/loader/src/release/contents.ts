@@ -26,7 +26,10 @@ export function contentsOf(file: string, own: readonly FileRead[], earlier: read
   const project = projectOf(entry);
   const read = [...shared, ...own].filter((one) => isUsersOwn(one, project)).map(({ path }) => realpathSync(path));
   const { files, packages } = importsOf([...modules, ...read]);
+  return digestOf(files, packages);
+}
 
+export function digestOf(files: readonly string[], packages: readonly string[]): string {
   const hash = createHash('sha256').update(packages.join(' '));
   for (const path of files)
     hash.update(
@@ -37,8 +40,12 @@ export function contentsOf(file: string, own: readonly FileRead[], earlier: read
   return hash.digest('hex');
 }
 
+export function isHostFile(path: string): boolean {
+  return HOST_FILES.test(path);
+}
+
 function isUsersOwn({ path, callers }: FileRead, project: string): boolean {
-  if (HOST_FILES.test(path) || isBuiltHookbus(path) || path.startsWith(COMPILED_FILES)) return false;
+  if (isHostFile(path) || isBuiltHookbus(path) || path.startsWith(COMPILED_FILES)) return false;
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
   const isInProject = path.startsWith(project) && !isInstalled(path.slice(project.length - 1));
   const isInPackage = isInstalled(path) && !isInProject;

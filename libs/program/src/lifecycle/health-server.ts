@@ -14,10 +14,10 @@ export interface HealthFlags {
 
 export interface Health {
   /** Ends start-up. From here until SIGTERM or SIGINT, the process is ready whenever it is serving. */
-  started(isServing: () => boolean, isStandingBy?: () => boolean): void;
+  started(isServing: () => boolean, whyNot?: () => Readiness | undefined): void;
 }
 
-type Readiness = 'starting' | 'ready' | 'standing by' | 'NATS is not reachable' | 'draining';
+type Readiness = 'starting' | 'ready' | 'standing by' | 'Python is not running' | 'NATS is not reachable' | 'draining';
 
 /**
  * Listens until the process exits, if the flags name a port. Call it before connecting to NATS, with the result of
@@ -52,8 +52,8 @@ export async function startHealthServer(
   logger.info({ url }, 'health port open');
 
   return {
-    started(isServing, isStandingBy) {
-      readiness = () => (isServing() ? 'ready' : isStandingBy?.() ? 'standing by' : 'NATS is not reachable');
+    started(isServing, whyNot) {
+      readiness = () => (isServing() ? 'ready' : (whyNot?.() ?? 'NATS is not reachable'));
       void stopSignal().then(() => {
         readiness = () => 'draining';
       });

@@ -4,9 +4,10 @@ import { messageOf, stopSignal } from 'hookbus/internal/lifecycle';
 import type { Output, Started } from 'hookbus/internal/stack';
 import { examples, formatEntry, paint, safeLine, table } from 'hookbus/internal/terminal';
 import { type HttpFlags, withHttpOptions } from '../options/http.js';
+import { type PythonFlags, withPythonOption } from '../options/python.js';
 import { wholeNumber } from '../options/whole-number.js';
 
-interface DevFlags extends HttpFlags {
+interface DevFlags extends HttpFlags, PythonFlags {
   readonly agent?: string;
   readonly port?: number;
   readonly model?: string;
@@ -25,13 +26,13 @@ export function devCommand(): Command {
     .option('--port <port>', "the agent's gRPC port, or 0 for a free one", wholeNumber(0, 65_535))
     .option('--model <spec>', "bedrock:MODEL_ID or openai:NAME, in place of the agent's own")
     .option('--no-waterfall', "don't draw each run");
-  return withHttpOptions(command)
+  return withHttpOptions(withPythonOption(command))
     .addHelpText('after', examples('hookbus dev sql-policy.ts --agent analyst.ts'))
     .action(develop);
 }
 
 async function develop(workers: string[], flags: DevFlags, command: Command): Promise<void> {
-  const { agent, port, httpPort, allowOrigin: allowOrigins, model, waterfall } = flags;
+  const { agent, port, httpPort, allowOrigin: allowOrigins, model, python, waterfall } = flags;
   const isTyped = (option: string) => command.getOptionValueSource(option) === 'cli';
   if (agent === undefined && ['port', 'model', 'httpPort', 'allowOrigin'].some(isTyped)) {
     throw new Error('--port, --model, --http-port and --allow-origin are for the agent. Name its file with --agent.');
@@ -50,7 +51,7 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
   const stack = new Stack({
     workers,
     agent: agent === undefined ? undefined : { file: agent, port, httpPort, allowOrigins, model },
-    env: waterfalls?.env,
+    env: { ...waterfalls?.env, ...(python && { HOOKBUS_PYTHON: python }) },
     onOutput(output) {
       // That is a worker which a save has replaced, and which is about to be stopped.
       if (output.entry?.msg !== 'standing by') print(output);
@@ -67,7 +68,7 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
     broke: (reason) => broke(reason),
   });
   // Watched from before they load, so that no save is missed.
-  const watches = [...new Set(workers)].map((file) => watchSources(file, () => reloader.reload(file)));
+  const watches = [...new Set(workers)].map((file) => watchSources(file, () => reloader.reload(file), python));
   try {
     const started = await Promise.race([stack.started, ended]);
     if (started) console.log(`\n${directions(started).join('\n')}\n`);

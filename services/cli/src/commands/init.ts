@@ -7,13 +7,17 @@ export function initCommand(): Command {
     .description('Writes a working hook service with a test, and a copy of this hookbus for it to depend on.')
     .argument('<dir>', 'a new or empty directory')
     .option('--name <service>', "the service's name; else the directory's")
-    .addHelpText('after', examples('hookbus init sql-policy'))
+    .option('--python', 'write the hooks and the test in Python')
+    .addHelpText('after', examples('hookbus init sql-policy', 'hookbus init sql-policy --python'))
     .action(init);
 }
 
-async function init(dir: string, flags: { readonly name?: string }): Promise<void> {
+async function init(dir: string, flags: { readonly name?: string; readonly python?: boolean }): Promise<void> {
   const { createProject } = await import('hookbus/internal/scaffold');
-  const name = await createProject(dir, flags.name);
-  console.log(`Made the service ${name}. Its hooks are in src/hooks.ts. Next:\n`);
-  console.log(`  cd ${safeLine(forShell(dir))}\n  npm install\n  npm test`);
+  const name = await createProject(dir, flags.name, flags.python ? 'python' : 'typescript');
+  const [hooks, test] = flags.python
+    ? ['hooks.py', ['python3 -m venv .venv', '.venv/bin/pip install -r requirements-dev.txt', '.venv/bin/pytest']]
+    : ['src/hooks.ts', ['npm test']];
+  console.log(`Made the service ${name}. Its hooks are in ${hooks}. Next:\n`);
+  for (const step of [`cd ${safeLine(forShell(dir))}`, 'npm install', ...test]) console.log(`  ${step}`);
 }

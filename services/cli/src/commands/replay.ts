@@ -3,13 +3,14 @@ import { Command, InvalidArgumentError } from 'commander';
 import { exit } from 'hookbus/internal/lifecycle';
 import { DIFFERENCES, type Difference } from 'hookbus/internal/replay/findings';
 import { examples, printJson, safeLine } from 'hookbus/internal/terminal';
+import { type PythonFlags, withPythonOption } from '../options/python.js';
 import { repeated } from '../options/repeated.js';
 import { wholeNumber } from '../options/whole-number.js';
 
 /** Not 1, so that CI can tell a difference from a replay that could not be done. */
 const EXIT_ON_DIFFERENCE = 2;
 
-interface ReplayFlags {
+interface ReplayFlags extends PythonFlags {
   readonly replaces?: string[];
   readonly examples: number;
   readonly failOn?: readonly Difference[];
@@ -17,7 +18,7 @@ interface ReplayFlags {
 }
 
 export function replayCommand(): Command {
-  return new Command('replay')
+  return withPythonOption(new Command('replay'))
     .summary('show what new hooks would have done to recorded events')
     .description(
       'Runs callbacks and guards over a recording, off the bus, in place of the live service of the same name. ' +
@@ -54,12 +55,13 @@ async function replay(recording: string, file: string, flags: ReplayFlags): Prom
     import('hookbus/internal/replay'),
     import('../output/format-report.js'),
   ]);
-  const { failOn = DIFFERENCES, json, ...options } = flags;
+  const { failOn = DIFFERENCES, json, python, ...options } = flags;
   // What the candidate logs must not end up in the report.
   globalThis.console = new console.Console(process.stderr);
   // A rate limit that is replayed must not spend what live callers have left.
   process.env.HOOKBUS_NAMESPACE = `replay-${randomUUID()}`;
-  const report = await replayRecording(recording, await loadProviders([file]), options);
+  const providers = await loadProviders([file], { python, stdout: process.stderr });
+  const report = await replayRecording(recording, providers, options);
 
   if (json) printJson(JSON.stringify(report, undefined, 2));
   else process.stdout.write(`${formatReport(report)}\n`);

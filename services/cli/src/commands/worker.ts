@@ -1,14 +1,16 @@
 import { Command, Option } from 'commander';
 import { type HealthFlags, serveUntilStopped, startHealthServer } from 'hookbus/internal/lifecycle';
 import { examples } from 'hookbus/internal/terminal';
+import { followPython } from '../follow-python.js';
 import { freeUnusedMemory } from '../free-memory.js';
 import { withHealthOptions } from '../options/health.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
+import { type PythonFlags, withPythonOption } from '../options/python.js';
 import { logReady, type ReleaseFlags, releaseOptionsFrom, withReleaseOptions } from '../options/release.js';
 import { repeated } from '../options/repeated.js';
 import { wholeNumber } from '../options/whole-number.js';
 
-interface WorkerFlags extends NatsFlags, HealthFlags, ReleaseFlags {
+interface WorkerFlags extends NatsFlags, HealthFlags, PythonFlags, ReleaseFlags {
   readonly shadow?: boolean;
   readonly taken?: string[];
   readonly concurrency: number;
@@ -23,7 +25,7 @@ export function workerCommand(): Command {
   const command = new Command('worker')
     .summary('serve hooks to every agent on the bus')
     .description('Serves the hook providers that the files export. Start it again, anywhere, for another replica.')
-    .argument('<files...>', 'TypeScript or JavaScript whose default export is a provider, a class or a list')
+    .argument('<files...>', 'TypeScript or JavaScript whose default export is a provider, or Python with a "provider"')
     .option('--shadow', 'run beside the live service of the same name, and enforce nothing')
     // For "hookbus dev", so that a saved file can't displace the service of another.
     .addOption(new Option('--taken <service>').argParser(repeated).hideHelp())
@@ -33,12 +35,13 @@ export function workerCommand(): Command {
       count('--cache-mib <n>', 'how much of conversations a service keeps between turns', 'HOOKBUS_CACHE_MIB', 0, 64),
     )
     .addOption(count('--drain-ms <ms>', 'how long to serve open invocations on SIGTERM', 'HOOKBUS_DRAIN_MS', 0, 5000));
-  return withNatsOptions(withHealthOptions(withReleaseOptions(command)))
+  return withNatsOptions(withHealthOptions(withReleaseOptions(withPythonOption(command))))
     .addHelpText(
       'after',
       examples(
         'hookbus worker sql-policy.ts',
         'hookbus worker sql-policy.ts --shadow',
+        'hookbus worker hooks.py --python .venv/bin/python',
         'NATS_URL=nats://nats:4222 hookbus worker hooks/*.ts',
       ),
     )
@@ -55,7 +58,7 @@ async function work(files: string[], given: WorkerFlags): Promise<void> {
   ]);
   const logger = createLogger();
   const options = { ...(await connectOptionsFrom(flags)), ...releaseOptionsFrom(flags), logger };
-  const builds = await loadBuilds(files);
+  const builds = await loadBuilds(files, { python: flags.python });
   const providers = builds.map(({ provider }) => provider);
   const services = providers.map(({ name }) => name);
   const clash = services.find((service) => flags.taken?.includes(service));
@@ -71,14 +74,21 @@ async function work(files: string[], given: WorkerFlags): Promise<void> {
 
   const cacheBytes = cacheMib * 2 ** 20;
   const workers = await serveBuilds(builds, { ...options, concurrency, maxQueue, cacheBytes, drainMs, shadow });
+  followPython(builds, workers, logger);
   health.started(
     () => workers.every(({ serving }) => serving),
-    () => workers.some(({ standsBy }) => standsBy !== undefined),
+    () => {
+      if (builds.some(({ python }) => python?.isUp === false)) return 'Python is not running';
+      return workers.some(({ standsBy }) => standsBy !== undefined) ? 'standing by' : undefined;
+    },
   );
   const stopped = serveUntilStopped({
     logger,
     telemetry,
-    drain: () => Promise.all(workers.map((worker) => worker.close())),
+    async drain() {
+      await Promise.all(workers.map((worker) => worker.close()));
+      await Promise.all(builds.map(async ({ python }) => python?.stop()));
+    },
   });
   logReady(logger, workers, { shadow, ...(!alone && { services }) });
   await stopped;

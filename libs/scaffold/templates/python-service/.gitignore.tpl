@@ -1,0 +1,5 @@
+node_modules/
+.venv/
+__pycache__/
+# Recordings hold conversations.
+*.jsonl

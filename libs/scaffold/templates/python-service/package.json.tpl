@@ -1,0 +1,10 @@
+{
+  "name": "{{packageName}}",
+  "private": true,
+  "scripts": {
+    "start": "hookbus worker hooks.py"
+  },
+  "dependencies": {
+    "hookbus": "file:{{tarball}}"
+  }
+}
