@@ -107,7 +107,7 @@ def test_a_mistake_fails_the_hook(function, message):
         (provider("guard", "BeforeToolCall", print), "has no event"),
         (SimpleNamespace(**vars(guard(print)), onFailure="continue"), "Use on_failure"),
         (SimpleNamespace(name="policy", register_hooks=lambda _: asyncio.sleep(0)), "is async"),
-        (SimpleNamespace(register_hooks=guard(print).register_hooks), "expected a name"),
+        (SimpleNamespace(register_hooks=guard(print).register_hooks), "name is missing"),
     ],
 )
 def test_a_wrong_set_up_is_refused(given, message):

@@ -131,7 +131,7 @@ open(os.path.join(os.path.dirname(__file__), "policy.txt")).read()`;
   const original = await contents();
   expect(await contents({ 'lazy.py': '\uFEFFA = 1\r\n', 'unused.py': '' })).toBe(original);
   for (const name of ['rules/words.py', 'lazy.py', 'computed.py', 'policy.txt']) {
-    expect(await contents({ [name]: 'A = 2\n' }), name).not.toBe(original);
+    expect([name, await contents({ [name]: 'A = 2\n' })]).not.toEqual([name, original]);
   }
   const upgraded = { 'site-packages/installed-1.dist-info/METADATA': 'Name: installed\nVersion: 2\n' };
   expect(await contents(upgraded)).not.toBe(original);

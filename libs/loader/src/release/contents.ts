@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, readSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, sep } from 'node:path';
 import { PACKAGE_ROOT } from 'hookbus/internal/manifest';
 import { COMPILED_FILES } from '../load-module.js';
@@ -9,6 +9,9 @@ import { importsOf, isCode, isInstalled } from './imports.js';
 
 /** What differs from one host or pod to the next, and would make each replica a release of its own. */
 const HOST_FILES = /^\/(proc|sys|dev|(var\/)?run\/secrets)\/|^\/etc\/(hostname|hosts|machine-id|resolv\.conf)$/;
+
+/** A larger file, such as a model's weights, is read in pieces, as it may not fit a buffer. */
+const MAX_TEXT_BYTES = 64 * 2 ** 20;
 
 const JITI = `${sep}node_modules${sep}jiti${sep}`;
 
@@ -31,13 +34,20 @@ export function contentsOf(file: string, own: readonly FileRead[], earlier: read
 
 export function digestOf(files: readonly string[], packages: readonly string[]): string {
   const hash = createHash('sha256').update(packages.join(' '));
-  for (const path of files)
-    hash.update(
-      createHash('sha256')
-        .update(withPlainLineEnds(readFileSync(path)))
-        .digest(),
-    );
+  for (const path of files) hash.update(digestOfFile(path));
   return hash.digest('hex');
+}
+
+function digestOfFile(path: string): Buffer {
+  const hash = createHash('sha256');
+  if (statSync(path).size <= MAX_TEXT_BYTES) return hash.update(withPlainLineEnds(readFileSync(path))).digest();
+  const descriptor = openSync(path, 'r');
+  const piece = Buffer.allocUnsafe(2 ** 20);
+  for (let size = readSync(descriptor, piece); size > 0; size = readSync(descriptor, piece)) {
+    hash.update(piece.subarray(0, size));
+  }
+  closeSync(descriptor);
+  return hash.digest();
 }
 
 export function isHostFile(path: string): boolean {
