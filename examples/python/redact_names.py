@@ -1,6 +1,6 @@
 """Takes people's names out of prompts and tool results, before the model reads them or anything stores them.
 
-    pip install huggingface_hub numpy safetensors tokenizers
+    pip install huggingface_hub numpy safetensors "tokenizers<1"
     hookbus worker redact_names.py
 
 The first start downloads the model, which is 430 MB. Set NAMES_MODEL to a folder to use a copy of your own.

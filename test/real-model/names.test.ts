@@ -8,7 +8,7 @@ import { project } from '../cli/support.js';
 import { ROOT, startProcess } from '../support/processes.js';
 
 const VENV = join(ROOT, '.cache/names-venv');
-const PACKAGES = ['huggingface_hub', 'numpy', 'safetensors', 'tokenizers'];
+const PACKAGES = ['huggingface_hub', 'numpy', 'safetensors', 'tokenizers<1'];
 
 it("the Python example keeps people's names from the model, with a real NER model", async () => {
   const python = join(VENV, 'bin/python');

@@ -38,7 +38,8 @@ class Draft:
         #: A snapshot of each list or dict that the hook has been handed.
         self._handed: dict[str, bytes] = {}
         self._handed_lists: dict[str, CopyingList] = {}
-        self._assigned: set[str] = set()
+        #: The fields that it may have changed, in the order in which it first used them. Decisions list them so.
+        self._touched: dict[str, None] = {}
         #: What the hook did besides writing fields, in order.
         self._acts: list[tuple[str, Any]] = []
         self._is_closed = False
@@ -50,8 +51,10 @@ class Draft:
             raise AttributeError(key)
         if key in self._lists and key not in self._values:
             self._values[key] = self._handed_lists[key] = CopyingList(self._lists[key])
+            self._touched[key] = None
         value: Any = self._values.get(key)
-        if type(value) in (dict, list) and key not in self._handed and key not in self._assigned:
+        if type(value) in (dict, list) and key not in self._touched:
+            self._touched[key] = None
             self._handed[key] = pack(value)
             if key == "toolUse":
                 self._values[key] = value = StrictToolUse(value)
@@ -64,7 +67,7 @@ class Draft:
             self._report_late(f"set {name}")
         elif key is not None and key in self._call["writable"]:
             self._values[key] = value
-            self._assigned.add(key)
+            self._touched[key] = None
         else:
             self._acts.append(("set", name))
             raise AttributeError(f"this {self._call['kind']} can't write {name} on {self._call['event']}")
@@ -110,8 +113,8 @@ class Draft:
     def close(self, *, succeeded: bool) -> dict[str, Any]:
         """All that the hook did, ready to be sent."""
         self._is_closed = True
-        report: dict[str, Any] = {"acts": self._acts, "writes": {}, "lists": {}}
-        for key in {*self._assigned, *self._handed, *self._handed_lists} if succeeded else ():
+        report: dict[str, Any] = {"acts": self._acts, "writes": {}, "lists": []}
+        for key in list(self._touched) if succeeded else ():
             try:
                 self._add_change(report, key)
             except InvalidValue as error:
@@ -126,7 +129,8 @@ class Draft:
         plain = dict(value) if isinstance(value, StrictToolUse) else value
         if key in self._handed_lists and isinstance(value, list):
             if (edits := self._handed_lists[key].edits(value)) is not None:
-                report["lists"][key] = edits
+                report["writes"][key] = edits
+                report["lists"].append(key)
         elif key not in self._handed or not is_unchanged(self._handed[key], plain):
             report["writes"][key] = tagged(value)
 

@@ -5,7 +5,7 @@ import { EVENTS_BY_NAME, HISTORY_FIELDS, whyNotWritable } from 'hookbus/internal
 import { decodeJson, encodeJson, type Fields } from 'hookbus/internal/values';
 import { currentTrace } from 'hookbus/telemetry';
 import { type Report, reenact } from './report.js';
-import { SentItems } from './sent-items.js';
+import { type Edit, SentItems } from './sent-items.js';
 
 /** How long a hook may go on after it was told to stop. A thread can't be ended from outside, but its process can. */
 export const STUCK_MS = 30_000;
@@ -16,7 +16,8 @@ interface Listeners {
   readonly onStuck?: (spec: HookSpec) => void;
 }
 
-type Reply = Report & { readonly lists: Record<string, (number | [unknown])[]> };
+/** `lists` names the writes that are given as edits. */
+type Reply = Report & { readonly lists: readonly string[] };
 
 /** Calls hooks in one Python process. A frame is a line: its kind, a number, and JSON. */
 export class PythonLink {
@@ -69,7 +70,7 @@ export class PythonLink {
     if (halt.halted) throw new Error('it was told to stop');
     const reply = decodeJson(text) as Reply;
     const writes: Fields = reply.writes;
-    for (const [field, edits] of Object.entries(reply.lists)) writes[field] = this.#items.join(edits, call.fields);
+    for (const field of reply.lists) writes[field] = this.#items.join(writes[field] as Edit[], call.fields);
     return reenact(relay, reply);
   }
 

@@ -3,6 +3,8 @@ import type { Fields } from 'hookbus/internal/values';
 /** The fields whose items come again on every call of a conversation. */
 const LISTS = ['messages', 'history', 'toolSpecs'];
 
+export type Edit = number | [unknown];
+
 /** A first number, and how many follow on from it. */
 type Run = [first: number, count: number];
 
@@ -35,7 +37,7 @@ export class SentItems {
   }
 
   /** A list as Python has edited it: the number of an item of these `fields`, or a new item in a list of its own. */
-  join(edits: readonly (number | [unknown])[], fields: Readonly<Fields>): unknown[] {
+  join(edits: readonly Edit[], fields: Readonly<Fields>): unknown[] {
     const known = new Map<number | undefined, object>();
     for (const field of LISTS)
       for (const item of (fields[field] ?? []) as object[]) known.set(this.#numbers.get(item), item);
