@@ -77,6 +77,7 @@ test('the only public entry into a service is hookbus/server, and its guide name
   expect(entries.filter(([, path]) => path.includes('services/')).map(([name]) => name)).toEqual([
     './server',
     './internal/gateway/mcp',
+    './internal/gateway/host',
   ]);
 
   const index = read('services/agent/src/index.ts');

@@ -1,4 +1,4 @@
-import { type HookProvider, HookRegistry } from 'hookbus';
+import { ALL_EVENTS, type HookProvider, HookRegistry } from 'hookbus';
 import type { HookSource } from 'hookbus/internal/contract';
 import { nameSchema } from 'hookbus/internal/setup';
 import { z } from 'zod';
@@ -22,6 +22,14 @@ export const commonOptions = z.strictObject({
   promptDuringPause: z.enum(['decline', 'refuse']).optional(),
   pendingWriters: z.array(nameSchema).optional(),
 });
+
+/** The engine itself honours a cancel, and keeps the hooks' shared state. */
+const ALWAYS_HONOURED = ['cancel', 'notes', 'invocationState', 'conversationState'];
+const LIMITABLE_FIELDS = ALL_EVENTS.flatMap(({ name, writes }) =>
+  Object.keys(writes).flatMap((field) => (ALWAYS_HONOURED.includes(field) ? [] : `${name}.${field}`)),
+);
+
+export const readOnlySchema = z.partialRecord(z.enum(LIMITABLE_FIELDS), z.string());
 
 export function registryOf(providers: readonly HookProvider[] = []): HookRegistry {
   const registry = new HookRegistry();

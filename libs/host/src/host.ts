@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import { ALL_EVENTS } from 'hookbus';
 import { checkSetup } from 'hookbus/internal/setup';
 import { copy } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { Invocation } from './engine/invocation.js';
 import type { HostOptions, Progress, Settings, Start } from './engine/settings.js';
-import { commonOptions, idSchema, registryOf } from './host-options.js';
+import { commonOptions, idSchema, readOnlySchema, registryOf } from './host-options.js';
 import * as input from './input.js';
 
 /** Who sent the prompt. With `answers`, it is who answered, and only the hook that asked is told. */
@@ -16,18 +15,12 @@ export interface Sender extends input.CallerOptions {
   readonly invocationId?: string | undefined;
 }
 
-/** The engine itself honours a cancel, and keeps the hooks' shared state. */
-const ALWAYS_HONOURED = ['cancel', 'notes', 'invocationState', 'conversationState'];
-const LIMITABLE_FIELDS = ALL_EVENTS.flatMap(({ name, writes }) =>
-  Object.keys(writes).flatMap((field) => (ALWAYS_HONOURED.includes(field) ? [] : `${name}.${field}`)),
-);
-
 const optionsSchema = commonOptions
   .extend({
     describeError: z.function().optional(),
     limits: z
       .strictObject({
-        readOnly: z.partialRecord(z.enum(LIMITABLE_FIELDS), z.string()).optional(),
+        readOnly: readOnlySchema.optional(),
         checkMessage: z.function().optional(),
       })
       .optional(),

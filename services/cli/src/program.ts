@@ -5,6 +5,7 @@ import { agentCommand } from './commands/agent.js';
 import { bridgeCommand } from './commands/bridge.js';
 import { chatCommand } from './commands/chat.js';
 import { devCommand } from './commands/dev.js';
+import { hostCommand } from './commands/host.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
 import { mcpCommand } from './commands/mcp.js';
@@ -38,6 +39,7 @@ export function createProgram(): Command {
     replayCommand(),
     agentCommand(),
     mcpCommand(),
+    hostCommand(),
     runCommand(),
     chatCommand(),
     sessionsCommand(),

@@ -13,6 +13,7 @@ import { commands } from './scenarios/wide/commands.js';
 import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
 import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } from './scenarios/wide/hooks.js';
+import { hostApi } from './scenarios/wide/host-api.js';
 import { mcp } from './scenarios/wide/mcp.js';
 import { mcpGateway } from './scenarios/wide/mcp-gateway.js';
 import { observers } from './scenarios/wide/observers.js';
@@ -49,6 +50,7 @@ const WIDE = {
   mcp,
   mcpGateway,
   service,
+  hostApi,
   guards,
   delegation,
   observers,

@@ -5,7 +5,7 @@ export { eventsNamed } from '../events/event-names.js';
 export { type FieldsOf, HISTORY_FIELDS } from '../events/event-type.js';
 export { hasField, TOOL_USE_ALIASES, whyNotWritable } from '../events/field-names.js';
 export { copyMessage, isSameMessage } from '../events/message-copies.js';
-export { messageSchema, toolResultSchema, toolSpecSchema } from '../events/messages.js';
+export { messageSchema, toolResultSchema, toolSpecSchema, toolUseSchema } from '../events/messages.js';
 export {
   type Answer,
   type Caller,

@@ -1,6 +1,7 @@
 import type { status } from '@grpc/grpc-js';
 import { HookbusError, HookError } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
+import { MAX_VALUES, TooManyValues } from 'hookbus/internal/values';
 
 /** Each error's name and code, with its status in gRPC and in HTTP. Any other error is internal. */
 const STATUSES = {
@@ -9,6 +10,7 @@ const STATUSES = {
   'AgentError busy': ['ABORTED', 409],
   'AgentError max_turns': ['RESOURCE_EXHAUSTED', 422],
   'AgentError unknown_interrupt': ['FAILED_PRECONDITION', 409],
+  'AgentError out_of_order': ['FAILED_PRECONDITION', 409],
   'AgentError paused': ['FAILED_PRECONDITION', 409],
   'HookError timeout': ['DEADLINE_EXCEEDED', 504],
   'HookError unavailable': ['UNAVAILABLE', 503],
@@ -91,6 +93,10 @@ export function holdsNoContent(thrown: unknown): boolean {
 
 export function hungUp(): Refusal {
   return new Refusal('cancelled', 'The caller hung up.');
+}
+
+export function tooManyValues(): Refusal {
+  return new Refusal('too_large', `The request can't be used: ${new TooManyValues(MAX_VALUES).message}.`);
 }
 
 /** Storage is a hook, but to a caller a busy conversation is no hook's fault. */

@@ -1,10 +1,11 @@
-import type { ServerUnaryCall, ServerWritableStream, sendUnaryData } from '@grpc/grpc-js';
+import type { EventEmitter } from 'node:events';
+import type { ServerDuplexStream, ServerUnaryCall, ServerWritableStream, sendUnaryData } from '@grpc/grpc-js';
 import type { Call, Reply } from '../calls/calls.js';
 import { hungUp, Refusal } from '../calls/failures.js';
 import { identityOf, methodOf } from './identity.js';
 import { toStatus } from './status.js';
 
-type GrpcCall = Omit<ServerUnaryCall<unknown, unknown>, 'request'>;
+type GrpcCall = EventEmitter & Pick<ServerUnaryCall<unknown, unknown>, 'metadata' | 'getPath' | 'getDeadline'>;
 
 /** A call as `Calls` takes it. */
 export function grpcCall<T>(call: GrpcCall, reply: Reply<T>): Call<T> {
@@ -24,7 +25,7 @@ export function grpcCall<T>(call: GrpcCall, reply: Reply<T>): Call<T> {
 }
 
 export function streamed<T, Wire>(
-  call: Omit<ServerWritableStream<unknown, Wire>, 'request'>,
+  call: ServerWritableStream<unknown, Wire> | ServerDuplexStream<unknown, Wire>,
   toWire: (message: T) => Wire,
 ): Reply<T> {
   return {

@@ -1,10 +1,9 @@
 import type { Listener } from 'hookbus/internal/serving';
-import { serveGrpc } from 'hookbus/internal/serving/grpc';
+import { serveGrpc, withFieldLimit } from 'hookbus/internal/serving/grpc';
 import { AgentServiceClient, AgentServiceService } from 'hookbus/proto/agent';
 import { MAX_REQUEST_BYTES } from '../methods/requests.js';
 import type { Service } from '../service.js';
 import { handlers } from './handlers.js';
-import { withFieldLimit } from './request-limits.js';
 
 export function serveAgentGrpc({ api, calls, access, isReady }: Service, port: number): Promise<Listener> {
   return serveGrpc(access, {

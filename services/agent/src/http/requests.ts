@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import type { ContentBlock } from 'hookbus';
+import { tooManyValues } from 'hookbus/internal/serving';
 import { receiveJsonText } from 'hookbus/internal/serving/http';
 import {
   assertFits,
@@ -11,7 +12,7 @@ import {
 } from 'hookbus/internal/values';
 import { z } from 'zod';
 import type * as api from '../methods/api.js';
-import { invalid, MAX_REQUEST_BYTES, tooManyValues } from '../methods/requests.js';
+import { invalid, MAX_REQUEST_BYTES } from '../methods/requests.js';
 
 /** A request, with its URL taken apart. */
 export interface Target {

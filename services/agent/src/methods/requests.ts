@@ -1,7 +1,6 @@
 import type { ContentBlock } from 'hookbus';
 import { AgentError } from 'hookbus/agent';
-import { Refusal } from 'hookbus/internal/serving';
-import { type Fields, MAX_VALUES, TooManyValues } from 'hookbus/internal/values';
+import { type Fields } from 'hookbus/internal/values';
 import type { InvokeRequest } from './api.js';
 
 /** Room for a prompt of 32 MiB whose bytes are in base64. */
@@ -40,8 +39,4 @@ export function readAnswers(answers: Fields): Fields {
 
 export function invalid(message: string): AgentError {
   return new AgentError('invalid_input', message);
-}
-
-export function tooManyValues(): Refusal {
-  return new Refusal('too_large', `The request can't be used: ${new TooManyValues(MAX_VALUES).message}.`);
 }

@@ -1,55 +1,29 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { type HealthFlags, serveUntilStopped, startHealthServer } from 'hookbus/internal/lifecycle';
 import { examples } from 'hookbus/internal/terminal';
 import { withHealthOptions } from '../options/health.js';
+import { DEFAULT_HOST } from '../options/hosting.js';
 import { type HttpFlags, withHttpOptions } from '../options/http.js';
 import { connectOptionsFrom, type NatsFlags, withNatsOptions } from '../options/nats.js';
-import { type SecurityFlags, securityOptionsFrom, withSecurityOptions } from '../options/security.js';
+import { addIdentities, type SecurityFlags, securityOptionsFrom, withSecurityOptions } from '../options/security.js';
+import { type ServedFlags, withServedOptions } from '../options/served.js';
 import { wholeNumber } from '../options/whole-number.js';
 
-interface AgentFlags extends NatsFlags, HealthFlags, HttpFlags, SecurityFlags {
-  readonly host: string;
-  readonly port: number;
-  readonly require?: string[];
-  readonly allow?: string[];
-  readonly pendingWriter?: string[];
-  readonly promptDuringPause?: 'decline' | 'refuse';
+interface AgentFlags extends NatsFlags, HealthFlags, HttpFlags, SecurityFlags, ServedFlags {
   readonly model?: string;
   readonly approver?: string[];
   readonly historyCacheMib?: number;
-  readonly drainMs: number;
   readonly bus: boolean;
   readonly sessions: boolean;
 }
 
-const DEFAULT_HOST = '127.0.0.1';
-
 export function agentCommand(): Command {
   const option = (flags: string, description: string, variable: string) => new Option(flags, description).env(variable);
-  const services = (flags: string, description: string, variable: string) =>
-    option(flags, description, variable).argParser(addServices);
   const command = new Command('agent')
     .summary('serve an agent over gRPC and HTTP')
     .description('Serves the agent that the file exports. Start it again, anywhere, for another replica.')
-    .argument('<file>', 'TypeScript or JavaScript whose default export is an Agent, its options or a function')
-    .addOption(option('--host <host>', 'off loopback, it needs TLS and a login', 'HOOKBUS_HOST').default(DEFAULT_HOST))
-    .addOption(
-      option('--port <port>', 'for gRPC; 0 takes a free one', 'HOOKBUS_PORT')
-        .argParser(wholeNumber(0, 65_535))
-        .default(50051),
-    )
-    .addOption(services('--require <services...>', 'run no invocation without these services', 'HOOKBUS_REQUIRE'))
-    .addOption(services('--allow <services...>', 'consult only these services', 'HOOKBUS_ALLOW'))
-    .addOption(
-      services('--pending-writer <services...>', 'let these services restore a pause', 'HOOKBUS_PENDING_WRITERS'),
-    )
-    .addOption(
-      option(
-        '--prompt-during-pause <effect>',
-        'decline the pending calls (the default), or refuse the prompt',
-        'HOOKBUS_PROMPT_DURING_PAUSE',
-      ).choices(['decline', 'refuse']),
-    )
+    .argument('<file>', 'TypeScript or JavaScript whose default export is an Agent, its options or a function');
+  withServedOptions(command, { port: 50051, portVariable: 'HOOKBUS_PORT' })
     .addOption(option('--model <model>', "bedrock:ID or openai:NAME, in place of the file's", 'HOOKBUS_MODEL'))
     .addOption(
       option(
@@ -57,11 +31,6 @@ export function agentCommand(): Command {
         'how much of stored conversations it keeps between turns (default: 64)',
         'HOOKBUS_HISTORY_CACHE_MIB',
       ).argParser(wholeNumber(0)),
-    )
-    .addOption(
-      option('--drain-ms <ms>', 'how long calls may go on after SIGTERM', 'HOOKBUS_DRAIN_MS')
-        .argParser(wholeNumber(0))
-        .default(20_000),
     )
     .addOption(
       option('--approver <identities>', 'only these may answer a pause', 'HOOKBUS_APPROVERS').argParser(addIdentities),
@@ -78,19 +47,6 @@ export function agentCommand(): Command {
       ),
     )
     .action(serve);
-}
-
-/** An empty list is refused: it is more likely a variable that wasn't set than a wish for no guards. */
-function addServices(list: string, earlier: string[] = []): string[] {
-  const names = list.split(/[\s,]+/).filter(Boolean);
-  if (names.length === 0) throw new InvalidArgumentError('Name at least one service.');
-  return [...earlier, ...names];
-}
-
-function addIdentities(list: string, earlier: string[] = []): string[] {
-  const identities = list.split(',').map((identity) => identity.trim());
-  if (identities.includes('')) throw new InvalidArgumentError('Name one identity, or several with commas between.');
-  return [...earlier, ...identities];
 }
 
 async function serve(file: string, flags: AgentFlags, command: Command): Promise<void> {

@@ -18,7 +18,7 @@ export function drainOption(): Option {
     .default(20_000);
 }
 
-function servicesOption(flags: string, description: string, variable: string): Option {
+export function servicesOption(flags: string, description: string, variable: string): Option {
   return new Option(flags, description).env(variable).argParser(addServices);
 }
 

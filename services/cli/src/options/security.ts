@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { SecurityOptions } from 'hookbus/internal/serving';
 
 export interface SecurityFlags {
@@ -31,4 +31,10 @@ export function securityOptionsFrom(flags: SecurityFlags): SecurityOptions {
   if (!tls && (cert ?? key ?? clientCa) !== undefined)
     throw new Error('TLS needs --tls-cert and --tls-key. Give both.');
   return { tls, tokensFile, behindProxy, identityHeader };
+}
+
+export function addIdentities(list: string, earlier: string[] = []): string[] {
+  const identities = list.split(',').map((identity) => identity.trim());
+  if (identities.includes('')) throw new InvalidArgumentError('Name one identity, or several with commas between.');
+  return [...earlier, ...identities];
 }

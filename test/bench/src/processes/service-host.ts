@@ -1,14 +1,15 @@
 import { type Message, textOf } from 'hookbus';
 import { Agent, SessionManager } from 'hookbus/agent';
 import { type Bus, connectBus } from 'hookbus/bus';
+import { serveHost } from 'hookbus/internal/gateway/host';
 import type { Model } from 'hookbus/models';
-import { type AgentServer, serveAgent } from 'hookbus/server';
+import { serveAgent } from 'hookbus/server';
 import { obey } from '../rig/child.js';
 import { instruments } from '../rig/instruments.js';
 import type { BusAddress } from '../ways/way.js';
 import { piecesOf } from '../work/prose.js';
 
-/** A process that serves an agent which streams each prompt back. */
+/** A process that serves an agent which streams each prompt back, or the host API. */
 
 const model: Model = {
   modelId: 'echo',
@@ -21,14 +22,21 @@ const model: Model = {
 };
 
 let bus: Bus;
-let server: AgentServer;
+let server: { close(): Promise<void> };
 
 const commands = {
   ...instruments,
   async open(address: BusAddress) {
     bus = await connectBus(address);
-    server = await serveAgent({ model }, { bus, port: 0, httpPort: 0 });
-    return { address: server.address, httpUrl: server.httpUrl as string };
+    const agent = await serveAgent({ model }, { bus, port: 0, httpPort: 0 });
+    server = agent;
+    return { address: agent.address, httpUrl: agent.httpUrl as string };
+  },
+  async openHostApi(address: BusAddress) {
+    bus = await connectBus(address);
+    const host = await serveHost({ bus }, { port: 0, drainMs: 0 });
+    server = host;
+    return host.address;
   },
   async close() {
     await server.close();
