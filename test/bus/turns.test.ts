@@ -31,7 +31,9 @@ describe.concurrent('a turn', () => {
 
     for (const heard of [short, long]) {
       expect([counted(heard, 'call'), counted(heard, 'held'), holding(heard, '<message')]).toEqual([1, 0, 0]);
-      expect(totalBytes(heard)).toBeLessThan(1000);
+      // On a busy machine an open may be sent more than once, and the last turn's close may come late.
+      const hop = heard.filter(({ kind }) => !['open', 'opened', 'close'].includes(kind));
+      expect(totalBytes(hop)).toBeLessThan(700);
     }
   });
 
