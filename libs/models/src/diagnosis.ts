@@ -35,26 +35,6 @@ export function refused(said: string): Diagnosis {
   };
 }
 
-/** Neither Bedrock nor most compatible servers have a code for this: each model family has its own words. */
-const OVERFLOW_PHRASES = [
-  /(input|prompt) (is )?too (long|large)/i,
-  /maximum (context|model|prompt) length/i,
-  /(exceed(s|ed)?|(greater|longer) than) (the )?([\w,'-]+ ){0,2}context[ _](limit|length|size|window)/i,
-  /context (length|window) (is only|of only|exceeds)/i,
-  /context (the )?overflows/i,
-  /input token count.{0,40} exceeds/i,
-  /exceeded model token limit/i,
-  /reduce the length of the messages/i,
-  /range of input length should be/i,
-  /context[ _](length|size|window)[ _](has been )?exceeded/i,
-  /too many (input tokens|total text bytes)/i,
-  /input tokens exceeded/i,
-];
-
-export function mentionsOverflow(message: string): boolean {
-  return OVERFLOW_PHRASES.some((phrase) => phrase.test(message));
-}
-
 const MAX_QUOTE_LENGTH = 300;
 
 /** A provider's own words, on one short line: a proxy may answer with a whole web page. */

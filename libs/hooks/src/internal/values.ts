@@ -1,6 +1,7 @@
 /** `hookbus/internal/values`: copying, checking, measuring and encoding the plain data in events. */
 
 export { type Attachments, decodeJson, encodeJson } from '../data/json-text.js';
+export { isOverflow } from '../data/overflow.js';
 export { fromPlainJson, toPlainJson } from '../data/plain-json.js';
 export { isSame, reconcile } from '../data/reconcile.js';
 export { anyObject, assertFits, assertFitsOnce, hasFitted, MAX_NESTING, validatedCopy } from '../data/schema.js';

@@ -1,5 +1,6 @@
 import { toErrorInfo } from 'hookbus/internal/events';
-import { type Diagnosis, failed, mentionsOverflow, overflowed, quote, refused, throttled } from '../diagnosis.js';
+import { isOverflow } from 'hookbus/internal/values';
+import { type Diagnosis, failed, overflowed, quote, refused, throttled } from '../diagnosis.js';
 
 const NO_CREDENTIALS = /^(CredentialsProvider|TokenProvider)Error$/;
 const BAD_CREDENTIALS = /^(UnrecognizedClient|ExpiredToken|InvalidSignature|IncompleteSignature)/;
@@ -27,7 +28,7 @@ export function diagnoseBedrockError(error: unknown): Diagnosis {
     return { code: 'credentials', detail: `denied access (${said}). ${next}.` };
   }
   if (THROTTLED.test(name)) return throttled(said);
-  if (status === 413 || mentionsOverflow(message)) return overflowed(said);
+  if (isOverflow(status, message)) return overflowed(said);
   if (TRANSIENT.test(name) || status === 408 || status >= 500) return failed(said);
   if (status === 429) return throttled(said);
   if (/^Validation/i.test(name) || status >= 400) return refused(said);

@@ -1,5 +1,6 @@
 import { toErrorInfo } from 'hookbus/internal/events';
-import { type Diagnosis, failed, mentionsOverflow, overflowed, quote, refused, throttled } from '../diagnosis.js';
+import { isOverflow } from 'hookbus/internal/values';
+import { type Diagnosis, failed, overflowed, quote, refused, throttled } from '../diagnosis.js';
 
 /** The fields of the client's `APIError`. Its class isn't loaded until the first call. */
 interface ServerError {
@@ -16,8 +17,6 @@ const CANNOT_READ =
 /** Gemini and xAI answer these with a 400. */
 const BAD_KEY = /API key not valid|incorrect API key/i;
 const NO_CREDIT = /insufficient_quota|credit balance is too low/i;
-/** OpenAI and Groq call this a rate limit, but the one request is larger than a whole minute's quota. */
-const LARGER_THAN_QUOTA = /request too large for (?!.*on output tokens)/i;
 
 export const NO_STREAM: Diagnosis = {
   code: 'rejected',
@@ -45,9 +44,8 @@ export function diagnoseOpenAIError(error: unknown): Diagnosis {
   if (status === 402 || NO_CREDIT.test(`${labels} ${message}`)) {
     return { code: 'rejected', detail: `has no credit left (${said}). Check the account's billing.` };
   }
-  if (LARGER_THAN_QUOTA.test(message)) return overflowed(said);
+  if (isOverflow(status, `${labels} ${message}`)) return overflowed(said);
   if (status === 429 || labels.includes('rate_limit')) return throttled(said);
-  if (status === 413 || mentionsOverflow(`${labels} ${message}`)) return overflowed(said);
   if (CANNOT_READ.test(message)) return refused(said);
   if (status === 404) {
     const next = "Check the model's name, and the base URL, which usually ends in /v1";
