@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { jsonSchema, type LanguageModel, type ModelMessage, stepCountIs, streamText, tool } from 'ai';
 import type { AiSdkHost } from 'hookbus/ai-sdk';
 import type { Conversation } from 'hookbus/host';
@@ -38,6 +39,7 @@ function instantModel(answer: readonly string[], onSystemPrompt: (text: string) 
 export function chatOn(host: AiSdkHost | undefined, keeps: boolean, length: number, answer: readonly string[]) {
   let systemPrompt = '';
   let results = 0;
+  const sessionId = randomUUID();
   const execute = () => prose(20_000 + results++, MESSAGE_BYTES);
   const options = {
     model: instantModel(answer, (text) => (systemPrompt = text)),
@@ -59,7 +61,7 @@ export function chatOn(host: AiSdkHost | undefined, keeps: boolean, length: numb
     const prompt: ModelMessage = { role: 'user', content: prose(10_000 + turn, MESSAGE_BYTES) };
     conversation.history = conversation.history.slice(0, length);
     const request = { ...options, messages: keeps ? [prompt] : [...earlier, prompt] };
-    const caller = { sessionId: `chat-${length}`, ...(keeps && { conversation }) };
+    const caller = { sessionId, ...(keeps && { conversation }) };
     const result = host ? await host.wrap(streamText, caller)(request) : streamText(request);
     await result.text;
     return systemPrompt;
