@@ -2,29 +2,16 @@ import { context, trace } from '@opentelemetry/api';
 import { node, tracing } from '@opentelemetry/sdk-node';
 import { APICallError, generateText, Output } from 'ai';
 import { AfterModelCallEvent, BeforeModelCallEvent, BeforeToolCallEvent } from 'hookbus';
-import { ScriptedModel } from 'hookbus/models';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
-import { aiSdkModel, SDK_MAJOR } from '../behaviours/hosts/ai-sdk-model.js';
-import { CALLS, calling, editor, guard, setUp } from './scene.js';
+import { SDK_MAJOR } from '../behaviours/hosts/ai-sdk-model.js';
+import { CALLS, calling, editor, guard, setUp, spyOn } from './scene.js';
 
 /** What the SDK does without hooks, it still does with them. */
 
-/** A scripted model that notes what the SDK's own interface hands it. */
-function spyOn(script, before = (_options) => {}) {
-  const scripted = aiSdkModel(new ScriptedModel(script));
-  const requests = [];
-  const noting = (method) => async (options) => {
-    requests.push(options);
-    before(options);
-    return scripted[method](options);
-  };
-  return { requests, model: { ...scripted, doGenerate: noting('doGenerate'), doStream: noting('doStream') } };
-}
-
 describe.for(CALLS)('%s', ([, call]) => {
   test('with no edit, the model is sent just what the SDK alone would send', async () => {
-    const providerOptions = { some: { cache: true } };
+    const providerOptions = { some: { cacheControl: { type: 'ephemeral', ttl: '1h' } } };
     const content = [
       { type: 'text', text: 'Read these', providerOptions },
       { type: 'file', data: Uint8Array.of(1, 2), mediaType: 'image/png' },
@@ -68,6 +55,25 @@ describe.for(CALLS)('%s', ([, call]) => {
       if (requests.length === 1) throw new APICallError(busy);
     });
     expect([(await send({ model })).text, seen]).toEqual(['done', ['throttled', undefined]]);
+  });
+
+  test.for([
+    [{ statusCode: 400, message: 'prompt is too long: 9 tokens > 8 maximum' }, 'context_overflow'],
+    [
+      { statusCode: 400, message: 'Bad Request', responseBody: '{"code":"context_length_exceeded"}' },
+      'context_overflow',
+    ],
+    [{ statusCode: 413, message: 'Too big' }, 'context_overflow'],
+    [{ statusCode: 429, message: 'Too many input tokens' }, 'throttled'],
+    [{ statusCode: 400, message: 'No such model' }, undefined],
+  ])('hooks get the code for %j', async ([details, code]) => {
+    const seen = [];
+    const { send } = setUp(call, [], [editor(AfterModelCallEvent, (event) => seen.push(event.error?.code))]);
+    const { model } = spyOn([], () => {
+      throw new APICallError({ url: '', ...details });
+    });
+    await expect(send({ model, maxRetries: 0 })).rejects.toThrow(details.message);
+    expect(seen).toEqual([code]);
   });
 
   test("a step's usage includes the attempts that a hook has had made again", async () => {

@@ -66,3 +66,15 @@ export function answering({ content }, approved: boolean) {
     content: requests.map(({ approvalId }) => ({ type: 'tool-approval-response', approvalId, approved })),
   };
 }
+
+/** A scripted model that notes what the SDK's own interface hands it. */
+export function spyOn(script, before = (_options) => {}) {
+  const scripted = aiSdkModel(new ScriptedModel(script));
+  const requests = [];
+  const noting = (method) => async (options) => {
+    requests.push(options);
+    before(options);
+    return scripted[method](options);
+  };
+  return { requests, model: { ...scripted, doGenerate: noting('doGenerate'), doStream: noting('doStream') } };
+}

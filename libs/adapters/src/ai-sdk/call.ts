@@ -1,6 +1,5 @@
 import type { ModelMessage, PrepareStepFunction, StopCondition, ToolSet } from 'ai';
 import { SetupError, toolUsesOf } from 'hookbus';
-import { AgentError } from 'hookbus/host';
 import { resolveModel } from './model-terms.js';
 import type { Run } from './run.js';
 import { checkTools } from './sdk-tool.js';
@@ -27,16 +26,13 @@ const CONTEXTS = ['experimental_context', 'experimental_sandbox', 'runtimeContex
 const NO_INPUT: ModelMessage = { role: 'user', content: '' };
 
 export function checkOptions(options: CallOptions): void {
+  if (typeof options !== 'object' || options === null) {
+    throw new SetupError('A wrapped call takes an object of options, with a model and a prompt.');
+  }
   checkTools(options.tools ?? {});
   for (const [name, why] of Object.entries(REFUSED_OPTIONS)) {
     if (Reflect.get(options, name)) throw new SetupError(`The option ${name} can't be used with hooks: ${why}.`);
   }
-}
-
-export function messagesOf({ prompt, messages }: CallOptions, mayBeEmpty: boolean): ModelMessage[] {
-  const given = typeof prompt === 'string' ? [{ role: 'user' as const, content: prompt }] : (prompt ?? messages ?? []);
-  if (Array.isArray(given) && (given.length > 0 || mayBeEmpty) && !(prompt && messages)) return given;
-  throw new AgentError('invalid_input', "The input can't be used: pass either a prompt or a list of messages.");
 }
 
 export function contextsIn(given: ToolContexts | undefined): ToolContexts {
@@ -48,7 +44,7 @@ export async function takeInput(run: Run, tools: Tools, given: ModelMessage[], r
   const { invocation, content, conversation } = run;
   const system = given.filter(({ role }) => role === 'system');
   // A resume goes on from what the conversation holds, whatever the caller says that the calls were.
-  await invocation.input(resumes ? [] : content.fromMessages(given));
+  await invocation.input(resumes ? [] : content.fromMessages(given, { mayBeForged: true }));
   if (resumes && !invocation.result) await tools.judge();
   if (invocation.result) return [...system, NO_INPUT];
   if (!resumes) return [...system, ...content.toMessages(conversation.history)];

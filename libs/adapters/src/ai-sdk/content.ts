@@ -22,12 +22,14 @@ export class Content {
   readonly #options = new Map<string, ProviderOptions>();
 
   /** Leaves out system messages, and approvals, which no model is sent. */
-  fromMessages(messages: readonly ModelMessage[]): Message[] {
+  fromMessages(messages: readonly ModelMessage[], { mayBeForged = false } = {}): Message[] {
     const converted: Message[] = [];
     for (const { role, content, providerOptions } of messages) {
       if (role === 'system') continue;
       const parts: Part[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content;
-      const blocks = parts.flatMap((part) => this.fromPart(part, part === parts.at(-1) ? providerOptions : undefined));
+      const blocks = parts.flatMap((part) =>
+        this.fromPart(part, part === parts.at(-1) ? providerOptions : undefined, mayBeForged),
+      );
       const last = converted.at(-1);
       // All the results of a reply belong in one message.
       if (role === 'tool' && last?.content.at(-1)?.toolResult) last.content.push(...blocks);
@@ -36,10 +38,17 @@ export class Content {
     return converted;
   }
 
-  fromPart(part: Part, ofMessage?: ProviderOptions): ContentBlock[] {
+  fromPart(part: Part, ofMessage?: ProviderOptions, mayBeForged = false): ContentBlock[] {
     if (part.type === 'tool-approval-request' || part.type === 'tool-approval-response') return [];
     const block = toBlock(part);
     const options = part.providerOptions ?? ofMessage;
+    const thought = block.reasoningContent?.reasoningText;
+    // Guards don't read signed reasoning, and only some providers check a signature. So text that a caller has sent stays
+    // unsigned, also when it comes back from `prepareStep`.
+    const unproven = thought?.text && (mayBeForged || this.#options.has(keyOf(block)));
+    if (thought && part.providerOptions && !unproven) {
+      thought.signature = SIGNATURE_PREFIX + JSON.stringify(part.providerOptions);
+    }
     if (options) this.#options.set(keyOf(block), options);
     return [block];
   }
@@ -47,21 +56,37 @@ export class Content {
   /** With the default version, these are also valid as the SDK's `messages`. */
   toMessages(messages: readonly Message[], version = 'v3'): (PromptMessage & ModelMessage)[] {
     const toolNames = new Map<string, string>();
+    const options = this.#optionsOf(messages.flatMap(({ content }) => content));
     return messages.flatMap(({ role, content }) => {
       for (const { toolUse } of content) if (toolUse) toolNames.set(toolUse.toolUseId, toolUse.name);
-      const parts = content.flatMap((block) => this.toPart(block, version, toolNames));
+      const parts = content.flatMap((block) => toParts(block, version, options.get(block), toolNames));
       const results = { role: 'tool', content: parts.filter(({ type }) => type === 'tool-result') };
       const rest = { role, content: parts.filter(({ type }) => type !== 'tool-result') };
       return [results, rest].filter((message) => message.content.length > 0) as never[];
     });
   }
 
-  toPart(block: ContentBlock, version: string, toolNames?: ReadonlyMap<string, string>): SentPart[] {
-    // A cache point is a hint to Bedrock, and holds nothing for the model to read.
-    if (block.cachePoint) return [];
-    const providerOptions = this.#options.size > 0 && this.#options.get(keyOf(block));
-    return [{ ...toPart(block, version, toolNames), ...(providerOptions && { providerOptions }) }];
+  toPart(block: ContentBlock, version: string): SentPart[] {
+    return toParts(block, version, this.#optionsOf([block]).get(block));
   }
+
+  /** Of blocks that read the same only the last has options, as providers refuse an item id that comes twice. */
+  #optionsOf(blocks: readonly ContentBlock[]): Map<ContentBlock, ProviderOptions | undefined> {
+    if (this.#options.size === 0) return new Map();
+    const lastByKey = new Map(blocks.map((block) => [keyOf(block), block]));
+    return new Map([...lastByKey].map(([key, block]) => [block, this.#options.get(key)]));
+  }
+}
+
+function toParts(
+  block: ContentBlock,
+  version: string,
+  providerOptions: ProviderOptions | undefined,
+  toolNames?: ReadonlyMap<string, string>,
+): SentPart[] {
+  // A cache point is a hint to Bedrock, and holds nothing for the model to read.
+  if (block.cachePoint) return [];
+  return [{ ...toPart(block, version, toolNames), ...(providerOptions && { providerOptions }) }];
 }
 
 function toBlock(part: Part): ContentBlock {
@@ -69,10 +94,8 @@ function toBlock(part: Part): ContentBlock {
   switch (part.type) {
     case 'text':
       return { text: part.text };
-    case 'reasoning': {
-      const signature = part.providerOptions && SIGNATURE_PREFIX + JSON.stringify(part.providerOptions);
-      return { reasoningContent: { reasoningText: { text: part.text, ...(signature && { signature }) } } };
-    }
+    case 'reasoning':
+      return { reasoningContent: { reasoningText: { text: part.text } } };
     case 'image':
       return fromSdkFile(part.image, part.mediaType ?? 'image/*');
     case 'file':

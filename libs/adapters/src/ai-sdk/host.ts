@@ -1,14 +1,16 @@
-import { generateText, streamText } from 'ai';
+import * as ai from 'ai';
 import { type HookRegistry, SetupError } from 'hookbus';
 import { Host, type HostOptions } from 'hookbus/host';
 import { commonOptions } from 'hookbus/internal/engine';
 import { checkSetup } from 'hookbus/internal/setup';
-import { checkOptions, contextsIn, guardedOptions, messagesOf, takeInput } from './call.js';
+import { checkOptions, contextsIn, guardedOptions, takeInput } from './call.js';
+import { messagesOf } from './caller-messages.js';
 import { whyUnsupported } from './content.js';
 import { describeError, resolveModel } from './model-terms.js';
 import { type Caller, openRun, type Run } from './run.js';
 import { addApprovalGuard, answersIn, hasApprovalRules } from './sdk-approvals.js';
 import type { CallOptions } from './sdk-types.js';
+import { checkSdkVersion } from './sdk-version.js';
 import { streamEnding } from './stream-ending.js';
 import { Tools } from './tools.js';
 
@@ -28,6 +30,7 @@ export class AiSdkHost {
   #own!: HookRegistry;
 
   constructor(options: AiSdkHostOptions) {
+    checkSdkVersion();
     checkSetup("The AI SDK host's configuration", optionsSchema, options as unknown);
     const hooks = [
       ...(options.hooks ?? []),
@@ -42,12 +45,17 @@ export class AiSdkHost {
     caller: Caller = {},
   ): (options: Options) => Promise<Awaited<Result>> {
     const given: unknown = call;
-    if (given !== generateText && given !== streamText) {
+    if (given instanceof ai.ToolLoopAgent) {
+      throw new SetupError(
+        "A ToolLoopAgent calls the SDK past the hooks. Wrap generateText or streamText, and pass it the agent's settings.",
+      );
+    }
+    if (given !== ai.generateText && given !== ai.streamText) {
       throw new SetupError(
         'wrap() takes generateText or streamText, from the copy of the "ai" package that hookbus imports. Install one copy, and pass one of the two.',
       );
     }
-    return (options) => this.#call(given === streamText, options as CallOptions, caller) as Promise<Awaited<Result>>;
+    return (options) => this.#call(given === ai.streamText, options as CallOptions, caller) as Promise<Awaited<Result>>;
   }
 
   async #call(streams: boolean, options: CallOptions, caller: Caller): Promise<unknown> {
@@ -73,7 +81,7 @@ export class AiSdkHost {
       tools = new Tools(run, sdkTools, contextsIn(options));
       const guarded = guardedOptions(options, run, tools, await takeInput(run, tools, given, answers !== undefined));
       if (streams) return await stream(guarded, run);
-      const result = await run.within(undefined, () => generateText(guarded as never));
+      const result = await run.within(undefined, () => ai.generateText(guarded as never));
       await run.end();
       return result;
     } catch (error) {
@@ -85,7 +93,7 @@ export class AiSdkHost {
 function stream(options: CallOptions, run: Run): Promise<unknown> {
   const transforms = [streamEnding(run, options.onError), options.experimental_transform ?? []].flat();
   return run.within(undefined, async () => {
-    const result = streamText({ ...options, experimental_transform: transforms } as never);
+    const result = ai.streamText({ ...options, experimental_transform: transforms } as never);
     // The SDK works only while someone reads, and an invocation that stalled would never fire its After events.
     let failed: { error: unknown } | undefined;
     const consumed = result.consumeStream({ onError: (error) => void (failed = { error }) });

@@ -24,11 +24,13 @@ const DOCUMENT_TYPES: Readonly<Record<string, string>> = {
 
 export function fromSdkFile(data: unknown, given = 'application/octet-stream', filename?: string): ContentBlock {
   const { source, mediaType = given } = sourceOf(data);
-  const [type, format = '*'] = mediaType.split('/');
+  const [type, format = '*'] = mediaType.toLowerCase().split('/');
   const kind = KINDS.find((name) => name === type);
   if (kind) return { [kind]: { format, source } };
   const known = Object.keys(DOCUMENT_TYPES).find((name) => DOCUMENT_TYPES[name] === mediaType);
-  return { document: { name: filename ?? 'document', format: known ?? mediaType, source } };
+  // Providers decode any text/* leniently, while guards skip an unknown format that has one bad byte.
+  const other = type === 'text' ? 'txt' : mediaType;
+  return { document: { name: filename ?? 'document', format: known ?? other, source } };
 }
 
 function sourceOf(data: unknown): { source: Media['source']; mediaType?: string } {
@@ -42,7 +44,10 @@ function sourceOf(data: unknown): { source: Media['source']; mediaType?: string 
   const text = String(data);
   const inline = /^data:([^;,]+)[^,]*;base64,/.exec(text);
   if (inline) return { ...sourceOf(Buffer.from(text.slice(inline[0].length), 'base64')), mediaType: inline[1] };
-  return URL.canParse(text) ? { source: { url: text } } : sourceOf(Buffer.from(text, 'base64'));
+  if (!URL.canParse(text)) return sourceOf(Buffer.from(text, 'base64'));
+  // Such a URL is the content itself, and some providers hand it to the model as text.
+  if (!new URL(text).host) throw unusable('a file whose URL has no host and is not base64 data');
+  return { source: { url: text } };
 }
 
 /** Throws for a block that is not a file, or whose data only another provider could fetch. */

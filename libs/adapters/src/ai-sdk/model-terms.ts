@@ -1,7 +1,8 @@
-import { APICallError, gateway, type LanguageModel } from 'ai';
+import type { APICallError, LanguageModel } from 'ai';
+import * as ai from 'ai';
 import { type ErrorInfo, SetupError, type Usage } from 'hookbus';
 import { toErrorInfo } from 'hookbus/internal/events';
-import { copy } from 'hookbus/internal/values';
+import { copy, isOverflow } from 'hookbus/internal/values';
 import type { Generated, Model } from './sdk-types.js';
 
 /** The SDK's words for models, stop reasons, usage and errors, and ours. */
@@ -17,7 +18,7 @@ const STOP_REASONS: Readonly<Record<string, string>> = {
 
 export function resolveModel(given: LanguageModel): Model {
   const model =
-    typeof given === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? gateway).languageModel(given) : given;
+    typeof given === 'string' ? (globalThis.AI_SDK_DEFAULT_PROVIDER ?? ai.gateway).languageModel(given) : given;
   if (['v3', 'v4'].includes(model?.specificationVersion)) return model as Model;
   throw new SetupError("The model can't be used: pass one from a provider package for version 6 or 7 of the AI SDK.");
 }
@@ -63,10 +64,13 @@ export function totalUsage(attempts: readonly Generated['usage'][]): Generated['
   };
 }
 
+/** It goes by fields, as an error of the gateway or from within a stream is not an `APICallError`. */
 export function describeError(error: unknown): ErrorInfo {
   const info = toErrorInfo(error);
-  if (!APICallError.isInstance(error)) return info;
-  if (error.statusCode === 429) return { ...info, code: 'throttled' };
-  if (error.statusCode === 413) return { ...info, code: 'context_overflow' };
-  return error.isRetryable ? { ...info, code: 'transient' } : info;
+  const { statusCode, responseBody = '', isRetryable } = (error ?? {}) as Partial<APICallError>;
+  if (isOverflow(statusCode, `${info.code} ${info.message} ${responseBody}`)) {
+    return { ...info, code: 'context_overflow' };
+  }
+  if (statusCode === 429) return { ...info, code: 'throttled' };
+  return isRetryable ? { ...info, code: 'transient' } : info;
 }

@@ -1,4 +1,5 @@
-import { asSchema, InvalidToolInputError, type ToolSet } from 'ai';
+import type { ToolSet } from 'ai';
+import * as ai from 'ai';
 import { SetupError } from 'hookbus';
 import { type ParseInput, ToolInputError } from 'hookbus/host';
 import type { SdkTool } from './sdk-types.js';
@@ -17,12 +18,12 @@ export function checkTools(tools: ToolSet): void {
 }
 
 export function parserOf(toolName: string, tool: SdkTool): ParseInput | undefined {
-  const { validate } = asSchema(tool.inputSchema);
+  const { validate } = ai.asSchema(tool.inputSchema);
   if (!validate) return undefined;
   return async (input) => {
     const checked = await validate(input);
     if (checked.success) return checked.value;
-    const cause = new InvalidToolInputError({ toolName, toolInput: JSON.stringify(input), cause: checked.error });
+    const cause = new ai.InvalidToolInputError({ toolName, toolInput: JSON.stringify(input), cause: checked.error });
     throw new ToolInputError(cause.message, { cause });
   };
 }

@@ -27,6 +27,7 @@ export interface CallOptions extends ToolContexts {
   model: LanguageModel;
   prompt?: string | ModelMessage[];
   messages?: ModelMessage[];
+  allowSystemInMessages?: boolean;
   tools?: ToolSet;
   abortSignal?: AbortSignal;
   stopWhen?: OneOrMore<StopCondition<ToolSet>>;

@@ -1,4 +1,5 @@
-import { asSchema, jsonSchema, type ModelMessage, type ToolSet } from 'ai';
+import type { ModelMessage, ToolSet } from 'ai';
+import * as ai from 'ai';
 import { type ToolResult, type ToolResultBlock, type ToolUse, textOf, toolUsesOf } from 'hookbus';
 import { type AllowedCall, type ParseInput, type ToolBatch, ToolResultError, type ToolStep } from 'hookbus/host';
 import { NO_RESULT } from 'hookbus/internal/engine';
@@ -96,7 +97,7 @@ export class Tools {
   async optionsFor(name: string, toolCallId: string) {
     const { experimental_context, experimental_sandbox, toolsContext } = this.contexts;
     const { contextSchema } = this.given[name] as { contextSchema?: SdkTool['inputSchema'] };
-    const checked = contextSchema && (await asSchema(contextSchema).validate?.(toolsContext?.[name]));
+    const checked = contextSchema && (await ai.asSchema(contextSchema).validate?.(toolsContext?.[name]));
     if (checked && !checked.success) throw checked.error;
     const context = checked ? checked.value : toolsContext?.[name];
     const { messages, run } = this;
@@ -120,7 +121,7 @@ export class Tools {
     return {
       ...description,
       // The engine applies the schema, once, after the hooks' edits.
-      inputSchema: jsonSchema(() => asSchema(tool.inputSchema).jsonSchema),
+      inputSchema: ai.jsonSchema(() => ai.asSchema(tool.inputSchema).jsonSchema),
       // The SDK takes an approval only for a tool that says it needs one.
       needsApproval: () => this.#replaysApprovals,
       execute: async (_input: unknown, { toolCallId, abortSignal }) => {
