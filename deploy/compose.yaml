@@ -66,6 +66,8 @@ services:
       HOOKBUS_TLS_KEY: /run/secrets/tls.key
       HOOKBUS_TOKENS_FILE: /run/secrets/tokens.json
       HOOKBUS_APPROVERS: supervisor
+      HOOKBUS_SESSION_ATTRIBUTES: tenant,user
+      HOOKBUS_TRACE_ATTRIBUTES: tenant
     secrets: [tls.crt, tls.key, tokens.json]
     # Ranges, so that each replica gets its ports. "docker compose port agent 50051" shows which.
     ports: [127.0.0.1:50051-50059:50051, 127.0.0.1:8787-8795:8787]
@@ -89,6 +91,10 @@ services:
   audit:
     <<: *hookbus
     command: [worker, example/hooks/audit.ts]
+
+  decision-log:
+    <<: *hookbus
+    command: [worker, example/hooks/decision-log.ts]
 
 configs:
   nats.conf: { file: nats.conf }

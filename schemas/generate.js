@@ -114,7 +114,7 @@ export function jsonSchemas() {
 }
 
 function kindsOf(type) {
-  const guardSends = ['cancel', ...(type.guardsWrite ?? ['interrupt'])].join(' or ');
+  const guardSends = ['cancel', ...(type.phase === 'stream' ? ['hold'] : ['interrupt'])].join(' or ');
   return {
     event: { schemaOf: eventSchema, role: 'as a callback or a guard gets it' },
     ...(ALL_EVENTS.includes(type) && { observation: { schemaOf: observationSchema, role: 'as an observer gets it' } }),

@@ -34,6 +34,8 @@ spec:
             - { name: HOOKBUS_TLS_KEY, value: /run/secrets/agent/tls.key }
             - { name: HOOKBUS_TOKENS_FILE, value: /run/secrets/agent/tokens.json }
             - { name: HOOKBUS_APPROVERS, value: supervisor }
+            - { name: HOOKBUS_SESSION_ATTRIBUTES, value: "tenant,user" }
+            - { name: HOOKBUS_TRACE_ATTRIBUTES, value: tenant }
           ports:
             - { name: grpc, containerPort: 50051 }
             - { name: https, containerPort: 8787 }

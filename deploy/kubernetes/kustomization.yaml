@@ -12,6 +12,7 @@ resources:
   - workers/limiter
   - workers/stopwatch
   - workers/audit
+  - workers/decision-log
 
 # Set newName to where you pushed the image, or give the image to ../render.sh.
 images:

@@ -50,7 +50,7 @@ describe.concurrent('the conversation store', () => {
     ['a history of unknown messages', edited({ history: [0, 99] }), 'corrupt'],
     ['a start that is no sequence', edited({ historySince: -0.5 }), 'corrupt'],
     ['an owned format and no owner', edited({ format: 2 }), 'newer_format'],
-    ['a newer format', edited({ format: 6 }), 'newer_format'],
+    ['a newer format', edited({ format: 7 }), 'newer_format'],
   ])('refuses a record with %s, and leaves it as it is', async ([, damage, code], { rig, expect }) => {
     const bus = await rig.bus();
     await say(bus, 's', 'one');

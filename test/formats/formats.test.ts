@@ -39,6 +39,35 @@ test.concurrent("format 2: a conversation is still its owner's alone", async ({ 
   expect(texts(agent.messages)).toEqual(['Hello', 'Hello, Ada', 'Again', 'ok']);
 });
 
+test.concurrent('format 6: a conversation keeps its attributes, also under an agent that names none', async ({
+  rig,
+  expect,
+}) => {
+  await load(rig, 'conversation-with-attributes', 6);
+  const { sessions } = await rig.bus();
+  await chatAgent({ sessionId: 'labelled', hooks: [new SessionManager({ store: sessions })] }).invoke('Again');
+  expect((await sessions.list({ attributes: { customer: '7' } })).sessions).toMatchObject([
+    { sessionId: 'labelled', messageCount: 6, attributes: { tenant: 'acme', customer: '7' } },
+  ]);
+});
+
+test.concurrent('format 1: a run in the history is found, read and summed', async ({ rig, expect }) => {
+  await load(rig, 'history');
+  const { history } = await rig.operator();
+  const { runs } = await history.search({ attributes: { customer: '7' }, sessionId: 'labelled', outcome: 'refused' });
+  const [run] = runs;
+  expect(run.steps.find(({ event }) => event === 'BeforeToolCall')).toMatchObject({
+    tool: 'pay',
+    hops: [{ service: 'policy', reason: 'Over the limit', evidence: { score: 0.9 } }],
+  });
+  expect(await history.get(run.invocationId)).toEqual(run);
+  const thatMoment = { since: run.startedAt, until: run.startedAt + 1 };
+  expect((await history.search(thatMoment)).runs).toEqual(runs);
+  expect(await history.usage({ by: { attribute: 'tenant' } })).toMatchObject([
+    { group: 'acme', refusals: 1, ...run.usage },
+  ]);
+});
+
 test.concurrent('format 4: a conversation keeps a state from before its window', async ({ rig, expect }) => {
   await load(rig, 'conversation-with-state', 4);
   for (const prompt of ['three', 'four']) {

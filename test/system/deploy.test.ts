@@ -18,7 +18,7 @@ import { hostContainers, PATIENTLY, readEnvFile } from './deploy/containers.js';
 import { buildImage, run } from './deploy/image.js';
 import { hostPods, readManifests } from './deploy/pods.js';
 
-const WORKERS = ['audit', 'limiter', 'policy', 'privacy', 'stopwatch'];
+const WORKERS = ['audit', 'decision-log', 'limiter', 'policy', 'privacy', 'stopwatch'];
 const UP = /"ready"|"listening"/;
 const NATS_IMAGE = `nats:${CURRENT_VERSION}-alpine`;
 

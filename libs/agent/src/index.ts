@@ -7,7 +7,7 @@ export { Agent, type StreamEvent } from './agent.js';
 export type { AgentOptions } from './options.js';
 export { HistoryRepair } from './providers/history-repair.js';
 export { ModelRetryStrategy } from './providers/model-retry-strategy.js';
-export { SessionManager, type SessionStore } from './providers/session-manager.js';
+export { SessionManager, type SessionManagerOptions, type SessionStore } from './providers/session-manager.js';
 export { SlidingWindowConversationManager } from './providers/sliding-window.js';
 export { SummarizingConversationManager } from './providers/summarizing.js';
 export type { AsToolOptions } from './sub-agent-tool.js';

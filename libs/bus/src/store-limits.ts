@@ -1,7 +1,7 @@
 import { SetupError } from 'hookbus';
 import { z } from 'zod';
 
-const KINDS = ['conversations', 'queue', 'aside', 'bucket', 'claims', 'catalog'] as const;
+const KINDS = ['conversations', 'queue', 'aside', 'bucket', 'claims', 'catalog', 'history'] as const;
 const MIN_LIMIT_BYTES = 2 ** 16;
 
 export const MiB = 2 ** 20;
@@ -33,6 +33,7 @@ export const RULES: Record<StreamKind, Rules> = {
   },
   queue: { defaultLimit: 256 * MiB, bytesPerFreeByte: 1 / 2, reservation: { part: 1 / 16, most: 256 * MiB } },
   aside: { defaultLimit: 64 * MiB, bytesPerFreeByte: 1 / 2, reservation: { part: 1 / 64, most: 64 * MiB } },
+  history: { defaultLimit: 512 * MiB, bytesPerFreeByte: 1 / 2, reservation: { part: 1 / 8, most: 512 * MiB } },
   bucket: { defaultLimit: Infinity, bytesPerFreeByte: 1, reservation: { part: 1 / 16, most: 256 * MiB } },
   claims: { defaultLimit: Infinity, reservation: { part: 1 / 32, most: 16 * MiB } },
   catalog: { defaultLimit: Infinity, reservation: { part: 1 / 16, most: 64 * MiB } },

@@ -22,15 +22,35 @@ export {
 export type {
   AsideEvent,
   ChangeRecord,
+  History,
+  HistoryStatus,
+  HistoryWriter,
   HookStatus,
+  HookSummary,
   OrderRecord,
   Promotion,
   QueueStatus,
   ReleaseStatus,
   ReplicaStatus,
+  RunFilter,
+  RunHop,
+  RunOutcome,
+  RunPage,
+  RunQuery,
+  RunRecord,
+  RunStep,
   ServiceStatus,
+  UsageQuery,
+  UsageRow,
 } from 'hookbus/internal/operator';
-export { connectOperator, type NatsConfigFiles, type Operator, writeNatsConfig } from 'hookbus/internal/operator';
+export {
+  connectHistoryWriter,
+  connectOperator,
+  type NatsConfigFiles,
+  type Operator,
+  writeNatsConfig,
+} from 'hookbus/internal/operator';
 export type { SessionKey, SessionPage, SessionSummary, Sessions, StoredSession } from 'hookbus/internal/sessions';
 export { SessionError, type SessionErrorCode } from 'hookbus/internal/sessions';
 export { type Bus, connectBus } from './connect-bus.js';
+export { type Erased, type Erasure, planErasure } from './erasure.js';

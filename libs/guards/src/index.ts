@@ -2,6 +2,7 @@
 
 export { AuditLog, type AuditLogOptions } from './audit-log/audit-log.js';
 export { BedrockGuardrail, type BedrockGuardrailOptions } from './bedrock-guardrail/bedrock-guardrail.js';
+export { DecisionLog, type DecisionLogOptions } from './decision-log/decision-log.js';
 export type { Finding } from './detection/finding.js';
 export type { Detector } from './detection/options.js';
 export { RateLimit, type RateLimitOptions } from './limits/rate-limit.js';

@@ -1,5 +1,5 @@
 import type { Fields } from './data/value.js';
-import type { Decision } from './events/decision.js';
+import type { Decision, Evidence } from './events/decision.js';
 import type { HookRef } from './events/results.js';
 import { EVENTS_BY_NAME } from './events/table.js';
 import type { HookCall, Outcome } from './hook.js';
@@ -34,11 +34,12 @@ export function decide(spec: HookSpec, call: HookCall, outcome: Outcome | undefi
 function decideOnChanges(spec: HookSpec, call: HookCall, changes: Fields): Decision {
   const decision = decisionOf(spec, 'ok');
   for (const field of Object.keys(changes)) {
-    if (!isSet(changes[field]) && !isSet(call.fields[field])) continue;
+    if (field === 'evidence' || (!isSet(changes[field]) && !isSet(call.fields[field]))) continue;
     decision.outcome = 'changed';
     decision.changed.push(EVENTS_BY_NAME[spec.event].changeLabels?.[field] ?? field);
   }
   if (isSet(changes.cancel)) decision.outcome = 'cancelled';
   if (typeof changes.cancel === 'string') decision.reason = changes.cancel;
+  if (changes.evidence) decision.evidence = changes.evidence as Evidence;
   return decision;
 }

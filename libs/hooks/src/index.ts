@@ -4,7 +4,7 @@
 /// <reference types="node" preserve="true" />
 
 export { type FailureCode, HookbusError, HookError, SetupError } from './errors.js';
-export type { Decision } from './events/decision.js';
+export type { Decision, Evidence } from './events/decision.js';
 export type { EventType } from './events/event-type.js';
 export {
   type ContentBlock,
@@ -31,6 +31,7 @@ export {
   MessageAddedEvent,
   ModelTextEvent,
 } from './events/table.js';
+export type { RunHop, RunStep, Trail } from './events/trail.js';
 export type {
   Ancestor,
   CallbackEvent,

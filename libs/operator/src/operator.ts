@@ -18,6 +18,7 @@ import { candidateOf, isPositional, serviceAt } from 'hookbus/internal/bus/wire'
 import { checkName, checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { type ChangeRecord, changeLog } from './change-log.js';
+import { History } from './history/history.js';
 import { type AsideEvent, deleteQueue, listAside, listQueues, type QueueStatus, requeue } from './inspect-queues.js';
 import { type Promotion, promote } from './promotion.js';
 import { type ReplicaStatus, replicaStatuses, type ServiceStatus, serviceStatus } from './service-status.js';
@@ -34,10 +35,15 @@ export async function connectOperator(options: ConnectOptions = {}): Promise<Ope
 
 /** Looks at a bus and changes it, as the `hookbus` command does. */
 export class Operator {
+  /** The runs that a `DecisionLog` has recorded. */
+  readonly history: History;
+
   constructor(
     private readonly connection: Connection,
     private readonly catalog: Catalog,
-  ) {}
+  ) {
+    this.history = new History(connection);
+  }
 
   /** The registered services and their candidates, by name. */
   async services(): Promise<ServiceStatus[]> {

@@ -351,6 +351,8 @@ class HookOptions(TypedDict, total=False):
     ordered: bool
     content: bool
     with_refused: bool
+    with_reasons: bool
+    with_trail: bool
     name: str
 
 
@@ -359,6 +361,6 @@ ALL_EVENTS: tuple[type[Event], ...] = (BeforeInvocationEvent, MessageAddedEvent,
 #: Those, and the one that fires for each piece of a reply.
 HOOK_EVENTS: tuple[type[Event], ...] = (BeforeInvocationEvent, MessageAddedEvent, BeforeModelCallEvent, ModelTextEvent, AfterModelCallEvent, BeforeToolsEvent, BeforeToolCallEvent, AfterToolCallEvent, AfterToolsEvent, AfterInvocationEvent)
 #: The settings that a provider may give for all its hooks, each with its name in the table.
-SETTINGS = {"priority": "priority", "tools": "tools", "agents": "agents", "timeout_ms": "timeoutMs", "on_failure": "onFailure", "shadow": "shadow", "history": "history", "hold_stream": "holdStream", "split": "split", "ordered": "ordered", "content": "content", "with_refused": "withRefused"}
+SETTINGS = {"priority": "priority", "tools": "tools", "agents": "agents", "timeout_ms": "timeoutMs", "on_failure": "onFailure", "shadow": "shadow", "history": "history", "hold_stream": "holdStream", "split": "split", "ordered": "ordered", "content": "content", "with_refused": "withRefused", "with_reasons": "withReasons", "with_trail": "withTrail"}
 #: What other libraries call the parts of a tool call.
 TOOL_USE_MISTAKES = {"args": "input", "arguments": "input", "parameters": "input", "params": "input", "toolName": "name"}

@@ -4,6 +4,7 @@ import { isConflict } from 'hookbus/internal/bus/store';
 import { digestOf, primeDigest, toRuns, unguessableToken } from 'hookbus/internal/bus/wire';
 import type { CachingSession, ConversationIdentity, SessionChange } from 'hookbus/internal/contract';
 import { type Fields, isSame } from 'hookbus/internal/values';
+import { type Attributes, attributesToStore } from './attributes.js';
 import type { Claim } from './claim.js';
 import type { Cached } from './history-cache.js';
 import { matchUp } from './match-up.js';
@@ -18,6 +19,7 @@ interface Parts {
   readonly claim: Claim;
   readonly sessionId: string;
   readonly owner: string | undefined;
+  readonly attributes: Attributes | undefined;
   /** Gets the conversation as the invocation leaves it. */
   readonly keep: (cached: Cached) => void;
 }
@@ -35,7 +37,12 @@ export class ClaimedSession implements CachingSession {
     const id = last?.record.conversationId || unguessableToken();
     const known = cached?.identity.id === id ? cached : undefined;
     const snapshot = last && (await readSnapshot(parts.log, last, known?.snapshot));
-    const session = new ClaimedSession(parts, known?.identity ?? { id }, snapshot);
+    const session = new ClaimedSession(
+      parts,
+      known?.identity ?? { id },
+      attributesToStore(last, parts.attributes),
+      snapshot,
+    );
     if (!snapshot) return session;
 
     if (snapshot !== known?.snapshot) {
@@ -49,6 +56,7 @@ export class ClaimedSession implements CachingSession {
   private constructor(
     private readonly parts: Parts,
     readonly identity: ConversationIdentity,
+    private readonly attributesJson: string,
     /** Missing for a conversation that is new. */
     private snapshot: Snapshot | undefined,
   ) {}
@@ -112,6 +120,7 @@ export class ClaimedSession implements CachingSession {
       conversationId: this.identity.id,
       sessionIdJson: JSON.stringify(sessionId),
       ownerJson: owner === undefined ? '' : JSON.stringify(owner),
+      attributesJson: this.attributesJson,
       createdAtMs: previous?.createdAtMs ?? Date.now(),
       firstNumber: previous?.nextNumber ?? 0,
       transcript: transcript.map(({ number }) => number),

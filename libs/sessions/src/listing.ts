@@ -2,6 +2,7 @@ import type { Stream } from 'hookbus/internal/bus/store';
 import { unguessableToken } from 'hookbus/internal/bus/wire';
 import { decodeJson, InvalidValue } from 'hookbus/internal/values';
 import { LRUCache } from 'lru-cache';
+import { type Attributes, attributesOf, hasAttributes } from './attributes.js';
 import { ownerOf } from './ownership.js';
 import { SessionError } from './session-error.js';
 import { type Entry, prefixOf, type SessionKey, SessionLog } from './session-log.js';
@@ -11,6 +12,8 @@ const LIST_BATCH = 100;
 export interface SessionSummary extends SessionKey {
   /** The identity that made it, if there was one. */
   readonly owner?: string;
+  /** Those that its `SessionManager` names, if it has any. */
+  readonly attributes?: Attributes;
   readonly createdAt: Date;
   readonly updatedAt: Date;
   /** In the transcript. */
@@ -29,6 +32,8 @@ export interface SessionPage {
 
 export interface ListOptions {
   readonly agent?: string;
+  /** Only the conversations that have all of these. */
+  readonly attributes?: Attributes;
   readonly pageSize?: number;
   readonly pageToken?: string;
   /** Leaves out the conversations for which it returns false. */
@@ -42,7 +47,13 @@ export class Listings {
 
   constructor(private readonly logs: Stream) {}
 
-  async page({ agent, pageSize = 100, pageToken = '', filter = () => true }: ListOptions): Promise<SessionPage> {
+  async page({
+    agent,
+    attributes = {},
+    pageSize = 100,
+    pageToken = '',
+    filter = () => true,
+  }: ListOptions): Promise<SessionPage> {
     const parts = pageToken.split('.');
     const after = parts.slice(0, 2).join('.');
     const known = this.#underWay.get(`${agent ?? '*'}.${parts[2]}`);
@@ -53,7 +64,7 @@ export class Listings {
     let unreadable = 0;
     for await (const { tokens, summary } of summariesOf(this.logs, start < 0 ? [] : all.slice(start))) {
       if (summary === 'unreadable') unreadable++;
-      else if (summary && filter(summary)) sessions.push(summary);
+      else if (summary && hasAttributes(summary, attributes) && filter(summary)) sessions.push(summary);
       if (sessions.length + unreadable < pageSize || tokens === all.at(-1)) continue;
       const id = known ? parts[2] : unguessableToken();
       if (!known) this.#underWay.set(`${agent ?? '*'}.${id}`, all);
@@ -103,6 +114,7 @@ export function summarize(
     agent,
     sessionId: String(decodeJson(record.sessionIdJson)),
     ...(owner !== undefined && { owner }),
+    ...(record.attributesJson !== '' && { attributes: attributesOf(record) }),
     createdAt: new Date(record.createdAtMs),
     updatedAt: storedAt,
     messageCount: record.transcriptLength,

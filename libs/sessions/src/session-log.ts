@@ -22,6 +22,8 @@ const PAUSE_FORMAT = 3;
 const STATE_FORMAT = 4;
 /** Any of those, paused in a sub-agent. An earlier reader doesn't know that some of the batch's calls have run. */
 const SUB_AGENT_FORMAT = 5;
+/** Any of those with attributes. An earlier writer would drop them, and an erasure would then miss the conversation. */
+const ATTRIBUTES_FORMAT = 6;
 const READ_BATCH = 256;
 const READ_TIMEOUT_MS = 5000;
 
@@ -190,9 +192,10 @@ export class SessionLog {
 
 /** The oldest format that can hold the record, so that earlier releases read all that they understand. */
 function formatFor(
-  { ownerJson, stateAt }: Pick<SessionRecord, 'ownerJson' | 'stateAt'>,
+  { ownerJson, stateAt, attributesJson }: Pick<SessionRecord, 'ownerJson' | 'stateAt' | 'attributesJson'>,
   { pending, state }: Content,
 ): number {
+  if (attributesJson !== '') return ATTRIBUTES_FORMAT;
   if (pending?.delegation) return SUB_AGENT_FORMAT;
   if (state || stateAt > 0) return STATE_FORMAT;
   if (pending && ('caller' in pending || 'refusals' in pending)) return PAUSE_FORMAT;
@@ -202,7 +205,7 @@ function formatFor(
 function readRecord(bytes: Uint8Array): SessionRecord {
   const record = tryDecode(SessionRecord, bytes);
   if (!record?.format) throw new InvalidValue('one of its records is not a record');
-  if (record.format > SUB_AGENT_FORMAT || (record.format === OWNED_FORMAT && record.ownerJson === '')) {
+  if (record.format > ATTRIBUTES_FORMAT || (record.format === OWNED_FORMAT && record.ownerJson === '')) {
     throw new SessionError(
       'newer_format',
       `The conversation is stored in format ${record.format}. Upgrade hookbus to open it.`,

@@ -6,11 +6,13 @@ import { type ClaimedSession as LentSession, lendSession, openQuestions } from '
 import { checkName, checkSetup } from 'hookbus/internal/setup';
 import { InvalidValue } from 'hookbus/internal/values';
 import { z } from 'zod';
+import { type Attributes, attributesSchema } from './attributes.js';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
 import { type Cached, type CacheLimits, HistoryCache } from './history-cache.js';
 import { agentIn, Listings, type ListOptions, type SessionPage, type SessionSummary, summarize } from './listing.js';
 import { checkOwner } from './ownership.js';
+import { Retention } from './retention.js';
 import { explained, SessionError } from './session-error.js';
 import { logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
 import { readWhole } from './working-history.js';
@@ -38,6 +40,7 @@ export class Sessions {
   readonly #claims;
   readonly #cache;
   readonly #listings;
+  readonly #retention;
   #prepared: Promise<unknown> | undefined;
 
   constructor(
@@ -48,6 +51,7 @@ export class Sessions {
     this.#logs = logsOf(connection);
     this.#claims = claimsOf(connection);
     this.#listings = new Listings(this.#logs);
+    this.#retention = new Retention(connection, (agent, keepMs) => this.prune({ agent, keepMs }));
     connection.on('reconnect', () => {
       this.#prepared = undefined;
     });
@@ -58,7 +62,10 @@ export class Sessions {
    * Opens a conversation for one invocation. While that holds it, another is refused as `busy`.
    * A new conversation becomes `owner`'s, and anyone else's is refused as `not_owner`.
    */
-  async claim({ owner, ...key }: SessionKey & { readonly owner?: string }, signal: AbortSignal): Promise<LentSession> {
+  async claim(
+    { owner, attributes, ...key }: SessionKey & { readonly owner?: string; readonly attributes?: Attributes },
+    signal: AbortSignal,
+  ): Promise<LentSession> {
     const tokens = tokensOf(key);
     return this.#using(async () => {
       const read = async () => {
@@ -70,7 +77,15 @@ export class Sessions {
       if (owner !== undefined && owner !== cached?.owner) checkOwner((await read()).last, owner);
       const { claim, found } = await Claim.take(this.#claims, tokens, { earlier: cached?.claim, read }, signal);
       const keep = (left: Cached) => this.#cache.set(tokens, left);
-      const parts = { connection: this.connection, log: found.log, claim, sessionId: key.sessionId, owner, keep };
+      const parts = {
+        connection: this.connection,
+        log: found.log,
+        claim,
+        sessionId: key.sessionId,
+        owner,
+        attributes,
+        keep,
+      };
       return lendSession(await claim.releaseIfFails(ClaimedSession.open(parts, found.last, cached, signal)));
     });
   }
@@ -106,7 +121,49 @@ export class Sessions {
   async list(options: ListOptions = {}): Promise<SessionPage> {
     if (options.agent !== undefined) checkName('agent name', options.agent);
     checkSetup('The page size', z.int().positive().optional(), options.pageSize);
+    checkSetup('The list of attributes', attributesSchema.optional(), options.attributes);
     return this.#using(() => this.#listings.page(options));
+  }
+
+  /** Every page of `list` in one. */
+  async listAll(
+    options: Omit<ListOptions, 'pageSize' | 'pageToken'> = {},
+  ): Promise<Omit<SessionPage, 'nextPageToken'>> {
+    const sessions: SessionSummary[] = [];
+    let unreadable = 0;
+    let pageToken: string | undefined;
+    do {
+      const page = await this.list({ ...options, pageSize: 1000, pageToken });
+      sessions.push(...page.sessions);
+      unreadable += page.unreadable;
+      pageToken = page.nextPageToken;
+    } while (pageToken);
+    return { sessions, unreadable };
+  }
+
+  /** Deletes an agent's conversations that nothing was added to for `keepMs`, and resolves with their number. */
+  async prune({ agent, keepMs }: { readonly agent: string; readonly keepMs: number }): Promise<number> {
+    checkRetention(agent, keepMs);
+    const cutOff = Date.now() - keepMs;
+    const { sessions } = await this.listAll({ agent, filter: ({ updatedAt }) => updatedAt.getTime() < cutOff });
+    let deleted = 0;
+    for (const key of sessions) {
+      try {
+        // It may have gone on since it was listed.
+        const isDue = async (log: SessionLog) => ((await log.last())?.storedAt.getTime() ?? Infinity) < cutOff;
+        if (await this.#delete(key, isDue)) deleted++;
+      } catch (error) {
+        if (!(error instanceof SessionError && error.code === 'busy')) throw error;
+      }
+    }
+    return deleted;
+  }
+
+  /** Prunes an agent's conversations now, and from time to time until the bus is closed. */
+  retain({ agent, keepMs }: { readonly agent: string; readonly keepMs: number }): void {
+    if (this.#retention.has(agent, keepMs)) return;
+    checkRetention(agent, keepMs);
+    this.#retention.start(agent, keepMs);
   }
 
   /**
@@ -114,19 +171,23 @@ export class Sessions {
    * With `only`, anyone else's is refused as `not_owner`.
    */
   async delete(key: SessionKey, only?: { owner: string | undefined }): Promise<boolean> {
-    const tokens = tokensOf(key);
-    const log = new SessionLog(this.#logs, tokens);
-    const check = async () => {
-      if (!only) return;
+    return this.#delete(key, async (log) => {
+      if (!only) return true;
       const last = await log.last().catch((error: unknown) => {
         // Deleting is the way out of a damaged record, but no identity can show that it owns one.
         if (only.owner !== undefined || !(error instanceof InvalidValue)) throw error;
         return undefined;
       });
       checkOwner(last, only.owner);
-    };
+      return true;
+    });
+  }
+
+  async #delete(key: SessionKey, mayGo: (log: SessionLog) => Promise<boolean>): Promise<boolean> {
+    const tokens = tokensOf(key);
+    const log = new SessionLog(this.#logs, tokens);
     return this.#using(async () => {
-      await check();
+      if (!(await mayGo(log))) return false;
       const taken = await Claim.take(
         this.#claims,
         tokens,
@@ -140,7 +201,7 @@ export class Sessions {
       });
       try {
         // It may have been deleted and made anew since the first look.
-        await check();
+        if (!(await mayGo(log))) return false;
         // First, so that no process goes on from its own copy if the deletion is cut short.
         this.#cache.forgetEverywhere(tokens);
         await this.options.tellWorkers?.(key);
@@ -182,4 +243,9 @@ export class Sessions {
       }
     });
   }
+}
+
+function checkRetention(agent: string, keepMs: number): void {
+  checkName('agent name', agent);
+  checkSetup('keepMs', z.int().min(1000), keepMs);
 }

@@ -1,6 +1,7 @@
-import { type Attributes, SpanKind, trace } from '@opentelemetry/api';
+import { type Attributes, type Span, SpanKind, trace } from '@opentelemetry/api';
 import type { InvocationContext, InvocationResult, ToolUse, Usage } from 'hookbus';
 import type { Instruments } from 'hookbus/internal/chain';
+import { namedAttributes } from 'hookbus/internal/contract';
 import { chainSpans } from './hook-spans.js';
 import { allInputTokens, metered, meterModelCall } from './metrics.js';
 import { exportable, inSpan } from './span.js';
@@ -29,8 +30,22 @@ export function traceInvocation(
       },
       describe: (span, result) => span.setAttributes(replyAttributes(result)),
     },
-    (span) => work(metered(span.isRecording() ? chainSpans : undefined)),
+    (span) => work(metered(span.isRecording() ? instrumentsUnder(span) : undefined)),
   );
+}
+
+function instrumentsUnder(root: Span): Instruments {
+  return {
+    ...chainSpans,
+    traceId: root.spanContext().traceId,
+    ranFor({ attributes }) {
+      // Only those that the user names, as the others may hold credentials.
+      const names = process.env.HOOKBUS_TRACE_ATTRIBUTES?.split(',').map((name) => name.trim()) ?? [];
+      for (const [name, value] of Object.entries(namedAttributes(attributes, names))) {
+        root.setAttribute(`hookbus.attribute.${name}`, value);
+      }
+    },
+  };
 }
 
 export function traceModelCall<T extends { stopReason: string; usage?: Usage }>(

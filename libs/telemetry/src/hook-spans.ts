@@ -8,7 +8,7 @@ import { exportable, inSpan, markFailed, type SpanPlan } from './span.js';
 
 export type TraceCarrier = Record<string, string>;
 
-export const chainSpans: Required<Instruments> = {
+export const chainSpans: Instruments = {
   event: (name, run) => inSpan({ name, attributes: { 'hookbus.event': name }, describe: describeEvent }, run),
   hop: ({ spec, remote }, run) =>
     inSpan(

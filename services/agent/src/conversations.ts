@@ -3,8 +3,16 @@ import { type Agent, SessionManager } from 'hookbus/agent';
 import type { Bus, SessionKey, Sessions } from 'hookbus/bus';
 import type { HookSource } from 'hookbus/internal/contract';
 import { Refusal } from 'hookbus/internal/serving';
+import { durationSchema } from 'hookbus/internal/setup';
 import type { AgentTemplate } from './definition.js';
 import { ownerCheck } from './security/owner-check.js';
+
+interface StorageOptions {
+  readonly bus?: Bus;
+  readonly sessions?: boolean;
+  readonly sessionAttributes?: readonly string[];
+  readonly keepSessions?: string;
+}
 
 /** Ties each request's agent to the service's bus and storage. */
 export class Conversations {
@@ -15,8 +23,9 @@ export class Conversations {
   readonly #template: AgentTemplate;
   readonly #bus: (HookSource & Partial<Pick<Bus, 'sessions' | 'connected'>>) | undefined;
   readonly #store: Sessions | undefined;
+  readonly #attributes: readonly string[] | undefined;
 
-  constructor(template: AgentTemplate, { bus, sessions }: { bus?: Bus; sessions?: boolean }) {
+  constructor(template: AgentTemplate, { bus, sessions, sessionAttributes, keepSessions }: StorageOptions) {
     if (bus && template.bus && bus !== template.bus) {
       throw new SetupError(
         "The agent has its own bus, and was given another. One's guards would be skipped: drop one.",
@@ -31,6 +40,14 @@ export class Conversations {
     this.#store = sessions === false ? undefined : this.#bus?.sessions;
     this.stored = this.#store !== undefined || template.managesSessions;
     if (sessions && !this.stored) throw new SetupError('Sessions are stored in NATS. Pass a bus, or turn them off.');
+    this.#attributes = sessionAttributes;
+    if (sessionAttributes === undefined && keepSessions === undefined) return;
+    if (!this.#store || template.managesSessions) {
+      throw new SetupError(
+        "Session attributes and retention are for conversations that the service stores. Drop them, or give them to the agent's own SessionManager.",
+      );
+    }
+    if (keepSessions) this.#store.retain({ agent: this.agentName, keepMs: durationSchema.parse(keepSessions) });
   }
 
   /** False while NATS is away. */
@@ -72,7 +89,9 @@ export class Conversations {
     };
     const agent = (await this.#template.agentFor(sessionId)).fork({ sessionId, bus });
     if (owner && this.#template.managesSessions) agent.hooks.addHook(ownerCheck(owner));
-    if (this.#store && !this.#template.managesSessions) agent.hooks.addHook(new SessionManager({ store: this.#store }));
+    if (this.#store && !this.#template.managesSessions) {
+      agent.hooks.addHook(new SessionManager({ store: this.#store, attributes: this.#attributes }));
+    }
     return agent;
   }
 }

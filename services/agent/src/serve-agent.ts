@@ -1,6 +1,6 @@
 import type { Bus, Logger } from 'hookbus/bus';
 import { Calls, type Listener, portSchema, readAccess, shutDown } from 'hookbus/internal/serving';
-import { checkSetup } from 'hookbus/internal/setup';
+import { checkSetup, durationSchema } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { Conversations } from './conversations.js';
 import { type AgentDefinition, AgentTemplate, openDefinition } from './definition.js';
@@ -21,6 +21,10 @@ export interface ServeOptions extends SecurityOptions {
   readonly bus?: Bus;
   /** Whether conversations are stored. The default is to store them if there is a bus. */
   readonly sessions?: boolean;
+  /** The caller's attributes to store with a conversation, by which it can be listed and erased. */
+  readonly sessionAttributes?: readonly string[];
+  /** How long this agent's conversations outlast their last turn, such as `90d`. By default for ever. */
+  readonly keepSessions?: string;
   /** How long `close()` lets calls finish before it aborts them. The default is 20,000. */
   readonly drainMs?: number;
   readonly logger?: Logger;
@@ -45,6 +49,8 @@ const optionsSchema = z.strictObject({
     .custom((bus) => typeof (bus as Bus | null)?.open === 'function', 'expected what connectBus() resolves with')
     .optional(),
   sessions: z.boolean().optional(),
+  sessionAttributes: z.array(z.string().min(1).max(64)).max(16).optional(),
+  keepSessions: durationSchema.optional(),
   drainMs: z.int32().nonnegative().optional(),
   logger: z.unknown().optional(),
   ...securityShape,

@@ -4,7 +4,9 @@ import { examples } from 'hookbus/internal/terminal';
 import { agentCommand } from './commands/agent.js';
 import { bridgeCommand } from './commands/bridge.js';
 import { chatCommand } from './commands/chat.js';
+import { decisionsCommand } from './commands/decisions.js';
 import { devCommand } from './commands/dev.js';
+import { eraseCommand } from './commands/erase.js';
 import { hostCommand } from './commands/host.js';
 import { initCommand } from './commands/init.js';
 import { lsCommand } from './commands/ls.js';
@@ -19,6 +21,7 @@ import { replayCommand } from './commands/replay.js';
 import { runCommand } from './commands/run.js';
 import { sessionsCommand } from './commands/sessions.js';
 import { tailCommand } from './commands/tail.js';
+import { usageCommand } from './commands/usage.js';
 import { workerCommand } from './commands/worker.js';
 
 /** A command imports what is heavy in its action, so that each loads only what it uses. */
@@ -45,6 +48,9 @@ export function createProgram(): Command {
     sessionsCommand(),
     lsCommand(),
     tailCommand(),
+    decisionsCommand(),
+    usageCommand(),
+    eraseCommand(),
     promoteCommand(),
     ...orderCommands(),
     removeCommand(),

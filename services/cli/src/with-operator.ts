@@ -1,5 +1,5 @@
 import { SetupError } from 'hookbus';
-import { connectOperator, type Operator } from 'hookbus/bus';
+import { type Bus, connectBus, connectOperator, type Operator } from 'hookbus/bus';
 import { messageOf } from 'hookbus/internal/lifecycle';
 import { connectOptionsFrom, type NatsFlags } from './options/nats.js';
 
@@ -17,5 +17,15 @@ export async function withOperator<T>(
     throw new SetupError(`Can't ${what}: ${messageOf(cause)}. Check NATS and this user's permissions.`, { cause });
   } finally {
     await operator.close();
+  }
+}
+
+/** Connects as an agent does, which is the way to the stored conversations. */
+export async function withBus<T>(flags: NatsFlags, act: (bus: Bus) => Promise<T>): Promise<T> {
+  const bus = await connectBus(await connectOptionsFrom(flags));
+  try {
+    return await act(bus);
+  } finally {
+    await bus.close();
   }
 }

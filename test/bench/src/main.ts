@@ -12,6 +12,7 @@ import { aiSdk } from './scenarios/wide/ai-sdk.js';
 import { commands } from './scenarios/wide/commands.js';
 import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
+import { history } from './scenarios/wide/history.js';
 import { bridge, fiveGuards, largeMessages, tenTimes, tracing, unmatchedHooks } from './scenarios/wide/hooks.js';
 import { hostApi } from './scenarios/wide/host-api.js';
 import { mcp } from './scenarios/wide/mcp.js';
@@ -56,6 +57,7 @@ const WIDE = {
   observers,
   replay,
   listing,
+  history,
   commands,
   tracing,
   fiveGuards,

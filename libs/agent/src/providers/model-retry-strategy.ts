@@ -1,4 +1,5 @@
 import { AfterModelCallEvent, type HookProvider, type HookRegistry, readOptions } from 'hookbus';
+import { builtIn } from 'hookbus/internal/contract';
 import { z } from 'zod';
 
 const optionsSchema = z.strictObject({
@@ -21,16 +22,22 @@ export class ModelRetryStrategy implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    registry.addCallback(AfterModelCallEvent, (event) => this.#backOff(event), { name: 'back-off' });
+    const backOff = builtIn((event: AfterModelCallEvent) => this.#backOff(event), {
+      isIdle: (event: AfterModelCallEvent) => !isPassing(event),
+    });
+    registry.addCallback(AfterModelCallEvent, backOff, { name: 'back-off' });
   }
 
   #backOff(event: AfterModelCallEvent): void {
     const { maxAttempts, initialDelayMs, maxDelayMs } = this.#options;
-    const passing = event.error?.code === 'throttled' || event.error?.code === 'transient';
     const handled = event.stopResponse || event.retry;
-    if (!passing || handled || event.attempt >= maxAttempts) return;
+    if (!isPassing(event) || handled || event.attempt >= maxAttempts) return;
     const ceiling = Math.min(initialDelayMs * 2 ** (event.attempt - 1), maxDelayMs);
     // Jitter keeps agents that were throttled together from coming back together.
     event.retry = { afterMs: ceiling * (0.5 + Math.random() / 2) };
   }
+}
+
+function isPassing({ error }: AfterModelCallEvent): boolean {
+  return error?.code === 'throttled' || error?.code === 'transient';
 }

@@ -9,19 +9,23 @@ import {
   type Message,
   MessageAddedEvent,
   type Pending,
+  readOptions,
   SetupError,
 } from 'hookbus';
 import {
   builtIn,
   type ClaimedSession,
   identifyConversation,
+  namedAttributes,
   type OwnInvocation,
   type SessionChange,
   sessionBehind,
   withCopies,
 } from 'hookbus/internal/contract';
+import { durationSchema } from 'hookbus/internal/setup';
 import { isSame, reconcile, toPlainJson } from 'hookbus/internal/values';
 import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
 import { EarlyClaim } from './early-claim.js';
 
 /** Where conversations are kept. `bus.sessions` keeps them in JetStream. */
@@ -30,8 +34,23 @@ export interface SessionStore {
    * Rejects while another invocation holds the conversation. A new one is saved as `owner`'s, and one with any other
    * owner, or with none, should be rejected.
    */
-  claim(key: { agent: string; sessionId: string; owner?: string }, signal: AbortSignal): Promise<ClaimedSession>;
+  claim(
+    key: { agent: string; sessionId: string; owner?: string; attributes?: Record<string, string> },
+    signal: AbortSignal,
+  ): Promise<ClaimedSession>;
+  /** Only for the option `keep`. From now on, deletes the agent's conversations that are left alone for that long. */
+  retain?(rule: { agent: string; keepMs: number }): void;
 }
+
+const optionsSchema = z.strictObject({
+  store: z.custom<SessionStore>(),
+  /** The caller's attributes to store, by which conversations can be listed and erased. By default none. */
+  attributes: z.array(z.string().min(1).max(64)).max(16).readonly().default([]),
+  /** How long this agent's conversations outlast their last turn, such as `90d`. By default for ever. */
+  keep: durationSchema.optional(),
+});
+
+export type SessionManagerOptions = z.input<typeof optionsSchema>;
 
 const RESTORED = 'sessionRestored';
 const MAX_REMEMBERED = 100_000;
@@ -62,16 +81,19 @@ export class SessionManager implements HookProvider {
   readonly history = true;
   /** Long enough for the store to elect a leader. */
   readonly timeoutMs = 30_000;
-  readonly #store: SessionStore;
+  readonly #options: z.output<typeof optionsSchema>;
   /** Both by invocation. */
   readonly #prepared = new Map<string, Prepared>();
   readonly #sessions = new Map<string, Held>();
 
-  constructor(options: { store: SessionStore }) {
+  constructor(options: SessionManagerOptions) {
     if (typeof options?.store?.claim !== 'function') {
       throw new SetupError('A SessionManager needs a store: new SessionManager({ store: bus.sessions }).');
     }
-    this.#store = options.store;
+    this.#options = readOptions('SessionManager', optionsSchema, options);
+    if (options.keep !== undefined && !options.store.retain) {
+      throw new SetupError("This store can't delete old conversations. Give it a retain() method, or leave out keep.");
+    }
   }
 
   registerHooks(registry: HookRegistry): void {
@@ -100,8 +122,13 @@ export class SessionManager implements HookProvider {
     };
   }
 
-  async #claim({ agent, sessionId, identity: owner }: InvocationContext, signal: AbortSignal) {
-    return this.#store.claim({ agent, sessionId, ...(owner && { owner }) }, signal);
+  async #claim({ agent, sessionId, identity: owner, attributes }: InvocationContext, signal: AbortSignal) {
+    const { store, attributes: names, keep: keepMs } = this.#options;
+    const named = names.length > 0 && { attributes: namedAttributes(attributes, names) };
+    const claimed = await store.claim({ agent, sessionId, ...(owner && { owner }), ...named }, signal);
+    // Only now, or the first pruning could make this very conversation busy.
+    if (keepMs) store.retain?.({ agent, keepMs });
+    return claimed;
   }
 
   async #restore(event: BeforeInvocationEvent, beginnings: () => Beginnings): Promise<void> {
@@ -140,20 +167,36 @@ export class SessionManager implements HookProvider {
   }
 
   /** Starting messages are stored before a conversation manager can trim them. */
-  readonly #saveStart = builtIn(async (event: BeforeInvocationEvent) => {
-    const held = this.#held(event);
-    if (!held.isStored && event.history.length > 0) await save(held, event);
-  });
+  readonly #saveStart = builtIn(
+    async (event: BeforeInvocationEvent) => {
+      const held = this.#held(event);
+      if (!held.isStored && event.history.length > 0) await save(held, event);
+    },
+    {
+      isIdle: ({ history }: BeforeInvocationEvent, { invocationId }) => {
+        const held = this.#sessions.get(invocationId);
+        return held !== undefined && (held.isStored || history.length === 0);
+      },
+    },
+  );
 
   readonly #saveMessage = builtIn((event: MessageAddedEvent) =>
     save(this.#held(event), event, { added: event.message as Message }),
   );
 
   /** An approval is used up before its tool starts, so that after a crash it can't run the tool again. */
-  readonly #endPause = builtIn(async (event: BeforeToolsEvent) => {
-    const held = this.#held(event);
-    if (held.session.pending) await save(held, event);
-  });
+  readonly #endPause = builtIn(
+    async (event: BeforeToolsEvent) => {
+      const held = this.#held(event);
+      if (held.session.pending) await save(held, event);
+    },
+    {
+      isIdle: (_event, { invocationId }) => {
+        const held = this.#sessions.get(invocationId);
+        return held !== undefined && !held.session.pending;
+      },
+    },
+  );
 
   readonly #release = builtIn(async (event: AfterInvocationEvent) => {
     const held = this.#sessions.get(event.context.invocationId);

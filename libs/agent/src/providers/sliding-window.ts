@@ -7,7 +7,7 @@ import {
   readOptions,
 } from 'hookbus';
 import { builtIn } from 'hookbus/internal/contract';
-import { sizeOf } from 'hookbus/internal/values';
+import { copy, sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { splitHistory } from './split-history.js';
 
@@ -44,18 +44,31 @@ export class SlidingWindowConversationManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    const trimToWindow = builtIn((event: MessageAddedEvent) => trim(event, this.#windowSize, this.#trimTo));
+    const trimToWindow = builtIn((event: MessageAddedEvent) => trim(event, this.#windowSize, this.#trimTo), {
+      isIdle: ({ history }: MessageAddedEvent) => history.length <= this.#windowSize && sizeOf(history) <= MAX_BYTES,
+    });
     registry.addCallback(MessageAddedEvent, trimToWindow, { name: 'trim' });
     registry.addCallback(AfterModelCallEvent, shorten, { name: 'shorten' });
   }
 }
 
-function shorten(event: AfterModelCallEvent): void {
-  if (event.error?.code !== 'context_overflow' || event.stopResponse) return;
-  const { kept } = splitHistory(event.history, Math.ceil(event.history.length / 2));
-  if (kept.length === event.history.length && !dropLargestResult(kept)) return;
-  event.history = kept;
-  event.retry = true;
+const shorten = builtIn(
+  (event: AfterModelCallEvent): void => {
+    if (!hasOverflowed(event)) return;
+    let { kept } = splitHistory(event.history, Math.ceil(event.history.length / 2));
+    if (kept.length === event.history.length) {
+      // A built-in is handed the conversation's own messages, which it must not edit.
+      kept = copy(kept);
+      if (!dropLargestResult(kept)) return;
+    }
+    event.history = kept;
+    event.retry = true;
+  },
+  { isIdle: (event: AfterModelCallEvent) => !hasOverflowed(event) },
+);
+
+function hasOverflowed({ error, stopResponse }: AfterModelCallEvent): boolean {
+  return error?.code === 'context_overflow' && !stopResponse;
 }
 
 /**

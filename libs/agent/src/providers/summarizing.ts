@@ -7,6 +7,7 @@ import {
   readOptions,
   textOf,
 } from 'hookbus';
+import { builtIn } from 'hookbus/internal/contract';
 import { z } from 'zod';
 import { splitHistory } from './split-history.js';
 
@@ -53,8 +54,18 @@ export class SummarizingConversationManager implements HookProvider {
   }
 
   registerHooks(registry: HookRegistry): void {
-    registry.addCallback(BeforeModelCallEvent, (event) => this.#beforeCall(event), { name: 'ask' });
-    registry.addCallback(AfterModelCallEvent, (event) => this.#afterCall(event), { name: 'replace', history: true });
+    const ask = builtIn((event: BeforeModelCallEvent) => this.#beforeCall(event), {
+      isIdle: (event: BeforeModelCallEvent) => !event.invocationState[KEY] && !this.#isTooLong(event),
+    });
+    const replace = builtIn((event: AfterModelCallEvent) => this.#afterCall(event), {
+      isIdle: (event: AfterModelCallEvent) => !event.invocationState[KEY] && event.error?.code !== 'context_overflow',
+    });
+    registry.addCallback(BeforeModelCallEvent, ask, { name: 'ask' });
+    registry.addCallback(AfterModelCallEvent, replace, { name: 'replace', history: true });
+  }
+
+  #isTooLong({ projectedInputTokens, contextWindow = Infinity, messages }: BeforeModelCallEvent): boolean {
+    return projectedInputTokens > FULL_ENOUGH * contextWindow || messages.length > this.#options.maxMessages;
   }
 
   #beforeCall(event: BeforeModelCallEvent): void {
@@ -64,9 +75,8 @@ export class SummarizingConversationManager implements HookProvider {
       event.messages = withSummary(event.messages, progress);
       return;
     }
-    const { maxMessages, keepMessages, instructions } = this.#options;
-    const nearlyFull = event.projectedInputTokens > FULL_ENOUGH * (event.contextWindow ?? Infinity);
-    if (!progress && !nearlyFull && event.messages.length <= maxMessages) return;
+    const { keepMessages, instructions } = this.#options;
+    if (!progress && !this.#isTooLong(event)) return;
 
     const keep = progress?.keep ?? Math.min(keepMessages, Math.ceil(event.messages.length / 2));
     if (!shortens(event.messages, keep)) return;

@@ -1,4 +1,12 @@
-import { type Halt, type Hook, type HookCall, type HookSpec, matches, type Outcome } from 'hookbus/internal/contract';
+import {
+  type Halt,
+  type Hook,
+  type HookCall,
+  type HookSpec,
+  matches,
+  noteOrigin,
+  type Outcome,
+} from 'hookbus/internal/contract';
 import type { Controls } from 'hookbus/proto/bus';
 import { obeying, orderFor } from '../catalog/controls.js';
 import { queueObservation } from '../observers/observation.js';
@@ -31,6 +39,11 @@ export class ServiceLink {
   ) {
     this.specs = obeying(controls, manifest);
     this.#manifest = manifest;
+    const origin = {
+      release: manifest.release,
+      ...(manifest.address !== manifest.service && { candidate: true as const }),
+    };
+    for (const spec of this.specs) noteOrigin(spec, origin);
     const disabled = manifest.specs.filter(
       (spec) => isConcluding(spec) && orderFor(controls, manifest, spec)?.mode === 'disabled',
     );

@@ -32,7 +32,7 @@ export class TailFeed {
       this.#dropped++;
       return;
     }
-    const { reason, ...decision } = verdict.decision;
+    const { reason, evidence, ...decision } = verdict.decision;
     const live: LiveDecision = {
       ...decision,
       timestamp,
@@ -47,6 +47,7 @@ export class TailFeed {
     for (const detail of this.#wanted.keys()) {
       const more = detail === 'content' && {
         reason: reason?.slice(0, MAX_REASON_LENGTH),
+        evidence,
         content: contentOf(spec, call, verdict),
       };
       const data = Buffer.from(encodeJson({ ...live, ...more }));

@@ -18,6 +18,8 @@ const settings = fc.record({
   ordered: fc.boolean(),
   content: fc.boolean(),
   withRefused: fc.constantFrom(true, undefined),
+  withReasons: fc.constantFrom(true, undefined),
+  withTrail: fc.constantFrom(true, undefined),
 });
 const specs = fc
   .array(settings, { minLength: 1, maxLength: 4 })

@@ -82,6 +82,8 @@ function toDescriptor(spec: HookSpec): HookDescriptor {
     ordered,
     content,
     withRefused = false,
+    withReasons = false,
+    withTrail = false,
     split,
     ...alike
   } = spec;
@@ -94,6 +96,8 @@ function toDescriptor(spec: HookSpec): HookDescriptor {
     unordered: !ordered,
     withoutContent: !content,
     withRefused,
+    withReasons,
+    withTrail,
     splitAnywhere: split === 'any',
   };
 }
@@ -107,6 +111,8 @@ function fromDescriptor(hook: HookDescriptor) {
     unordered,
     withoutContent,
     withRefused,
+    withReasons,
+    withTrail,
     splitAnywhere,
     ...alike
   } = hook;
@@ -119,6 +125,8 @@ function fromDescriptor(hook: HookDescriptor) {
     ordered: !unordered,
     content: !withoutContent,
     withRefused: withRefused || undefined,
+    withReasons: withReasons || undefined,
+    withTrail: withTrail || undefined,
     split: splitAnywhere ? 'any' : undefined,
   };
 }

@@ -14,6 +14,8 @@ const optionsSchema = serviceOptionsSchema.extend({
   attributes: z.union([z.literal(true), z.array(z.string()).readonly()]).default([]),
   /** Also logs messages, tool inputs and results, reasons and error messages. */
   content: z.boolean().default(false),
+  /** Also logs the hooks' reasons without the rest of the content. A reason may quote the conversation. */
+  reasons: z.boolean().default(false),
   /** With `content`, also logs the prompts, replies and tool results that a hook refused. */
   withRefused: z.boolean().default(false),
 });
@@ -45,6 +47,7 @@ export class AuditLog extends Provider {
       name: 'append',
       content: this.#options.content,
       withRefused: this.#options.withRefused,
+      withReasons: this.#options.reasons,
     });
   }
 

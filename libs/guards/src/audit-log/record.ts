@@ -6,6 +6,7 @@ export type AuditedEvent = ObservedEvent<(typeof ALL_EVENTS)[number]>;
 interface Disclosure {
   readonly attributes: true | readonly string[];
   readonly content: boolean;
+  readonly reasons: boolean;
 }
 
 const CONTENT_FIELDS = [
@@ -33,7 +34,7 @@ export function toLine(event: AuditedEvent, disclosure: Disclosure): string {
   return toJsonLine({
     version: 1,
     time: new Date(event.timestamp ?? Date.now()).toISOString(),
-    ...pick(event, ['type', 'id', 'stepId', 'sequence']),
+    ...pick(event, ['type', 'id', 'stepId', 'sequence', 'traceId']),
     ...context,
     attributes: disclosure.attributes === true ? attributes : pick(attributes, disclosure.attributes),
     ...pick(event, ['outcome', 'attempt', 'modelId', 'usage', 'requestedTool', 'contentWithheld']),
@@ -42,7 +43,9 @@ export function toLine(event: AuditedEvent, disclosure: Disclosure): string {
     toolUseId: call?.toolUseId,
     error: error && { name: error.name, code: error.code },
     // A reason may quote the conversation.
-    decisions: event.decisions?.map((decision) => (disclosure.content ? decision : { ...decision, reason: undefined })),
+    decisions: event.decisions?.map((decision) =>
+      disclosure.content || disclosure.reasons ? decision : { ...decision, reason: undefined },
+    ),
     content: disclosure.content ? pick(event, CONTENT_FIELDS) : undefined,
   });
 }

@@ -10,7 +10,7 @@ const MAX_WINDOW_MS = 366 * WINDOWS_MS.day;
 const passedOn = z.unknown().optional();
 
 /** The bus has its own schema, but importing it would load the NATS client for every provider. */
-const natsSchema = z.strictObject({
+export const natsSchema = z.strictObject({
   servers: passedOn,
   namespace: passedOn,
   storeLimits: passedOn,

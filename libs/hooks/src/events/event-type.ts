@@ -39,7 +39,9 @@ const BLACKBOARDS = { notes: anyObject, invocationState: anyObject, conversation
 export function defineEvent<const Name extends string, Reads extends Shape, Writes extends Shape>(
   row: Row<Name, Reads, Writes>,
 ): EventType<Name, Reads, Writes> {
-  return { ...row, writes: { ...row.writes, ...BLACKBOARDS } } as EventType<Name, Reads, Writes>;
+  // Evidence goes on a guard's decision, and so is no field of the event.
+  const guardsWrite: readonly string[] = [...(row.guardsWrite ?? []), 'evidence'];
+  return { ...row, guardsWrite, writes: { ...row.writes, ...BLACKBOARDS } } as EventType<Name, Reads, Writes>;
 }
 
 /** The fields that only hooks with the `history` option get. */

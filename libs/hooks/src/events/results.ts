@@ -150,3 +150,7 @@ export function toErrorInfo(error: unknown): ErrorInfo {
     ...(typeof code === 'string' && { code }),
   };
 }
+
+export function addUsage(total: Usage, usage: Usage): void {
+  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
+}

@@ -1,7 +1,8 @@
 import type { Fields } from '../data/value.js';
-import type { Decision } from './decision.js';
+import type { Decision, Evidence } from './decision.js';
 import type { EventType, FieldsOf, ReadsOf, WritesOf } from './event-type.js';
 import type { InterruptRequest } from './results.js';
+import type { Trail } from './trail.js';
 
 /** The types of an event as each kind of hook sees it. */
 
@@ -58,9 +59,11 @@ interface ConversationState {
   conversationState: Fields;
 }
 
-type GuardWrites<T extends EventType> = { cancel?: boolean | string } & (T['name'] extends 'ModelText'
-  ? { hold: number }
-  : unknown);
+type GuardWrites<T extends EventType> = {
+  cancel?: boolean | string;
+  /** Up to 8 small values, such as a score, which are kept with this guard's decision. */
+  evidence?: Evidence;
+} & (T['name'] extends 'ModelText' ? { hold: number } : unknown);
 
 type Approvals<T extends EventType> = T['name'] extends 'BeforeTools' | 'BeforeToolCall'
   ? {
@@ -94,6 +97,10 @@ export type ObservedEvent<T extends EventType> = T extends EventType
           sequence: number;
           decisions: Decision[];
           contentWithheld: boolean;
+          /** The invocation's trace, if the agent records one. */
+          traceId?: string;
+          /** On AfterInvocation, for an observer with `withTrail`. */
+          trail?: Trail;
         }
       >
   : never;

@@ -18,8 +18,12 @@ export {
 export { withDeadline } from '../deadline.js';
 export { decide, decisionOf, isSet, standingVeto } from '../decide.js';
 export { FAILURE_CODES, type Failure, invalidChange } from '../errors.js';
+export { evidenceSchema } from '../events/decision.js';
+export { addUsage } from '../events/results.js';
 export { Halt, outOfTime } from '../halt.js';
 export type { Hook, HookCall, HookSource, OpenHooks, Outcome, Tap, Verdict } from '../hook.js';
+export { asLabel, namedAttributes } from '../named-attributes.js';
+export { noteOrigin, originOf } from '../origin.js';
 export { builtIn, isIdle, type OwnInvocation } from '../registry/built-in.js';
 export { agentNamesOf, matches } from '../registry/globs.js';
 export type { Registered } from '../registry/registry.js';

@@ -15,7 +15,7 @@ export interface BuiltIn {
   /** Our own loop calls it before it opens the hooks, and calls what it returns once the invocation is over. */
   readonly prepare?: (invocation: OwnInvocation) => () => Promise<void>;
   /** Whether a callback would do nothing with this event. It is then not called, and leaves no decision or span. */
-  readonly isIdle?: (fields: never) => boolean;
+  readonly isIdle?: (fields: never, context: InvocationContext) => boolean;
 }
 
 /** The fields that a built-in is handed as they are, and whose new values are taken as they are. */
@@ -32,8 +32,12 @@ export function builtIn<Run extends (event: never) => unknown>(run: Run, traits:
   return run;
 }
 
-export function isIdle(hook: Hook & { readonly builtIn?: BuiltIn | undefined }, fields: Readonly<Fields>): boolean {
-  return hook.builtIn?.isIdle?.(fields as never) ?? false;
+export function isIdle(
+  hook: Hook & { readonly builtIn?: BuiltIn | undefined },
+  fields: Readonly<Fields>,
+  context: InvocationContext,
+): boolean {
+  return hook.builtIn?.isIdle?.(fields as never, context) ?? false;
 }
 
 export function traitsOf(run: object): BuiltIn | undefined {

@@ -43,6 +43,10 @@ const settingsSchema = z.strictObject({
   content: z.boolean(),
   /** For observers: whether they also get a prompt, reply or tool result that a hook refused. By default they don't. */
   withRefused: z.boolean().optional(),
+  /** For observers with `content: false`: whether decisions keep their reasons, which may quote the conversation. */
+  withReasons: z.boolean().optional(),
+  /** For observers: whether AfterInvocation has a `trail`, with the decisions of the whole invocation. */
+  withTrail: z.boolean().optional(),
 });
 
 export const DEFAULT_SETTINGS = {

@@ -21,11 +21,16 @@ import { OpenSources, type SourceOptions } from './open-sources.js';
 import type { Lineup } from './order.js';
 import { ABORT_GRACE_MS, closesStep, serviceKey, servicesLeftOut } from './pairing.js';
 import { NO_HOOKS } from './roster.js';
+import { TrailKeeper } from './trail.js';
 
 /** Wraps the chain's work, to trace or count it. */
 export interface Instruments {
   event?(name: string, run: () => Promise<Fired>): Promise<Fired>;
   hop?(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict>;
+  /** Observers are told it, so that what they store leads to the trace. */
+  readonly traceId?: string;
+  /** Hears whom the invocation ran for, which a resume learns only from its pause. */
+  ranFor?(context: InvocationContext): void;
 }
 
 export interface ChainOptions extends SourceOptions {
@@ -44,10 +49,9 @@ export class Chain {
   /** The state that hooks share, as the latest callback left it. */
   invocationState: Fields = {};
 
-  readonly #observations = new Observations(
-    (hook, call) => this.#hop(hook, call),
-    (error) => (this.failure ??= error),
-  );
+  readonly #observations: Observations;
+  /** Kept only if an observer asks for it. */
+  readonly #trail: TrailKeeper | undefined;
   readonly #shadows: Promise<void>[] = [];
   /** The hops that an abort cuts short. */
   readonly #abortable: { hook: Hook; step: Step; halt: Halt }[] = [];
@@ -65,6 +69,12 @@ export class Chain {
     private readonly family: Family,
   ) {
     options.signal.addEventListener('abort', this.#onAbort);
+    if (this.hooksOn('AfterInvocation').observer.some(({ spec }) => spec.withTrail)) this.#trail = new TrailKeeper();
+    this.#observations = new Observations(
+      (hook, call) => this.#hop(hook, call),
+      (error) => (this.failure ??= error),
+      { traceId: options.instruments?.traceId, trail: this.#trail },
+    );
   }
 
   /** The first failure, which ends the invocation with its ancestors and sub-agents. An observer's can arrive at any time. */
@@ -120,11 +130,14 @@ export class Chain {
     // A person's answer binds even when the hook that asked is gone, and a resume always takes its caller from the pause.
     if (!hasHooks && !options?.approvals && !options?.resuming && !options?.recorded && !options?.text) {
       this.#observations.pass();
+      this.#trail?.add(type.name, { fields });
       return { fields, writers: {}, interrupts: [] };
     }
     const firing = new Firing(type, fields, this.context, options ?? { step: new Step() });
     const run = () => this.#run(firing);
-    return (await (hasHooks ? this.traceEvent(type.name, run) : run())) as Fired<FieldsOf<T>>;
+    return (await (hasHooks && this.#isWorthASpan(firing) ? this.traceEvent(type.name, run) : run())) as Fired<
+      FieldsOf<T>
+    >;
   }
 
   traceEvent(name: string, run: () => Promise<Fired>): Promise<Fired> {
@@ -132,7 +145,9 @@ export class Chain {
   }
 
   traceHop(hook: Hook, run: () => Promise<Verdict>): Promise<Verdict> {
-    return this.options.instruments?.hop?.(hook, run) ?? run();
+    const trail = this.#trail;
+    const timed = trail ? () => trail.timeHop(hook, run) : run;
+    return this.options.instruments?.hop?.(hook, timed) ?? timed();
   }
 
   /** Tells whoever listens to the sources of a callback's or a guard's verdict. */
@@ -143,6 +158,7 @@ export class Chain {
   /** Waits until the observations are stored, and lets the sources go. Look at `failure` afterwards. */
   async close(): Promise<void> {
     this.options.signal.removeEventListener('abort', this.#onAbort);
+    this.options.instruments?.ranFor?.(this.context);
     await this.#observations.flush();
     if (this.#shadows.length === 0) return this.sources.close();
     void Promise.all(this.#shadows)
@@ -152,6 +168,7 @@ export class Chain {
 
   async #run(firing: Firing): Promise<Fired> {
     const abort = firing.type.phase === 'before' ? this.options.signal : undefined;
+    const startMs = this.#trail?.elapsedMs;
     const { beforeGuards, recorded, text } = firing.options;
     if (text?.verdicts) firing.applyTextVerdicts(text.verdicts);
     // Callback chains take turns, so that each sees the shared state that the last one left.
@@ -172,8 +189,19 @@ export class Chain {
     const cutShort = abort?.aborted || (firing.pausedByCallback && !firing.cancellation && !firing.failure);
     if (cutShort) firing.step.leftOut = servicesLeftOut(lineup, firing.skipped);
     this.#shadows.push(...firing.shadows);
+    const fired = firing.end();
+    this.#trail?.add(firing.type.name, fired, startMs);
     this.#observations.add(firing, lineup.observer);
-    return firing.end();
+    return fired;
+  }
+
+  /** An event whose only hooks are built-ins with nothing to do would be an empty row in the trace. */
+  #isWorthASpan(firing: Firing): boolean {
+    if (!this.options.instruments?.event) return false;
+    const { callback, guard, observer } = this.#lineupFor(firing);
+    if (guard.length + observer.length > 0) return true;
+    const fields = { ...firing.fields, ...this.sharedState(firing.step) };
+    return !callback.every((hook) => isIdle(hook, fields, firing.context));
   }
 
   /** It can only grow while an event is fired, as a call that is rerouted keeps its earlier names. */
@@ -211,7 +239,7 @@ export class Chain {
 
   /** Resolves with what the hook changed. */
   async #runCallback(firing: Firing, hook: Hook, abort?: AbortSignal): Promise<Fields | undefined> {
-    if (isIdle(hook, firing.fields)) return undefined;
+    if (isIdle(hook, firing.fields, firing.context)) return undefined;
     const stopped = firing.callbacksStopped || abort?.aborted;
     if (stopped || firing.step.leftOut?.has(serviceKey(hook))) firing.skip(hook);
     else if (hook.spec.shadow) this.#runShadow(firing, hook);

@@ -1,5 +1,5 @@
 import type { Halt, Hook, HookCall, HookSpec, Outcome, Verdict } from 'hookbus/internal/contract';
-import { decide, invalidChange, withDeadline } from 'hookbus/internal/contract';
+import { decide, evidenceSchema, invalidChange, withDeadline } from 'hookbus/internal/contract';
 import { EVENTS_BY_NAME, interruptRequestSchema, whyNotWritable } from 'hookbus/internal/events';
 import {
   assertFits,
@@ -24,7 +24,16 @@ export async function hop(hook: Hook, call: HookCall, halt: Halt): Promise<Verdi
   decision.durationMs = performance.now() - started;
   if (given?.replica) decision.replica = given.replica;
   const { changes, interrupt, failure } = (outcome ?? {}) as Partial<Verdict>;
-  return { decision, changes, interrupt, failure };
+  return {
+    decision,
+    changes: changes && 'evidence' in changes ? withoutEvidence(changes) : changes,
+    interrupt,
+    failure,
+  };
+}
+
+function withoutEvidence({ evidence: _evidence, ...changes }: Fields): Fields {
+  return changes;
 }
 
 /** The outcome itself if the hook was entitled to all of it, and otherwise the hook's failure. */
@@ -49,7 +58,8 @@ function checkChanges(spec: HookSpec, changes: Fields, before: Readonly<Fields>)
   for (const field of Object.keys(changes)) {
     const problem = whyNotWritable(type, spec, field);
     if (problem) throw new InvalidValue(problem);
-    checkField(type.writes[field] as z.ZodType, field, changes[field], before[field]);
+    const schema = field === 'evidence' ? evidenceSchema.optional() : (type.writes[field] as z.ZodType);
+    checkField(schema, field, changes[field], before[field]);
   }
   type.check?.(changes, before);
 }

@@ -4,6 +4,7 @@ import type { Failure, Hook, HookCall, Verdict } from 'hookbus/internal/contract
 import type { Fields } from 'hookbus/internal/values';
 import type { Firing } from './firing.js';
 import { observedFields, withoutContent } from './observed-fields.js';
+import type { TrailKeeper } from './trail.js';
 
 /** How long the end of an invocation waits for shadow hooks before it reports them as pending. */
 const SHADOW_GRACE_MS = 50;
@@ -15,11 +16,14 @@ export class Observations {
   readonly #followUps: Promise<unknown>[] = [];
   /** Each lets an event go on without the decisions of its shadow hooks. */
   readonly #stopWaiting: (() => void)[] = [];
+  /** The shadow hooks of every event so far, if a trail has to wait for them. */
+  readonly #trailShadows: Promise<void>[] = [];
   #sequence = 0;
 
   constructor(
     private readonly hop: (hook: Hook, call: HookCall) => Promise<Verdict>,
     private readonly onFailure: (error: HookError) => void,
+    private readonly about: { readonly traceId: string | undefined; readonly trail: TrailKeeper | undefined },
   ) {}
 
   /** Counts an event that has no hooks. */
@@ -29,21 +33,47 @@ export class Observations {
 
   add(firing: Firing, observers: readonly Hook[]): void {
     const sequence = ++this.#sequence;
+    const { traceId, trail } = this.about;
+    if (trail) this.#trailShadows.push(...firing.shadows);
     if (observers.length === 0) return;
-    const stamp = { timestamp: Date.now(), sequence };
+    const stamp = { timestamp: Date.now(), sequence, ...(traceId && { traceId }) };
+    if (!trail || firing.type.name !== 'AfterInvocation') return this.#send(firing, observers, stamp, firing.shadows);
+    this.#send(
+      firing,
+      observers.filter(({ spec }) => !spec.withTrail),
+      stamp,
+      firing.shadows,
+    );
+    this.#send(
+      firing,
+      observers.filter(({ spec }) => spec.withTrail),
+      stamp,
+      this.#trailShadows,
+      trail,
+    );
+  }
+
+  #send(
+    firing: Firing,
+    observers: readonly Hook[],
+    stamp: Fields,
+    awaited: readonly Promise<void>[],
+    trail?: TrailKeeper,
+  ): void {
     const send = (ready?: Promise<unknown>) => {
       for (const observer of observers) {
-        const { content, withRefused } = observer.spec;
+        const { content, withRefused, withReasons = false } = observer.spec;
         const fields = Promise.resolve(ready).then(() => {
           const observed = observedFields(firing, withRefused);
-          return { ...(content ? observed : withoutContent(observed)), ...stamp };
+          const shown = content ? observed : withoutContent(observed, withReasons);
+          return { ...shown, ...stamp, ...(trail && { trail: trail.read(content || withReasons) }) };
         });
         this.#handOver(observer, firing, fields);
       }
     };
-    if (firing.shadows.length === 0) return send();
+    if (awaited.length === 0) return send();
 
-    const shadows = Promise.all(firing.shadows);
+    const shadows = Promise.all(awaited);
     const ready = Promise.race([shadows, new Promise<void>((resolve) => this.#stopWaiting.push(resolve))]);
     send(ready);
     this.#followUps.push(ready.then((decided) => (decided ? undefined : shadows.then(() => send()))));

@@ -40,8 +40,8 @@ export function observedFields(firing: Firing, withRefused = false): Fields {
   // No hook can edit an error. A tool's is also the text of its result, and a hook's may quote what it was to redact.
   const error = fields.error as ErrorInfo | undefined;
   if (error && (withheld || writers.result || error.code === 'threw')) observed.error = { ...error, message: WITHHELD };
-  const mayQuote = ({ kind, code }: Decision) => code === 'threw' && (kind === 'callback' || refused !== undefined);
-  observed.decisions = decisions.map((decision) => (mayQuote(decision) ? { ...decision, reason: WITHHELD } : decision));
+  const mayQuote = ({ kind }: Decision) => kind === 'callback' || refused !== undefined;
+  observed.decisions = decisions.map((decision) => (mayQuote(decision) ? withoutThrown(decision) : decision));
   observed.contentWithheld = withheld;
   return observed;
 }
@@ -50,7 +50,7 @@ export function observedFields(firing: Firing, withRefused = false): Fields {
  * What happened, for an observer with `content: false`. It names what it keeps, so that a field that an event gains
  * later stays out. A call and an invocation's result keep their shape, with their content left empty.
  */
-export function withoutContent(observed: Fields): Fields {
+export function withoutContent(observed: Fields, withReasons = false): Fields {
   const { cancel, error, toolUse, result, decisions } = observed as {
     cancel?: unknown;
     error?: ErrorInfo;
@@ -61,7 +61,7 @@ export function withoutContent(observed: Fields): Fields {
   const kept: Fields = Object.fromEntries(
     Object.entries(observed).filter(([field]) => METADATA.includes(field) || field === 'contentWithheld'),
   );
-  kept.decisions = decisions.map(({ reason: _reason, ...decision }) => decision);
+  kept.decisions = decisions.map(withReasons ? withoutThrown : withoutReason);
   if (isSet(cancel)) kept.cancel = true;
   if (error) kept.error = { ...error, message: WITHHELD };
   if (toolUse) kept.toolUse = { toolUseId: toolUse.toolUseId, name: toolUse.name, input: {} };
@@ -72,4 +72,15 @@ export function withoutContent(observed: Fields): Fields {
     kept.result = { ...empty, stopReason, usage, ...(cancelledBy && { cancelledBy }) };
   }
   return kept;
+}
+
+/** An author chooses what a reason says, but not what an error quotes. */
+export function withoutThrown(decision: Decision): Decision {
+  return decision.code === 'threw' ? { ...decision, reason: WITHHELD } : decision;
+}
+
+/** Text in a guard's evidence may quote the conversation, just as a reason may. */
+export function withoutReason({ reason: _reason, evidence, ...decision }: Decision): Decision {
+  const figures = Object.entries(evidence ?? {}).filter(([, value]) => typeof value !== 'string');
+  return figures.length > 0 ? { ...decision, evidence: Object.fromEntries(figures) } : decision;
 }

@@ -11,6 +11,7 @@ import {
   toolUsesOf,
   type Usage,
 } from 'hookbus';
+import { addUsage } from 'hookbus/internal/contract';
 import { toErrorInfo } from 'hookbus/internal/events';
 import type { Cancellation } from '../approvals/approvals.js';
 import type { Chain } from '../chain/chain.js';
@@ -166,10 +167,6 @@ export class InvocationState {
       await delay(retry.afterMs, undefined, { signal: this.signal }).catch(() => {});
     }
   }
-}
-
-function addUsage(total: Usage, usage: Usage): void {
-  for (const kind of Object.keys(usage) as (keyof Usage)[]) total[kind] = (total[kind] ?? 0) + (usage[kind] ?? 0);
 }
 
 export function assistantMessage(text: string): Message {

@@ -3,7 +3,9 @@ import { stripVTControlCharacters } from 'node:util';
 /** Lines up rows of cells, which may be coloured. */
 export function table(rows: readonly (readonly string[])[]): string[] {
   const widthOf = (cell = '') => stripVTControlCharacters(cell).length;
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => widthOf(row[column]))));
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((widest, row) => Math.max(widest, widthOf(row[column])), 0),
+  );
   return rows.map((row) =>
     row
       .map((cell, column) => cell + ' '.repeat((widths[column] ?? 0) - widthOf(cell)))

@@ -64,6 +64,10 @@ export interface HookDescriptor {
   withRefused: boolean;
   /** On ModelText: it gets whatever text has come, and not whole sentences. */
   splitAnywhere: boolean;
+  /** For an observer without content: decisions keep their reasons. */
+  withReasons: boolean;
+  /** For an observer: AfterInvocation has the decisions of the whole invocation. */
+  withTrail: boolean;
 }
 
 /** From an agent to a worker. */
@@ -406,6 +410,8 @@ export interface SessionRecord {
   /** Random, so that a cached history is never taken for another that ends at the same sequence. */
   id: string;
   previousId: string;
+  /** {name: text}: the caller's attributes by which the conversation can be found. Empty if there are none. */
+  attributesJson: string;
 }
 
 function createBaseManifest(): Manifest {
@@ -493,6 +499,8 @@ function createBaseHookDescriptor(): HookDescriptor {
     withoutContent: false,
     withRefused: false,
     splitAnywhere: false,
+    withReasons: false,
+    withTrail: false,
   };
 }
 
@@ -542,6 +550,12 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
     }
     if (message.splitAnywhere !== false) {
       writer.uint32(120).bool(message.splitAnywhere);
+    }
+    if (message.withReasons !== false) {
+      writer.uint32(128).bool(message.withReasons);
+    }
+    if (message.withTrail !== false) {
+      writer.uint32(136).bool(message.withTrail);
     }
     return writer;
   },
@@ -677,6 +691,22 @@ export const HookDescriptor: MessageFns<HookDescriptor> = {
             }
 
             message.splitAnywhere = reader.bool();
+            continue;
+          }
+          case 16: {
+            if (tag !== 128) {
+              break;
+            }
+
+            message.withReasons = reader.bool();
+            continue;
+          }
+          case 17: {
+            if (tag !== 136) {
+              break;
+            }
+
+            message.withTrail = reader.bool();
             continue;
           }
         }
@@ -3205,6 +3235,7 @@ function createBaseSessionRecord(): SessionRecord {
     conversationId: "",
     id: "",
     previousId: "",
+    attributesJson: "",
   };
 }
 
@@ -3262,6 +3293,9 @@ export const SessionRecord: MessageFns<SessionRecord> = {
     }
     if (message.previousId !== "") {
       writer.uint32(122).string(message.previousId);
+    }
+    if (message.attributesJson !== "") {
+      writer.uint32(130).string(message.attributesJson);
     }
     return writer;
   },
@@ -3417,6 +3451,14 @@ export const SessionRecord: MessageFns<SessionRecord> = {
             }
 
             message.previousId = reader.string();
+            continue;
+          }
+          case 16: {
+            if (tag !== 130) {
+              break;
+            }
+
+            message.attributesJson = reader.string();
             continue;
           }
         }

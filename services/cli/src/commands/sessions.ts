@@ -7,6 +7,7 @@ import { withClientOptions } from '../options/client.js';
 import { showHowToAnswer, showQuestion } from '../output/answers.js';
 import { note } from '../output/describe.js';
 import { interruptAsJson } from '../output/json-output.js';
+import { findSessionsCommand } from './find-sessions.js';
 
 interface SessionsFlags extends ClientFlags {
   readonly json?: boolean;
@@ -14,7 +15,7 @@ interface SessionsFlags extends ClientFlags {
 
 export function sessionsCommand(): Command {
   const sessions = new Command('sessions')
-    .description("list, show and delete an agent's conversations")
+    .description('list, find, show and delete conversations')
     .addHelpText('after', examples('hookbus sessions list', 'hookbus sessions show s1'));
   const subcommand = (usage: string, description: string, example: string) =>
     withClientOptions(sessions.command(usage))
@@ -24,7 +25,7 @@ export function sessionsCommand(): Command {
   subcommand('list', 'list the conversations, latest first', 'list --json').action(list);
   subcommand('show <id>', 'print a transcript, and what awaits an answer', 'show s1').action(show);
   subcommand('delete <id>', 'delete a conversation for good', 'delete s1').action(remove);
-  return sessions;
+  return sessions.addCommand(findSessionsCommand());
 }
 
 async function clientAt(flags: ClientFlags): Promise<AgentClient> {
