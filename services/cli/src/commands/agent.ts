@@ -13,6 +13,8 @@ interface AgentFlags extends NatsFlags, HealthFlags, HttpFlags, SecurityFlags, S
   readonly model?: string;
   readonly approver?: string[];
   readonly historyCacheMib?: number;
+  readonly sessionAttributes?: string[];
+  readonly keepSessions?: string;
   readonly bus: boolean;
   readonly sessions: boolean;
 }
@@ -34,6 +36,16 @@ export function agentCommand(): Command {
     )
     .addOption(
       option('--approver <identities>', 'only these may answer a pause', 'HOOKBUS_APPROVERS').argParser(addIdentities),
+    )
+    .addOption(
+      option(
+        '--session-attributes <names>',
+        'store these with each conversation',
+        'HOOKBUS_SESSION_ATTRIBUTES',
+      ).argParser((list) => list.split(',').map((name) => name.trim())),
+    )
+    .addOption(
+      option('--keep-sessions <time>', 'delete conversations left alone for, say, 90d', 'HOOKBUS_KEEP_SESSIONS'),
     )
     .option('--no-sessions', 'store no conversations')
     .option('--no-bus', 'run without NATS: no remote hook applies, and nothing is stored');
@@ -83,8 +95,9 @@ async function serve(file: string, flags: AgentFlags, command: Command): Promise
   const { port, require, allow, drainMs, historyCacheMib } = flags;
   const historyCacheBytes = historyCacheMib === undefined ? undefined : historyCacheMib * 2 ** 20;
   const bus = connects ? await connectBus({ ...connectOptions, require, allow, historyCacheBytes }) : undefined;
-  const sessions = flags.sessions ? undefined : false;
-  const server = await serveAgent(template, { host, port, bus, sessions, drainMs, logger, ...security });
+  const { sessionAttributes, keepSessions } = flags;
+  const storage = { sessions: flags.sessions ? undefined : false, sessionAttributes, keepSessions };
+  const server = await serveAgent(template, { host, port, bus, drainMs, logger, ...storage, ...security });
   health.started(() => server.ready);
 
   const stopped = serveUntilStopped({ logger, telemetry, drain: () => server.close().then(() => bus?.close()) });
