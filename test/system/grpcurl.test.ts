@@ -46,3 +46,15 @@ test('grpcurl checks health', async () => {
   const { responses } = await grpcurl('grpc.health.v1.Health/Check', { service: 'hookbus.v1.AgentService' });
   expect(responses).toEqual([{ status: 'SERVING' }]);
 });
+
+test('grpcurl takes a step on the host API', async ({ onTestFinished }) => {
+  const host = startHookbus(['host', '--port', '0'], { env: { NATS_URL: nats.url } });
+  onTestFinished(async () => void (await host.stop()));
+  const [, hostAddress] = await host.waitFor(/"address":"(.+?)".*listening/);
+  const steps = '{"id": 1, "begin": {"read_only": {"AfterTools.endTurn": "it has no turns"}}} {"id": 2, "end": {}}';
+  const args = ['-plaintext', '-d', steps, hostAddress, 'hookbus.v1.HostService/Steps'];
+  const { stdout, stderr } = await startProcess(findTool('grpcurl'), args).exited;
+
+  expect(stderr).toBe('');
+  expect(stdout).toMatch(/"id": 2,.*"ended"/s);
+});

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { fromBinary, toBinary } from '@bufbuild/protobuf';
-import { FileDescriptorProtoSchema } from '@bufbuild/protobuf/wkt';
+import { type DescriptorProto, FileDescriptorProtoSchema } from '@bufbuild/protobuf/wkt';
 import type { Server } from '@grpc/grpc-js';
 import { loadSync, type MessageTypeDefinition } from '@grpc/proto-loader';
 import { ReflectionService } from '@grpc/reflection';
@@ -19,7 +19,7 @@ export function addReflection(server: Server, protoFile: string): void {
 /** The loader leaves out JSON names, and misnames the entries of maps, for which grpcurl rejects the whole file. */
 function standardize(descriptor: Buffer): Buffer {
   const file = fromBinary(FileDescriptorProtoSchema, descriptor);
-  for (const message of file.messageType) {
+  for (const message of file.messageType.flatMap(withNested)) {
     for (const field of message.field) {
       field.jsonName = field.name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase());
       const entry = message.nestedType.find(({ name, options }) => options?.mapEntry && name === field.typeName);
@@ -29,4 +29,8 @@ function standardize(descriptor: Buffer): Buffer {
     }
   }
   return Buffer.from(toBinary(FileDescriptorProtoSchema, file));
+}
+
+function withNested(message: DescriptorProto): DescriptorProto[] {
+  return [message, ...message.nestedType.flatMap(withNested)];
 }
