@@ -1,0 +1,118 @@
+"""The parts of Strands that reach a model or a tool outside the stages in which hooks run.
+
+A plugin can't step into them, so an agent that has one is refused. Most can be told only by private fields.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from strands import Agent
+from strands.models import Model
+
+from hookbus import SetupError
+
+
+@dataclass(frozen=True)
+class _SidePath:
+    what: str
+    instead: str
+    matches: Callable[[object], bool]
+
+
+def _is_a(part: object, *names: str) -> bool:
+    return any(kind.__name__ in names and kind.__module__.startswith("strands.") for kind in type(part).__mro__)
+
+
+def _is_made_by(part: object, *factories: str) -> bool:
+    return getattr(part, "__qualname__", "").startswith(factories)
+
+
+def _counts_natively(part: object) -> bool:
+    config = getattr(part, "config", None) if isinstance(part, Model) else None
+    return isinstance(config, Mapping) and config.get("use_native_token_count") is True
+
+
+_MODEL_PATHS = {
+    "summaries": _SidePath(
+        "Strands' own summariser",
+        "Use a conversation manager and a context manager that don't summarise",
+        lambda part: (
+            _is_a(part, "SummarizingConversationManager", "SummarizeStrategy")
+            or (_is_a(part, "DecoratedFunctionTool") and _is_made_by(part, "summarize_context"))
+        ),
+    ),
+    "memory": _SidePath(
+        "the ModelExtractor of Strands' memory",
+        "Turn the store's extraction off, or give it an extractor that calls no model",
+        lambda part: _is_a(part, "ModelExtractor"),
+    ),
+    "routing": _SidePath(
+        "the ClassifierStrategy of Strands' ModelRouter",
+        "Use a routing strategy that calls no model",
+        lambda part: _is_a(part, "ClassifierStrategy"),
+    ),
+    "judges": _SidePath(
+        "a model that judges for a GoalLoop, an LLMSteeringHandler, a decision or the classifier of HumanInTheLoop",
+        "Give the GoalLoop a function as its goal, and move steering and approvals into hookbus hooks",
+        lambda part: (
+            _is_a(part, "LLMSteeringHandler", "DecisionModel")
+            or (_is_a(part, "GoalLoop") and vars(part)["_goal"] is not None)
+            or _is_made_by(part, "_create_llm_risk_classifier", "_create_decision_model_risk_classifier")
+        ),
+    ),
+    "token_counts": _SidePath(
+        "the model's use_native_token_count",
+        "Turn it off, so that Strands estimates tokens in this process",
+        _counts_natively,
+    ),
+    "stateful_models": _SidePath(
+        "the history that a stateful model's provider keeps",
+        "Turn stateful off",
+        lambda part: isinstance(part, Model) and bool(part.stateful),
+    ),
+}
+
+NAMES = (*_MODEL_PATHS, "direct_calls", "structured_output")
+
+
+def refusal(name: str, what: str, instead: str) -> SetupError:
+    return SetupError(
+        f"{what} past every hook. {instead}. "
+        f'To accept that no hook sees those calls, pass allow_unguarded=["{name}"] to HookbusPlugin.'
+    )
+
+
+def refuse_side_paths(agent: Agent, allowed: Collection[str]) -> None:
+    if agent._background_tasks is not None:
+        raise SetupError(
+            "This agent has background_tasks, whose tools run after their invocation and its hooks have ended. "
+            "Turn them off."
+        )
+    parts = list(_parts_of(agent))
+    for name, path in _MODEL_PATHS.items():
+        if name not in allowed and any(map(path.matches, parts)):
+            raise refusal(name, f"This agent uses {path.what}, which sends the conversation to a model", path.instead)
+
+
+def _parts_of(agent: Agent) -> Iterator[object]:
+    """All that Strands' own objects hold, from the agent's managers, plugins and interventions down."""
+    yield from agent.tool_registry.registry.values()
+    waiting: list[object] = [
+        agent.model,
+        agent.conversation_manager,
+        agent._plugin_registry._plugins,
+        agent._intervention_registry._handlers,
+    ]
+    seen = set()
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen or isinstance(part, Agent | str | bytes | int | float | None):
+            continue
+        seen.add(id(part))
+        yield part
+        if isinstance(part, dict):
+            waiting += part.values()
+        elif isinstance(part, list | tuple):
+            waiting += part
+        elif not isinstance(part, Model) and any(kind.__module__.startswith("strands.") for kind in type(part).__mro__):
+            waiting += getattr(part, "__dict__", {}).values()
