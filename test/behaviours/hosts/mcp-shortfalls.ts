@@ -33,8 +33,6 @@ export const GATEWAY_SHORTFALLS: Record<string, Shortfall> = {
     throwOn('AfterTools', 1),
   ]),
   'endTurn with a text makes it the last word': NO_END_TURN,
-  'an endTurn of "" lets the run go on': NO_END_TURN,
-  'an endTurn of " \\n" lets the run go on': NO_END_TURN,
   "AfterToolCall sees a tool's error, and replaces the result": {
     reason: "a server's words are only in the result, where hooks can redact them",
     async check({ agent, seen, expect }) {

@@ -28,7 +28,7 @@ function whyNotHonoured(limits: WriteLimits, event: string, changes: Fields, bef
   const { readOnly, checkMessage } = limits;
   for (const field of Object.keys(changes)) {
     const reason = readOnly?.[`${event}.${field}`];
-    if (reason !== undefined) return `${reason}, so ${field} is read-only`;
+    if (reason !== undefined && asksForSomething(field, changes[field])) return `${reason}, so ${field} is read-only`;
   }
   if (!checkMessage) return undefined;
   const known = new Set(messagesIn(before));
@@ -38,6 +38,17 @@ function whyNotHonoured(limits: WriteLimits, event: string, changes: Fields, bef
     if (problem) return problem;
   }
   return undefined;
+}
+
+/** A blank text is no last message, and is what a hook is left with when it has found no reason to stop. */
+export function endsTurn(endTurn: unknown): boolean {
+  return Boolean(typeof endTurn === 'string' ? endTurn.trim() : endTurn);
+}
+
+/** Any host honours a hook that declines to end the turn, or to retry. */
+function asksForSomething(field: string, value: unknown): boolean {
+  if (field === 'endTurn') return endsTurn(value);
+  return field !== 'retry' || Boolean(value);
 }
 
 function messagesIn({ messages, history, stopResponse, result }: Readonly<Fields>): unknown[] {

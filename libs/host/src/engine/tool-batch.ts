@@ -9,6 +9,7 @@ import {
 } from 'hookbus';
 import type { Approvals } from '../approvals/approvals.js';
 import { Step } from '../chain/firing.js';
+import { endsTurn } from '../chain/write-limits.js';
 import { questionsOf } from '../delegation/delegating-call.js';
 import { assistantMessage, type InvocationState, outOfOrder } from './state.js';
 import type { ToolAccess } from './tool-access.js';
@@ -170,7 +171,6 @@ export class ToolBatch {
     for (const { toolNames } of this.steps) step.toolNames.push(...toolNames);
     const fields = { outcome, durationMs: performance.now() - this.#startedAt, message, history: conversation.history };
     const { endTurn } = (await chain.fire(AfterToolsEvent, fields, { step })).fields;
-    // A blank text is no last message, and is what a hook is left with when it has found no reason to stop.
-    this.endTurn = typeof endTurn === 'string' && endTurn.trim() === '' ? undefined : endTurn;
+    this.endTurn = endsTurn(endTurn) ? endTurn : undefined;
   }
 }
