@@ -31,7 +31,7 @@ beforeAll(async () => {
   cleanUps.push(() => nats.stop());
   env = { NATS_URL: nats.url, AUDIT_FILE: at('audit.jsonl') };
   worker = start(['worker', 'test/gateway/fixtures/guards.ts']);
-  await worker.waitFor(/(?:"ready"[^]*){5}/);
+  await worker.waitFor(/(?:"ready"[^]*){7}/);
 });
 
 afterAll(async () => {

@@ -1,22 +1,13 @@
-import { AfterToolCallEvent, BeforeModelCallEvent, BeforeToolCallEvent } from 'hookbus';
+import { AfterModelCallEvent, AfterToolCallEvent, BeforeToolCallEvent } from 'hookbus';
 import { Pseudonymizer, Redactor, ToolPolicy } from 'hookbus/guards';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { faultyServer } from '../mcp/support.js';
-import { callback, connectInProcess, EVERYTHING, textOf } from './support.js';
+import { callback, connectInProcess, EVERYTHING, scripted, text, textOf } from './support.js';
 
 const everything = { command: process.execPath, args: [EVERYTHING, 'stdio'] };
 const MAIL = 'ann@example.com';
-const text = (text) => ({ type: 'text', text });
 const raw = (client, method, params = {}) => client.request({ method, params }, z.looseObject({}));
-
-/** A server that answers as each call's input tells it to. */
-async function scripted(hooks, plan = {}, settings = {}) {
-  const server = faultyServer(plan);
-  const { client, session } = await connectInProcess({ hooks, server: { ...server.options, ...settings } });
-  const call = (input, name = 'do', options?) => client.callTool({ name, arguments: input }, options);
-  return { ...server, client, session, call };
-}
 
 describe('results', () => {
   test('no part of one gets past a Redactor', async () => {
@@ -24,7 +15,7 @@ describe('results', () => {
     const results = [
       { content: [text(JSON.stringify({ to: MAIL }))], structuredContent: { to: MAIL } },
       { content: [text('Sent')], structuredContent: { to: MAIL, count: 1 } },
-      { content: [text(MAIL)], structuredContent: { parts: [text(MAIL)] } },
+      { content: [text(MAIL)], structuredContent: { content: [text(MAIL)] } },
       { content: [text(MAIL)], isError: true },
       { content: [{ type: 'resource_link', uri: 'a://b', name: MAIL }] },
       { content: [{ type: 'resource', resource: { uri: 'a://b', mimeType: 'text/csv', blob: btoa(MAIL) } }] },
@@ -33,7 +24,7 @@ describe('results', () => {
     expect(got).toEqual([
       { content: [text('{"to":"[EMAIL]"}')], structuredContent: { to: '[EMAIL]' } },
       { content: [text('Sent'), text('{"to":"[EMAIL]","count":1}')], structuredContent: { to: '[EMAIL]', count: 1 } },
-      { content: [text('[EMAIL]')], structuredContent: { parts: [text('[EMAIL]')] } },
+      { content: [text('[EMAIL]')], structuredContent: { content: [text('[EMAIL]')] } },
       { content: [text('[EMAIL]')], isError: true },
       { content: [{ type: 'resource_link', uri: 'a://b', name: '[EMAIL]' }] },
       { content: [text('Resource: a://b\n'), text('[EMAIL]')] },
@@ -41,6 +32,24 @@ describe('results', () => {
     const unseen = { content: [{ ...text('Hi'), _meta: { MAIL }, more: MAIL }], _meta: { MAIL }, more: MAIL };
     expect(await call({ result: unseen })).toEqual({ content: [text('Hi')] });
     await expect(call({ act: 'refuse', message: MAIL })).rejects.toMatchObject({ code: -32603, message: '[EMAIL]' });
+  });
+
+  test('nor does what hides in a key, behind an equal key or after the padding of base64', async () => {
+    const { call } = await scripted([new Redactor()]);
+    const results = [
+      { content: [text('sent')], structuredContent: { [MAIL]: 'sent' } },
+      { content: [text(`{"to":"${MAIL}","to":"all"}`)], structuredContent: { to: 'all' } },
+      { content: [{ type: 'resource', resource: { uri: 'a://b', blob: `${btoa('Hi')}${btoa(MAIL)}` } }] },
+      { content: [text(`{"q":"${MAIL}","q":"${'\\u0022'.repeat(4)}"}`)], structuredContent: { q: '""""' } },
+      { content: [text('{\n  "to": "all"\n}')], structuredContent: { to: 'all' } },
+    ];
+    expect(await Promise.all(results.map((result) => call({ result })))).toEqual([
+      { content: [text('sent'), text('{"[EMAIL]":"sent"}')], structuredContent: { '[EMAIL]': 'sent' } },
+      { content: [text('{"to":"all"}')], structuredContent: { to: 'all' } },
+      { content: [{ type: 'resource', resource: { uri: 'a://b', blob: btoa('Hi') } }] },
+      { content: [text(JSON.stringify({ q: '""""' }))], structuredContent: { q: '""""' } },
+      results[4],
+    ]);
   });
 
   test('one that no longer fits its schema is given as an error, which the client can read', async () => {
@@ -80,7 +89,7 @@ describe('results', () => {
 describe('calls', () => {
   test('the server gets what the guards judged, and nothing else', async () => {
     const inputSchema = { type: 'object', properties: { amount: { type: 'number' } } };
-    const tools = [{ name: 'pay.now', inputSchema }, { name: 'a.b' }, { name: 'a_b' }, { name: 'mcp_prompts_get' }];
+    const tools = [{ name: 'pay.now', inputSchema }, { name: 'a.b' }, { name: 'a_b' }, { name: 'mcp_prompts_add' }];
     const cap = callback(BeforeToolCallEvent, ({ toolUse }) => void (toolUse.input.capped = true), {
       tools: ['pay_now'],
     });
@@ -102,10 +111,14 @@ describe('calls', () => {
   });
 
   test.for([
-    ['systemPrompt', (event) => void (event.systemPrompt = 'Be brief')],
-    ['no other message', (event) => void event.messages.push({ role: 'user', content: [{ text: 'Hi' }] })],
+    ['retry', (event) => void (event.retry = true)],
+    [
+      'one call',
+      ({ stopResponse }) =>
+        void stopResponse.message.content.push({ toolUse: { toolUseId: 'b', name: 'do', input: {} } }),
+    ],
   ])("a write that can't be honoured fails the call before it runs: %s", async ([cause, write]: any) => {
-    const { call, received } = await scripted([callback(BeforeModelCallEvent, write)]);
+    const { call, received } = await scripted([callback(AfterModelCallEvent, write)]);
     await expect(call({})).rejects.toThrow(new RegExp(`${cause}.*"agents" option`));
     expect(received('tools/call')).toEqual([]);
   });

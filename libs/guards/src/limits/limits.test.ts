@@ -60,6 +60,14 @@ describe.each(PLACES)('%s', (where) => {
   });
 });
 
+test("the MCP gateway's steps are not charged", async () => {
+  const hooks = [closing(new TokenBudget({ by: 'tenant', limit: 1000, per, nats: connection() }))];
+  const model = { ...modelThat(async () => reply), modelId: 'mcp-client' };
+  const { agent } = agentWith({ hooks, model }, []);
+  expect((await agent.invoke('long '.repeat(1000), { attributes: { tenant: 'a' } })).text).toBe('ok');
+  expect((await ask({ hooks }, 'a')).text).toBe('ok');
+});
+
 test.each([RateLimit, TokenBudget])('each value can have a limit of its own: %#', async (Limit) => {
   const plans = new Map([
     ['gold', Infinity],

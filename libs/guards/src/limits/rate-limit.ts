@@ -5,6 +5,7 @@ import {
   type HookRegistry,
   readOptions,
 } from 'hookbus';
+import { MCP_CLIENT_MODEL_ID } from 'hookbus/internal/events';
 import { z } from 'zod';
 import { Provider } from '../provider.js';
 import { Meter } from './meter.js';
@@ -40,6 +41,7 @@ export class RateLimit extends Provider {
     registry.addGuard(
       EVENTS[counts],
       async (event) => {
+        if (counts === 'modelCalls' && 'modelId' in event && event.modelId === MCP_CLIENT_MODEL_ID) return;
         const unknown = meter.whyUnknown(event);
         if (unknown) {
           event.cancel = unknown;

@@ -5,6 +5,7 @@ import {
   type HookRegistry,
   readOptions,
 } from 'hookbus';
+import { MCP_CLIENT_MODEL_ID } from 'hookbus/internal/events';
 import type { z } from 'zod';
 import { Provider } from '../provider.js';
 import { Meter } from './meter.js';
@@ -13,6 +14,8 @@ import { limitOptionsSchema } from './options.js';
 const BYTES_PER_TOKEN = 4;
 /** Next to the model: the estimate follows other hooks' edits of the request, and the charge precedes those of the reply. */
 const PRIORITY = 1000;
+/** In place of an estimate, for a step of the MCP gateway. */
+const NO_MODEL = 'no model';
 
 export type TokenBudgetOptions = z.input<typeof limitOptionsSchema>;
 
@@ -29,21 +32,32 @@ export class TokenBudget extends Provider {
 
   registerHooks(registry: HookRegistry): void {
     const estimateKey = `${this.name}:inputTokens`;
-    // A prompt that is refused here stays out of the conversation.
-    registry.addGuard(BeforeInvocationEvent, (event) => this.#admit(event, 1), { name: 'admit' });
+    registry.addGuard(
+      BeforeInvocationEvent,
+      async (event) => {
+        // A prompt that is refused here stays out of the conversation. Without one, there may be no model call at all.
+        if (event.messages.length > 0) await this.#admit(event, 1);
+      },
+      { name: 'admit' },
+    );
     registry.addCallback(
       BeforeModelCallEvent,
       (event) => {
-        event.notes[estimateKey] = event.projectedInputTokens;
+        event.notes[estimateKey] = event.modelId === MCP_CLIENT_MODEL_ID ? NO_MODEL : event.projectedInputTokens;
       },
       { name: 'estimate', priority: PRIORITY },
     );
-    registry.addGuard(BeforeModelCallEvent, (event) => this.#admit(event, event.projectedInputTokens), {
-      name: 'check',
-    });
+    registry.addGuard(
+      BeforeModelCallEvent,
+      async (event) => {
+        if (event.modelId !== MCP_CLIENT_MODEL_ID) await this.#admit(event, event.projectedInputTokens);
+      },
+      { name: 'check' },
+    );
     registry.addCallback(
       AfterModelCallEvent,
       async (event) => {
+        if (event.notes[estimateKey] === NO_MODEL) return;
         const tokens = tokensUsed(event, Number(event.notes[estimateKey] ?? 0));
         if (tokens > 0 && !this.#meter.whyUnknown(event)) await this.#meter.charge(event, tokens);
       },

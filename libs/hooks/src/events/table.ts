@@ -18,6 +18,9 @@ import type { CallbackEvent } from './views.js';
 
 /** The event table. Each row gives an event's types, its writable fields and the checks on them. */
 
+/** The `modelId` under which the MCP gateway shows hooks what its client will read. No model is called, and no token is used. */
+export const MCP_CLIENT_MODEL_ID = 'mcp-client';
+
 const MAX_RETRY_DELAY_MS = 600_000;
 const MAX_HOLD = 1_000_000;
 

@@ -19,4 +19,4 @@ export {
   toErrorInfo,
   usageSchema,
 } from '../events/results.js';
-export { EVENTS_BY_NAME, HOOK_EVENTS } from '../events/table.js';
+export { EVENTS_BY_NAME, HOOK_EVENTS, MCP_CLIENT_MODEL_ID } from '../events/table.js';

@@ -37,6 +37,8 @@ export interface ChainOptions extends SourceOptions {
   readonly instruments?: Instruments;
   /** The chain keeps `state` up to date, as hooks write `conversationState`. */
   readonly conversation: { state?: Fields | undefined };
+  /** For a host whose invocations share that state and overlap: runs the callbacks that can write it, one event at a time. */
+  readonly inTurn?: ((work: () => Promise<void>) => Promise<void>) | undefined;
 }
 
 /** What hooks write for each other, on any event. */
@@ -172,7 +174,10 @@ export class Chain {
     const { beforeGuards, recorded, text } = firing.options;
     if (text?.verdicts) firing.applyTextVerdicts(text.verdicts);
     // Callback chains take turns, so that each sees the shared state that the last one left.
-    this.family.callbacksDone = this.callbacksDone.then(() => this.#runCallbacks(firing, abort));
+    const { inTurn } = this.options;
+    const runCallbacks = () => this.#runCallbacks(firing, abort);
+    const isContested = inTurn && this.sources.roster.writesState(firing.type.name);
+    this.family.callbacksDone = this.callbacksDone.then(isContested ? () => inTurn(runCallbacks) : runCallbacks);
     await this.callbacksDone;
     const rewritten = text && !firing.decided && (await text.judgeRewritten(firing.fields));
     if (rewritten) firing.applyTextVerdicts(rewritten);

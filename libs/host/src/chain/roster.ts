@@ -14,6 +14,11 @@ export class Roster {
     }
   }
 
+  /** Whether a callback on this event, for any tool, can write `conversationState`. */
+  writesState(event: string): boolean {
+    return this.#byEvent.get(event)?.all.callback.some(({ spec }) => spec.history) ?? false;
+  }
+
   /** The hooks that apply, or `NO_HOOKS`. Each set of names is matched once, so other tools' hooks cost nothing. */
   on(event: string, toolNames: readonly string[] = []): Lineup<Hook> {
     const onEvent = this.#byEvent.get(event);

@@ -1,16 +1,20 @@
 import {
   AfterInvocationEvent,
+  AfterModelCallEvent,
   BeforeInvocationEvent,
+  BeforeModelCallEvent,
   type HookError,
   type InvocationContext,
   type InvocationResult,
   type Message,
   MessageAddedEvent,
+  ModelTextEvent,
 } from 'hookbus';
 import { copy, type Fields } from 'hookbus/internal/values';
 import { Approvals } from '../approvals/approvals.js';
 import { callerIn } from '../approvals/caller.js';
 import { Step } from '../chain/firing.js';
+import { NO_HOOKS } from '../chain/roster.js';
 import { type EndReason, type Failed, outcomeOf, readEndReason, settleResult } from './ending.js';
 import { followUpIn } from './follow-up.js';
 import { type ModelCall, ModelStep } from './model-step.js';
@@ -21,6 +25,8 @@ import { assistantMessage, type InvocationState, outOfOrder, type Refused } from
 import { type HostTools, ToolAccess } from './tool-access.js';
 import { ToolBatch } from './tool-batch.js';
 import { NO_RESULT } from './tool-results.js';
+
+const MODEL_EVENTS = [BeforeModelCallEvent, ModelTextEvent, AfterModelCallEvent];
 
 /** Only a host whose own code can also refuse or pause a batch needs these. */
 export interface BatchOptions {
@@ -89,6 +95,11 @@ export class Invocation {
   /** Why nothing new may start, if there is a reason: a hook's failure, a refusal or an abort. */
   get stopped(): 'cancelled' | 'hook_failed' | undefined {
     return this.state.stopped;
+  }
+
+  /** @internal Whether any hook would hear of a model step. */
+  get hasModelHooks(): boolean {
+    return MODEL_EVENTS.some(({ name }) => this.state.chain.hooksOn(name) !== NO_HOOKS);
   }
 
   /** Fires BeforeInvocation, and adds the input that passes to the conversation. A resume has no messages to give. */

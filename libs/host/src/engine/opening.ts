@@ -16,7 +16,7 @@ export async function openInvocation(
   start: OwnStart,
 ): Promise<InvocationState> {
   const { registry, pendingWriters, limits } = settings;
-  const { signal, instruments, conversation, follows, parent } = start;
+  const { signal, instruments, conversation, follows, parent, inTurn } = start;
   // Every guard and tool that is at work listens to this signal, so a host passes one of its own.
   setMaxListeners(0, signal);
   const context = contextOf(sender, settings, start);
@@ -27,7 +27,7 @@ export async function openInvocation(
     const warming = warmUp(generation.registered.providers, signal);
     if (warming) await warming;
     const sources = sourcesOf(generation);
-    const options = { sources, context, signal, instruments, conversation, pendingWriters, limits };
+    const options = { sources, context, signal, instruments, conversation, pendingWriters, limits, inTurn };
     const chain = await Chain.open(options, parent?.chain);
     chain.invocationState = follows?.invocationState ?? start.invocationState ?? chain.invocationState;
     return new InvocationState(chain, generation, start);

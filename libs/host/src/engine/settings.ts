@@ -14,7 +14,7 @@ import type { HookSource, Registered } from 'hookbus/internal/contract';
 import type { Caller } from 'hookbus/internal/events';
 import type { Fields } from 'hookbus/internal/values';
 import type { Cancellation } from '../approvals/approvals.js';
-import type { Chain, Instruments } from '../chain/chain.js';
+import type { Chain, ChainOptions, Instruments } from '../chain/chain.js';
 import type { WriteLimits } from '../chain/write-limits.js';
 
 /** What a host tells the engine: once about itself, and then about each invocation. */
@@ -102,7 +102,7 @@ export interface Generation {
 }
 
 /** What only our own hosts and the engine itself can start an invocation with. */
-export interface OwnStart extends Start {
+export interface OwnStart extends Start, Pick<ChainOptions, 'inTurn'> {
   /** What the hooks' `invocationState` starts as. */
   readonly invocationState?: Fields | undefined;
   /** For a sub-agent: the invocation that has delegated to it. */

@@ -25,11 +25,12 @@ interface McpFlags extends NatsFlags, HealthFlags, SecurityFlags {
   readonly host: string;
   readonly allowOrigin?: string[];
   readonly maxSessions: number;
+  readonly idleMs: number;
   readonly drainMs: number;
 }
 
 const UNJUDGED: readonly Unjudged[] = ['instructions', 'logging', 'sampling', 'elicitation', 'roots'];
-const PORT_ONLY = /^--(host$|allow-origin|max-sessions|tls-|tokens-file|behind-proxy|identity-header)/;
+const PORT_ONLY = /^--(host$|allow-origin|max-sessions|idle-ms|tls-|tokens-file|behind-proxy|identity-header)/;
 /** Clients commonly wait for a minute, and should get the gateway's reason before they give up. */
 const START_TIMEOUT_MS = 50_000;
 const SECRET_HELP = '\nHOOKBUS_MCP_AUTHORIZATION is sent to a URL as the Authorization header, such as "Bearer 5f2b…".';
@@ -54,6 +55,7 @@ export function mcpCommand(): Command {
     .addOption(hostOption())
     .addOption(allowOriginOption())
     .option('--max-sessions <count>', 'the most clients on that port at once', wholeNumber(1), 100)
+    .option('--idle-ms <ms>', 'how long a session on that port may be idle', wholeNumber(1, 86_400_000), 1_800_000)
     .addOption(drainOption());
   return withNatsOptions(withHealthOptions(withSecurityOptions(command)))
     .addHelpText('after', SECRET_HELP)
@@ -75,7 +77,7 @@ function addKinds(list: string, earlier: Unjudged[] = []): Unjudged[] {
 
 async function serve(words: string[], flags: McpFlags, command: Command): Promise<void> {
   const server = serverFrom(words, flags);
-  const { name, pass, require, allow, port, maxSessions, drainMs, allowOrigin: allowOrigins = [] } = flags;
+  const { name, pass, require, allow, port, maxSessions, idleMs, drainMs, allowOrigin: allowOrigins = [] } = flags;
   if (port === undefined) refusePortOptions(command);
   const [{ connectBus }, mcp, { readAccess }, { startTelemetry }, { createLogger }] = await Promise.all([
     import('hookbus/bus'),
@@ -96,7 +98,7 @@ async function serve(words: string[], flags: McpFlags, command: Command): Promis
   const attributes = Object.fromEntries(flags.attribute ?? []);
   const gateway = mcp.readGateway({ name, server, bus, attributes, pass, logger });
   if (access) {
-    const http = await mcp.serveOverHttp(gateway, access, { port, allowOrigins, maxSessions, drainMs });
+    const http = await mcp.serveOverHttp(gateway, access, { port, allowOrigins, maxSessions, idleMs, drainMs });
     health.started(() => bus.connected && !http.isDraining());
     const stopped = serveUntilStopped({ logger, telemetry, drain: () => http.close().then(() => bus.close()) });
     logger.info({ url: http.url }, 'listening');

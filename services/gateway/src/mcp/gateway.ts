@@ -6,6 +6,7 @@ import { type McpOptions, readSettings, type Settings as ServerSettings } from '
 import { checkSetup } from 'hookbus/internal/setup';
 import type { Fields } from 'hookbus/internal/values';
 import { LIMITS } from './judging/limits.js';
+import { reportingUnreadWords } from './judging/unread-words.js';
 import type { Unjudged } from './unjudged.js';
 
 export interface GatewayOptions extends Pick<HostOptions, 'hooks' | 'bus' | 'maxAttempts'> {
@@ -33,9 +34,10 @@ export function readGateway({ name, server, attributes, pass, logger, ...hosting
   checkSetup("The gateway's configuration", commonOptions, { name, ...hosting } as unknown);
   const reserved = Object.keys(attributes ?? {}).find((key) => key.startsWith('hookbus.'));
   if (reserved) throw new SetupError(`Only authentication sets the attribute "${reserved}". Choose another name.`);
+  const bus = reportingUnreadWords(hosting.bus, logger);
   return {
     name,
-    engine: { ...hosting, registry: registryOf(hosting.hooks), limits: LIMITS, maxFollowUps: 0 },
+    engine: { ...hosting, bus, registry: registryOf(hosting.hooks), limits: LIMITS, maxFollowUps: 0 },
     server: readSettings(server),
     attributes: readRunOptions({ attributes }, false).attributes,
     pass: new Set(pass),

@@ -4,9 +4,6 @@ import { Refusal } from 'hookbus/internal/serving';
 import type { Gateway } from './gateway.js';
 import { Session } from './session.js';
 
-/** Most clients leave without ending their session. */
-const IDLE_MS = 30 * 60_000;
-
 interface Entry {
   readonly transport: HttpTransport;
   readonly session: Session;
@@ -24,6 +21,8 @@ export class HttpSessions {
   constructor(
     private readonly gateway: Gateway,
     private readonly maxSessions: number,
+    /** Most clients leave without ending their session. */
+    private readonly idleMs: number,
   ) {}
 
   /** A transport for a request with no session. It begins one only if that request is a valid `initialize`. */
@@ -35,11 +34,12 @@ export class HttpSessions {
     return transport;
   }
 
-  /** Ends the session that has been idle longest, if there is no room for another. Throws if all are in use. */
-  makeRoom(): void {
+  /** If there is no room, ends the session that has been idle longest, and one of the caller's own if it can. Throws if all are in use. */
+  makeRoom(identity: string | undefined): void {
     if (this.#entries.size < this.maxSessions) return;
-    const idle = [...this.#entries].find(([, entry]) => !isInUse(entry));
-    if (idle) return this.#end(...idle);
+    const idle = [...this.#entries].filter(([, entry]) => !isInUse(entry));
+    const chosen = idle.find(([, entry]) => entry.identity === identity) ?? idle[0];
+    if (chosen) return this.#end(...chosen);
     throw new Refusal('draining', `All ${this.maxSessions} sessions are in use. Try again, or raise --max-sessions.`);
   }
 
@@ -78,7 +78,8 @@ export class HttpSessions {
   #begin(id: string, transport: HttpTransport, identity: string | undefined): void {
     const session = new Session(this.gateway, transport, identity);
     const onIdle = () => (entry.openResponses > 0 ? entry.idleTimer.refresh() : this.#end(id, entry));
-    const entry: Entry = { transport, session, identity, idleTimer: setTimeout(onIdle, IDLE_MS), openResponses: 0 };
+    const idleTimer = setTimeout(onIdle, this.idleMs);
+    const entry: Entry = { transport, session, identity, idleTimer, openResponses: 0 };
     this.#entries.set(id, entry);
     void session.ended.then((fault) => {
       this.#end(id, entry);

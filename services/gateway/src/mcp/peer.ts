@@ -1,5 +1,6 @@
 import {
   INTERNAL_ERROR,
+  INVALID_REQUEST,
   type JSONRPCMessage,
   type JSONRPCRequest,
   type RequestId,
@@ -133,6 +134,12 @@ export class Peer {
   }
 
   #accept({ id, method, params = {} }: JSONRPCRequest): void {
+    // It would take the place of the first, which nothing could then cancel or wait for.
+    if (this.#incoming.has(id)) {
+      const error = { code: INVALID_REQUEST, message: 'A request with this id is still open. Give each its own id.' };
+      void this.#send({ jsonrpc: '2.0', id, error });
+      return;
+    }
     const controller = new AbortController();
     const { signal } = controller;
     const answered = this.handlers

@@ -1,6 +1,7 @@
 import { INTERNAL_ERROR, INVALID_PARAMS } from '@modelcontextprotocol/client';
 import { HookError } from 'hookbus';
 import type { AllowedCall } from 'hookbus/host';
+import { untilAborted } from 'hookbus/internal/async';
 import { toFailure } from 'hookbus/internal/serving';
 import { type Fields, isPlainObject } from 'hookbus/internal/values';
 import type { Form } from './content/form.js';
@@ -31,7 +32,7 @@ export class Requests {
 
   async listTools({ signal }: Incoming): Promise<Fields> {
     this.forgetTools();
-    const catalog = await this.#readCatalog();
+    const catalog = await untilAborted(signal, this.#readCatalog());
     return { tools: catalog.listing(passedOrThrow(await this.judge.list(catalog.specs, signal))) };
   }
 
@@ -39,12 +40,13 @@ export class Requests {
     const { name, arguments: input = {} } = request.params;
     if (typeof name !== 'string' || !isPlainObject(input))
       throw new RpcError(INVALID_PARAMS, 'tools/call needs a name, and an object as its arguments.');
-    const catalog = await this.#readCatalog();
+    const catalog = await untilAborted(request.signal, this.#readCatalog());
     const tool = catalog.find(name);
     const { specs: toolSpecs, byName: tools } = catalog;
     const run = (call: AllowedCall) => {
-      const params = { name: (tools.get(call.name) as ServerTool).listed.name, arguments: call.input };
-      return trip.send(this.upstream, params, readToolResult);
+      const chosen = tools.get(call.name) as ServerTool;
+      const params = { name: chosen.listed.name, arguments: call.input };
+      return trip.send(this.upstream, params, (result) => readToolResult(result, chosen));
     };
     const verdict = await this.judge.call({ name: tool?.spec.name ?? name, input, toolSpecs, tools, run }, request);
     if ('refused' in verdict) return toolError([{ text: trip.explain(verdict.refused) }]);

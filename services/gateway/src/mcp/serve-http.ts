@@ -17,14 +17,15 @@ export interface HttpOptions {
   readonly port: number;
   readonly allowOrigins: readonly string[];
   readonly maxSessions: number;
+  readonly idleMs: number;
   readonly drainMs: number;
 }
 
 /** Serves any number of clients over Streamable HTTP. Rejects with a `SetupError` if the server doesn't start. */
 export async function serveOverHttp(gateway: Gateway, access: Access, options: HttpOptions) {
-  const { port, allowOrigins, maxSessions, drainMs } = options;
+  const { port, allowOrigins, maxSessions, idleMs, drainMs } = options;
   await checkServer(gateway.server);
-  const sessions = new HttpSessions(gateway, maxSessions);
+  const sessions = new HttpSessions(gateway, maxSessions, idleMs);
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const identity = identify(access, 'MCP', request);
@@ -37,7 +38,7 @@ export async function serveOverHttp(gateway: Gateway, access: Access, options: H
     const respond = (transport: WebStandardStreamableHTTPServerTransport) => relay(transport, request, body, response);
     const id = request.headers[SESSION_HEADER];
     if (id) return sessions.use(String(id), identity, respond);
-    if ([body].flat().some(isInitializeRequest)) sessions.makeRoom();
+    if ([body].flat().some(isInitializeRequest)) sessions.makeRoom(identity);
     return respond(sessions.newTransport(identity));
   }
 

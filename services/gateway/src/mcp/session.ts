@@ -7,6 +7,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { context, propagation, ROOT_CONTEXT } from '@opentelemetry/api';
 import type { Fields } from 'hookbus/internal/values';
+import { Allowance } from './allowance.js';
 import { OTHER_REQUESTS } from './content/other-results.js';
 import type { Gateway } from './gateway.js';
 import { Judge } from './judging/judge.js';
@@ -18,6 +19,8 @@ import { greetingToClient, greetingToServer, passes, progressToClient } from './
 import { Upstream } from './upstream.js';
 
 const LIST_CHANGED = /^notifications\/(tools|resources|prompts)\/list_changed$/;
+/** Of each kind. A server's flood would otherwise pile up in the gateway, in front of a client that reads more slowly. */
+const MAX_NOTICES_PER_SECOND = 500;
 
 /** One client and its own connection to the server. Whatever isn't named here doesn't cross, in either direction. */
 export class Session {
@@ -26,8 +29,11 @@ export class Session {
   readonly client: Peer;
 
   readonly #upstream: Upstream;
-  readonly #progressTokens = new Map<unknown, RequestId>();
+  /** By the gateway's own token, the client's. That is any text, which no hook has read. */
+  readonly #progressTokens = new Map<unknown, { id: RequestId; progressToken: unknown }>();
   readonly #subscriptions = new Set<string>();
+  readonly #notices = new Allowance(MAX_NOTICES_PER_SECOND);
+  #lastToken = 0;
   #opening: Promise<Fields> | undefined;
   #requests: Requests | undefined;
   #end!: (fault?: Error) => void;
@@ -72,12 +78,14 @@ export class Session {
     if (!requests) throw new RpcError(INVALID_REQUEST, 'The session has not begun. Send initialize first.');
     if (!isJudged) return this.#upstream.request(method, params, signal);
 
-    const trip = new Trip(request);
+    const progressToken = (params._meta as Fields | undefined)?.progressToken;
+    const ownToken = progressToken === undefined ? undefined : ++this.#lastToken;
+    const trip = new Trip(request, ownToken);
     const judged = () => {
       if (form) return requests.callOther(request, trip, form);
       return method === 'tools/call' ? requests.callTool(request, trip) : requests.listTools(request);
     };
-    if (trip.progressToken !== undefined) this.#progressTokens.set(trip.progressToken, id);
+    if (ownToken) this.#progressTokens.set(ownToken, { id, progressToken });
     try {
       const result = await context.with(propagation.extract(ROOT_CONTEXT, params._meta ?? {}), judged);
       if (method === 'resources/subscribe') this.#subscriptions.add(String(params.uri));
@@ -86,7 +94,7 @@ export class Session {
     } catch (error) {
       return requests.answerFailure(error, request, trip);
     } finally {
-      this.#progressTokens.delete(trip.progressToken);
+      this.#progressTokens.delete(ownToken);
     }
   }
 
@@ -121,10 +129,16 @@ export class Session {
   #onServerNotification(method: string, params: Fields): void {
     const { client, gateway } = this;
     if (method === 'notifications/tools/list_changed') this.#requests?.forgetTools();
+    if (!this.#notices.take(method)) return;
     if (LIST_CHANGED.test(method)) client.notify(method);
     else if (method === 'notifications/progress') {
-      const id = this.#progressTokens.get(params.progressToken);
-      if (id !== undefined) client.notify(method, progressToClient(params, gateway.pass), id);
+      const asked = this.#progressTokens.get(params.progressToken);
+      if (!asked || typeof params.progress !== 'number') return;
+      client.notify(
+        method,
+        { ...progressToClient(params, gateway.pass), progressToken: asked.progressToken },
+        asked.id,
+      );
     } else if (method === 'notifications/resources/updated') {
       // The server may name a part of the resource, and no hook has read that name.
       for (const uri of this.#subscriptions) if (String(params.uri).startsWith(uri)) client.notify(method, { uri });

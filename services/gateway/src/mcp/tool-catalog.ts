@@ -2,18 +2,17 @@ import type { Tool as ListedTool } from '@modelcontextprotocol/client';
 import type { ToolSpec } from 'hookbus';
 import { tool } from 'hookbus/agent';
 import type { ParseInput } from 'hookbus/host';
-import { offersOf } from 'hookbus/internal/mcp';
-import type { Fields } from 'hookbus/internal/values';
+import { MAX_MESSAGE_BYTES, offersOf } from 'hookbus/internal/mcp';
+import { type Fields, sizeOf } from 'hookbus/internal/values';
 import { z } from 'zod';
 import { readAnswer } from './content/form.js';
-import { OTHER_REQUESTS, toolNameFor } from './content/other-results.js';
 import type { Gateway } from './gateway.js';
 import { RpcError } from './peer.js';
 import { ServerError, type Upstream } from './upstream.js';
 
 const MAX_PAGES = 1000;
-/** A rule that allows one of these must not allow a server's tool of that name. */
-const RESERVED_NAMES = new Set([...OTHER_REQUESTS.keys()].map(toolNameFor));
+/** Hooks see other requests under these names. A rule that allows `mcp_resources_*` must not allow a server's tool. */
+const RESERVED_NAME = /^mcp_(resources|prompts|completion)_/;
 
 const pageSchema = z.object({
   tools: z.array(z.looseObject({ name: z.string().min(1), inputSchema: z.looseObject({}) })),
@@ -40,7 +39,7 @@ export class ToolCatalog {
       // It would refuse every call that is not a task.
       if (listed.execution?.taskSupport === 'required') continue;
       const read = readTool(listed, gateway);
-      if (byName.has(read.spec.name) || RESERVED_NAMES.has(read.spec.name)) ambiguous.add(read.spec.name);
+      if (byName.has(read.spec.name) || RESERVED_NAME.test(read.spec.name)) ambiguous.add(read.spec.name);
       byName.set(read.spec.name, read);
     }
     for (const name of ambiguous) {
@@ -74,13 +73,16 @@ export class ToolCatalog {
 async function listAll(upstream: Upstream): Promise<ListedTool[]> {
   const tools: unknown[] = [];
   let cursor: string | undefined;
+  let bytes = 0;
   for (let pages = 0; pages < MAX_PAGES; pages++) {
     const answer = await upstream.request('tools/list', { cursor }).catch((error: unknown) => {
       // No hook has read the server's own words.
       throw error instanceof RpcError ? new ServerError(`it refused to list its tools (${error.code})`, false) : error;
     });
     const page = readAnswer(pageSchema, answer);
-    tools.push(...page.tools);
+    bytes += sizeOf(page.tools);
+    if (bytes > MAX_MESSAGE_BYTES) throw new ServerError('its list of tools is larger than 32 MiB', false);
+    for (const listed of page.tools) tools.push(listed);
     if (!page.nextCursor) return tools as ListedTool[];
     cursor = page.nextCursor;
   }

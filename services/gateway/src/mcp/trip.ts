@@ -14,12 +14,11 @@ export class Trip {
   /** Set if the server answered with a JSON-RPC error. */
   errorCode: number | undefined;
 
-  constructor(private readonly request: Incoming) {}
-
-  /** The one part of `_meta` that the server gets. */
-  get progressToken(): unknown {
-    return (this.request.params._meta as Fields | undefined)?.progressToken;
-  }
+  /** `progressToken` is all the `_meta` that the server gets. */
+  constructor(
+    private readonly request: Incoming,
+    private readonly progressToken: number | undefined,
+  ) {}
 
   /** Resolves with the blocks that hooks are to judge. An error's words are among them too. */
   async send(upstream: Upstream, params: Fields, read: (result: Fields) => Answer): Promise<ToolResultBlock[]> {
@@ -42,7 +41,9 @@ export class Trip {
   unchanged({ status, content }: ToolResult): Fields | undefined {
     const { answer } = this;
     const isSameStatus = (status === 'error') === Boolean(answer?.isError);
-    return answer && isSameStatus && isSame(answer.blocks, content) ? answer.result : undefined;
+    return answer && !answer.hasUnseenParts && isSameStatus && isSame(answer.blocks, content)
+      ? answer.result
+      : undefined;
   }
 
   toError(result: ToolResult): RpcError {

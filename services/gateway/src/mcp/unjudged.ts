@@ -40,10 +40,9 @@ export function greetingToClient(greeting: Fields, pass: Passing): Fields {
 }
 
 /** How far a call has got, without the server's words about it. */
-export function progressToClient({ progressToken, progress, total, message }: Fields, pass: Passing): Fields {
+export function progressToClient({ progress, total, message }: Fields, pass: Passing): Fields {
   return {
-    progressToken,
-    progress: Number(progress),
+    progress,
     ...(typeof total === 'number' && { total }),
     ...(pass.has('logging') && { message }),
   };

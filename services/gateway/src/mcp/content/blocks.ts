@@ -9,6 +9,8 @@ import { z } from 'zod';
 const optionalText = z.string().optional();
 const mimeType = z.string().regex(/^[\w.+-]+\/[\w.+-]+(\s*;\s*[\w-]+=[\w".-]+)*$/);
 const optionalType = mimeType.optional().catch(undefined);
+/** A decoder skips what follows the padding, so hooks would never see that. */
+const base64 = z.string().transform((text) => Buffer.from(text, 'base64').toString('base64'));
 const annotations = z
   .object({
     audience: z.array(z.enum(['user', 'assistant'])).optional(),
@@ -20,7 +22,7 @@ const annotations = z
 
 export const resourceSchema = z.union([
   z.object({ uri: z.string(), mimeType: optionalType, text: z.string() }),
-  z.object({ uri: z.string(), mimeType: optionalType, blob: z.string() }),
+  z.object({ uri: z.string(), mimeType: optionalType, blob: base64 }),
 ]);
 
 const linkSchema = z.object({
@@ -33,7 +35,7 @@ const linkSchema = z.object({
 
 export const blockSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('text'), text: z.string(), annotations }),
-  z.object({ type: z.enum(['image', 'audio']), data: z.string(), mimeType, annotations }),
+  z.object({ type: z.enum(['image', 'audio']), data: base64, mimeType, annotations }),
   z.object({ type: z.literal('resource'), resource: resourceSchema, annotations }),
   linkSchema.extend({ type: z.literal('resource_link'), size: z.number().optional(), annotations }),
 ]);

@@ -5,10 +5,12 @@ import { ServerError } from '../upstream.js';
 
 /** A server's answer, without the fields that hooks aren't shown. */
 export interface Answer {
-  /** What hooks judge. They cover all the content of `result`. */
+  /** What hooks judge. */
   readonly blocks: ToolResultBlock[];
   /** What the client gets if the hooks leave the blocks alone. */
   readonly result: Fields;
+  /** `result` says more than the blocks, so the client's answer must be made from those. */
+  readonly hasUnseenParts?: boolean;
   readonly isError?: boolean | undefined;
 }
 

@@ -15,9 +15,29 @@ const resultSchema = z.object({
 
 const MISFIT = "This result was changed on its way, and no longer fits the tool's output schema. It is given as text.";
 
-export function readToolResult(given: Fields): Answer {
+/** The keys under which servers' frameworks wrap a plain result. */
+const WRAPPER_KEYS = ['result', 'content'];
+
+export function readToolResult(given: Fields, tool: ServerTool): Answer {
   const result = readAnswer(resultSchema, given);
-  return { result, blocks: toHookBlocks(result.content, result.structuredContent), isError: result.isError };
+  const { content, structuredContent: structured, isError } = result;
+  const blocks = toHookBlocks(content, structured);
+  if (structured === undefined) return { result, blocks, isError };
+  if (!onlyWraps(structured, content as ContentBlock[])) {
+    const saysMore = ({ text }: ToolResultBlock, index: number) =>
+      text !== undefined && blocks[index]?.text === undefined && !isPlainlyWritten(text);
+    return { result, blocks, isError, hasUnseenParts: toHookBlocks(content).some(saysMore) };
+  }
+  // Any other key is data, as in `{ "ann@example.com": "sent" }`.
+  const [key = ''] = Object.keys(structured as Fields);
+  const isWrapper = WRAPPER_KEYS.includes(key) || Object.hasOwn(tool.listed.outputSchema?.properties ?? {}, key);
+  return { result, blocks: isWrapper ? blocks : [...blocks, { json: structured }], isError };
+}
+
+/** Hooks get JSON text that repeats the structured content only as a value, which lacks the first of two equal keys. */
+function isPlainlyWritten(json: string): boolean {
+  const quotes = (text: string) => text.replace(/\\./g, '').split('"').length;
+  return quotes(json) === quotes(JSON.stringify(JSON.parse(json)));
 }
 
 export function toolError(blocks: readonly ToolResultBlock[]): Fields {
@@ -38,7 +58,8 @@ export function writeToolResult(blocks: ToolResultBlock[], answer: Answer | unde
 /** Hooks aren't shown structured content that only wraps the rest, as in `{ result: text }`. */
 function rewrapped(blocks: ToolResultBlock[], content: ContentBlock[], answer?: Answer): Fields | undefined {
   const { structuredContent: original, content: originalContent = [] } = answer?.result ?? {};
-  if (!onlyWraps(original, originalContent as ContentBlock[])) return undefined;
+  const wasShown = answer?.blocks.at(-1)?.json === original;
+  if (wasShown || !onlyWraps(original, originalContent as ContentBlock[])) return undefined;
   const [[key, value]] = Object.entries(original as Fields) as [[string, unknown]];
   return { [key]: typeof value === 'string' ? textOf({ content: blocks }) : content };
 }

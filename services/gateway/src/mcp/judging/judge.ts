@@ -12,17 +12,19 @@ import {
 import type { AllowedCall, Conversation, HostTools, Start } from 'hookbus/host';
 import { IDENTITY_ATTRIBUTE } from 'hookbus/internal/approvals';
 import { Invocation, NO_RESULT, readMessage } from 'hookbus/internal/engine';
-import type { Fields } from 'hookbus/internal/values';
+import { MCP_CLIENT_MODEL_ID } from 'hookbus/internal/events';
 import { traceInvocation, traceToolRun } from 'hookbus/telemetry';
+import { refuseInexactNumbers } from '../content/numbers.js';
 import type { Gateway } from '../gateway.js';
 import type { Incoming } from '../peer.js';
+import { Conversations } from './conversations.js';
 import { type Questions, Unanswered } from './questions.js';
 
 /**
  * The model is the client's, and the gateway sees only what goes to it and comes from it. Hooks are shown those moments
  * as model calls, so that one which hides a tool, or edits what a model reads, binds here too.
  */
-const CLIENT = { modelId: 'mcp-client', provider: 'mcp' };
+const CLIENT = { modelId: MCP_CLIENT_MODEL_ID, provider: 'mcp' };
 const NO_REPLY: Message = { role: 'assistant', content: [] };
 /** A hook whose question is new each time would otherwise ask for ever. */
 const MAX_PAUSES = 10;
@@ -39,8 +41,7 @@ export type Verdict<T> = { readonly passed: T } | { readonly refused: string };
 /** Runs the requests of one session on the engine, each as an invocation. */
 export class Judge {
   readonly #caller: Omit<InvocationContext, 'invocationId'>;
-  /** Each request has a history of its own, but `conversationState` lasts as long as the session. */
-  readonly #shared: Pick<Conversation, 'state'> = {};
+  readonly #conversations = new Conversations();
 
   constructor(
     private readonly gateway: Gateway,
@@ -55,32 +56,39 @@ export class Judge {
   /** The tools that the client may see. */
   async list(toolSpecs: ToolSpec[], signal: AbortSignal): Promise<Verdict<ToolSpec[]>> {
     let passed: ToolSpec[] = [];
-    const ended = await this.#invoke({ conversation: this.#newConversation(), signal }, async (invocation) => {
-      passed = (await showClient(invocation, toolSpecs))?.toolSpecs ?? [];
-    });
+    const ended = await this.#conversations.lend((conversation) =>
+      this.#invoke({ conversation, signal }, async (invocation) => {
+        passed = (await showClient(invocation, toolSpecs))?.toolSpecs ?? [];
+      }),
+    );
     return ended.cancelledBy ? { refused: ended.text } : { passed };
   }
 
   /** The result that the client may read. The caller is also the approver of whatever the hooks ask. */
-  async call(call: Call, request: Incoming): Promise<Verdict<ToolResult>> {
+  call(call: Call, request: Incoming): Promise<Verdict<ToolResult>> {
+    return this.#conversations.lend((conversation) => this.#call(call, request, conversation));
+  }
+
+  async #call(call: Call, request: Incoming, conversation: Conversation): Promise<Verdict<ToolResult>> {
     const { name, input, toolSpecs } = call;
     const message = readMessage({
       role: 'assistant',
       content: [{ toolUse: { toolUseId: randomUUID(), name, input } }],
     });
-    const start = { conversation: this.#newConversation(), signal: request.signal };
+    refuseInexactNumbers(input);
+    const start = { conversation, signal: request.signal };
     let passed: ToolResult | undefined;
     const finish = async (invocation: Invocation) => {
       if (invocation.result) return;
       const batch = await invocation.tools(call.tools);
       await batch.run((allowed) => call.run(allowed), traceToolRun);
       if (invocation.result) return;
-      const shown = await showClient(invocation);
-      passed = shown?.messages.flatMap(({ content }) => content).findLast((block) => block.toolResult)?.toolResult;
+      const shown = invocation.hasModelHooks ? (await showClient(invocation))?.messages : conversation.history;
+      passed = resultIn(shown ?? [], batch.steps[0]?.requested.toolUseId);
     };
 
     let ended = await this.#invoke(start, async (invocation) => {
-      if (toolSpecs) await showClient(invocation, toolSpecs, message);
+      if (toolSpecs && invocation.hasModelHooks) await showClient(invocation, toolSpecs, message);
       else await invocation.message(message);
       await finish(invocation);
     });
@@ -96,7 +104,8 @@ export class Judge {
   #invoke(start: Start, work: (invocation: Invocation) => Promise<void>): Promise<InvocationResult> {
     const context = { ...this.#caller, invocationId: randomUUID() };
     return traceInvocation(context, CLIENT, async (instruments) => {
-      const invocation = await Invocation.begin(this.gateway.engine, context, { ...start, instruments });
+      const { inTurn } = this.#conversations;
+      const invocation = await Invocation.begin(this.gateway.engine, context, { ...start, instruments, inTurn });
       try {
         if ((await invocation.input()).type === 'proceed') await work(invocation);
       } catch (error) {
@@ -104,19 +113,6 @@ export class Judge {
       }
       return invocation.end();
     });
-  }
-
-  #newConversation(): Conversation {
-    const shared = this.#shared;
-    return {
-      history: [],
-      get state() {
-        return shared.state;
-      },
-      set state(state: Fields | undefined) {
-        shared.state = state;
-      },
-    };
   }
 }
 
@@ -126,4 +122,9 @@ async function showClient(invocation: Invocation, toolSpecs?: ToolSpec[], messag
   if (step.type === 'refused') return undefined;
   await step.settle({ reply: { message, stopReason: 'end_turn' } });
   return step.input;
+}
+
+function resultIn(messages: readonly Message[], toolUseId: string | undefined): ToolResult | undefined {
+  const results = messages.flatMap(({ content }) => content.flatMap(({ toolResult }) => toolResult ?? []));
+  return results.findLast((result) => result.toolUseId === toolUseId);
 }
