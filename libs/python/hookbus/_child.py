@@ -2,6 +2,7 @@
 
 import asyncio
 import atexit
+import inspect
 import json
 import os
 import signal
@@ -15,10 +16,12 @@ from typing import Any
 
 from ._channel import Channel, Frame
 from ._errors import SetupError
-from ._registry import describe
-from ._run import describe_error, fail_forgotten_awaits
+from ._oversights import fail_oversights
+from ._registry import describe, provider_from
+from ._run import describe_error
 from ._server import Server
-from ._sources import Sources, is_users_own, noting_reads
+from ._sources import Sources, add_to_path, is_users_own, noting_reads
+from ._turns import turns_on_socket
 
 FROM_NODE, TO_NODE = 3, 4
 #: How long the user's `atexit` functions get, such as the one that exports the last spans.
@@ -27,8 +30,7 @@ EXIT_SECONDS = 2
 
 def main(command: str, file: str) -> None:
     entry = Path(file).resolve()
-    # As under "python hooks.py".
-    sys.path.insert(0, str(entry.parent))
+    add_to_path(entry)
     sys.argv = [file]
     if command == "sources":
         sources = Sources(entry)
@@ -43,8 +45,9 @@ def _serve(entry: Path) -> None:
         signal.signal(number, lambda *_: None)
     for descriptor in (FROM_NODE, TO_NODE):
         os.set_inheritable(descriptor, False)
+    os.register_at_fork(after_in_child=_become_ordinary)
     channel = Channel(os.fdopen(FROM_NODE, "rb"), os.fdopen(TO_NODE, "wb"))
-    server = Server(channel, _leave)
+    server = Server(channel, turns_on_socket(channel), _leave)
     asyncio.set_event_loop(server.loop)
     # Started first, so that a file which never finishes loading doesn't outlive Node.
     server.start_thread()
@@ -54,7 +57,7 @@ def _serve(entry: Path) -> None:
         channel.send("unloadable", 0, _describe_load_error(error))
     else:
         _follow_traces(server)
-        fail_forgotten_awaits()
+        fail_oversights(server.loop)
         channel.send("loaded", 0, loaded)
     try:
         asyncio.set_event_loop(server.loop)
@@ -64,22 +67,38 @@ def _serve(entry: Path) -> None:
         os._exit(1)
 
 
+def _become_ordinary() -> None:
+    """A process that a hook has forked must not answer for it, and `Process.terminate()` must end it."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (FROM_NODE, TO_NODE):
+        os.dup2(nowhere, descriptor, inheritable=False)
+    os.close(nowhere)
+
+
 def _load(entry: Path, server: Server) -> dict[str, Any]:
     before = set(sys.modules)
     with noting_reads(entry.parent) as reads:
         given = getattr(_import(entry), "provider", None)
-        providers = given if isinstance(given, (list, tuple)) else [given]
-        if given is None or not providers:
+        listed = given if isinstance(given, (list, tuple)) else [given]
+        if given is None or not listed:
             raise SetupError('it has no provider. End it with "provider = MyHooks()", or with a list of them')
+        providers = [provider_from(one) for one in listed]
         described = [describe(provider, server.functions) for provider in providers]
     sources = Sources(entry)
     sources.add_loaded_modules(set(sys.modules) - before)
     sources.add(path for path in reads if path.resolve() not in sources.files)
-    return {"providers": described, "files": [str(path) for path in sources.files], "packages": sources.packages()}
+    loaded = {"providers": described, "files": [str(path) for path in sources.files], "packages": sources.packages()}
+    for provider in providers:
+        if hasattr(provider, "warm_up") and inspect.isawaitable(warming := provider.warm_up()):
+            # On the hooks' loop, so that they can use the clients that it opens.
+            server.loop.run_until_complete(warming)
+    return loaded
 
 
 def _import(entry: Path) -> ModuleType:
-    name = entry.stem if entry.stem not in sys.modules else f"hookbus_{entry.stem}"
+    is_taken = entry.stem in sys.modules or entry.stem in sys.stdlib_module_names
+    name = f"hookbus_{entry.stem}" if is_taken else entry.stem
     loader = SourceFileLoader(name, str(entry))
     spec = spec_from_file_location(name, entry, loader=loader)
     assert spec is not None

@@ -10,6 +10,13 @@ from .events import TOOL_USE_MISTAKES
 
 #: How long after a late read of a field it is checked for an edit.
 LATE_EDIT_SECONDS = 0.05
+#: Guesses at the keys of a tool call, in lower case without underscores.
+MEANT_KEYS = {
+    **{mistake.lower(): meant for mistake, meant in TOOL_USE_MISTAKES.items()},
+    **dict.fromkeys(("input", "inputs", "toolinput"), "input"),
+    "name": "name",
+    "tooluseid": "toolUseId",
+}
 
 
 class Pause(BaseException):
@@ -20,12 +27,24 @@ class StrictToolUse(dict[str, Any]):
     """A guard that asked for `tool_use.get("args", {})` would find nothing to object to."""
 
     def get(self, key: str, default: Any = None, /) -> Any:
-        return self[key] if key in TOOL_USE_MISTAKES else super().get(key, default)
+        return super().__getitem__(key) if key in self else default
+
+    def __contains__(self, key: object) -> bool:
+        if super().__contains__(key):
+            return True
+        self._refuse_mistake(key)
+        return False
 
     def __missing__(self, key: str) -> NoReturn:
-        if key in TOOL_USE_MISTAKES:
-            raise TypeError(f'tool_use has no key "{key}". Use tool_use["{TOOL_USE_MISTAKES[key]}"]')
+        self._refuse_mistake(key)
         raise KeyError(key)
+
+    def _refuse_mistake(self, key: object) -> None:
+        if meant := MEANT_KEYS.get(str(key).replace("_", "").lower()):
+            if meant != key:
+                raise TypeError(f'tool_use has no key "{key}". Use tool_use["{meant}"]')
+        elif isinstance(arguments := super().get("input"), dict) and key in arguments:
+            raise TypeError(f'tool_use has no key "{key}". Use tool_use["input"]["{key}"]')
 
 
 class Draft:
@@ -119,9 +138,11 @@ class Draft:
                 self._add_change(report, key)
             except InvalidValue as error:
                 self.note_misuse(f"{key}: {error}")
-        if type(hold := report["writes"].get("hold")) is int and isinstance(text := self._values["text"], str):
+        hold = report["writes"].get("hold")
+        if isinstance(hold, (int, float)) and hold >= 1 and isinstance(text := self._values["text"], str):
             # Python counts an emoji as one character, and Node as two.
-            report["writes"]["hold"] += sum(character > "\uffff" for character in text[-hold:]) if hold > 0 else 0
+            wide = sum(character > "\uffff" for character in text[-int(hold) :])
+            report["writes"]["hold"] = hold + wide if wide else hold
         return report
 
     def _add_change(self, report: dict[str, Any], key: str) -> None:

@@ -16,8 +16,8 @@ from urllib.request import url2pathname
 
 from ._channel import Channel, Frame
 from ._errors import HookbusError, SetupError
-from ._registry import describe
-from ._run import fail_forgotten_awaits
+from ._oversights import fail_oversights
+from ._registry import describe, provider_from
 from ._server import Server
 from ._values import tagged
 
@@ -38,7 +38,7 @@ class Engine:
         assert self._process.stdin and self._process.stdout
         self._channel = Channel(self._process.stdout, self._process.stdin)
         self._answers: queue.SimpleQueue[Frame | None] = queue.SimpleQueue()
-        self._server = Server(self._channel, self._answers.put)
+        self._server = Server(self._channel, threading.Lock(), self._answers.put)
         self._server.on_error = self._note_error
         #: By id. The provider is kept, so that no other object can get its id.
         self._providers: dict[int, tuple[object, dict[str, Any]]] = {}
@@ -54,8 +54,8 @@ class Engine:
         with self._asking:
             self.raised = None
             self._requests += 1
-            # pytest puts its own filters and hooks in place for each test.
-            fail_forgotten_awaits()
+            # pytest puts its own hooks in place for each test.
+            fail_oversights(self._server.loop)
             described = [self._describe(provider) for provider in providers]
             request = {"method": method, "providers": described, "arguments": tagged(arguments)}
             self._channel.send("fire", self._requests, request)
@@ -69,7 +69,7 @@ class Engine:
     def _describe(self, provider: object) -> dict[str, Any]:
         """As in a worker, a provider registers once."""
         if id(provider) not in self._providers:
-            described = {"key": len(self._providers), **describe(provider, self._server.functions)}
+            described = {"key": len(self._providers), **describe(provider_from(provider), self._server.functions)}
             self._providers[id(provider)] = (provider, described)
         return self._providers[id(provider)][1]
 

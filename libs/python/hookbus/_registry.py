@@ -80,13 +80,17 @@ class HookRegistry:
         self._functions.append(run)
 
 
-def describe(given: Any, functions: list[HookFunction]) -> dict[str, Any]:
-    """A provider, or a class of one, as data for Node. Its functions are added to `functions`, and named by place."""
+def provider_from(given: Any) -> Any:
+    """`given` is a provider, or a class of one."""
     if not callable(getattr(given, "register_hooks", None)):
         raise SetupError("A hook provider must be an object with a name and a register_hooks(self, registry) method.")
-    provider = given() if isinstance(given, type) else given
+    return given() if isinstance(given, type) else given
+
+
+def describe(provider: Any, functions: list[HookFunction]) -> dict[str, Any]:
+    """A provider as data for Node. Its functions are added to `functions`, and named by place."""
     name = getattr(provider, "name", None)
-    for meant, mistake in SETTINGS.items():
+    for meant, mistake in {**SETTINGS, "warm_up": "warmUp"}.items():
         if mistake != meant and hasattr(provider, mistake):
             raise SetupError(f'"{name}" has an attribute "{mistake}", which is no setting. Use {meant}.')
 

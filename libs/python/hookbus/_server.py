@@ -12,6 +12,7 @@ from ._draft import Draft
 from ._lists import Held
 from ._registry import HookFunction
 from ._run import Run
+from ._turns import Turns
 from .events import HOOK_EVENTS
 
 EVENTS_BY_NAME = {event.type: event for event in HOOK_EVENTS}
@@ -19,7 +20,7 @@ MAX_IDLE_THREADS = 8
 
 
 class Server:
-    def __init__(self, channel: Channel, on_other: Callable[[Frame | None], None]) -> None:
+    def __init__(self, channel: Channel, turns: Turns, on_other: Callable[[Frame | None], None]) -> None:
         """`on_other` gets the frames that are not about hooks, and None once Node has gone."""
         self.functions: list[HookFunction] = []
         #: Where async hooks run. The owner runs it.
@@ -32,7 +33,7 @@ class Server:
         self._on_other = on_other
         self._held: dict[int, Held] = {}
         self._runs: dict[int, Run] = {}
-        self._reading = threading.Lock()
+        self._reading = turns
         #: One entry for each thread that is reading, or waiting to.
         self._idle: list[None] = []
 
@@ -100,4 +101,5 @@ class Server:
         error = self._runs.pop(number).error
         if error and self.on_error:
             self.on_error(error)
-        self._channel.send("reply", number, report)
+        # Most hooks pass an event untouched, and then neither end has anything to encode or repeat.
+        self._channel.send("reply", number, report if any(report.values()) else None)

@@ -20,6 +20,13 @@ def is_users_own(path: Path) -> bool:
     return not (_is_installed(path) or path.is_relative_to(STANDARD) or path.is_relative_to(LIBRARY))
 
 
+def add_to_path(entry: Path) -> None:
+    """Its folder comes first, as under "python hooks.py". But a guard in secrets.py should not hide that module."""
+    is_standard = entry.stem in sys.stdlib_module_names
+    installed = (place for place, folder in enumerate(sys.path) if _is_installed(Path(folder)))
+    sys.path.insert(next(installed, len(sys.path)) if is_standard else 0, str(entry.parent))
+
+
 class Sources:
     """The user's own files, in the order in which they are imported, and the packages that they import.
 
@@ -50,11 +57,12 @@ class Sources:
         """Each as `name@version`."""
         if not self._installed:
             return []
-        from importlib import metadata
+        with _standard_modules_first():
+            from importlib import metadata
 
-        providers = metadata.packages_distributions()
-        names = {name for module in self._installed for name in providers.get(module, ())}
-        return sorted(f"{name}@{metadata.version(name)}" for name in names)
+            providers = metadata.packages_distributions()
+            names = {name for module in self._installed for name in providers.get(module, ())}
+            return sorted(f"{name}@{metadata.version(name)}" for name in names)
 
     def _imported_by(self, path: Path) -> Iterator[Path]:
         try:
@@ -113,6 +121,21 @@ def noting_reads(folder: Path) -> Iterator[list[Path]]:
         if reader and path.is_file() and is_users_own(path.resolve()):
             is_wanted = path.resolve().is_relative_to(folder) or is_users_own(Path(reader).resolve())
             reads.extend([path] if is_wanted else ())
+
+
+@contextmanager
+def _standard_modules_first() -> Iterator[None]:
+    """Reading versions takes modules such as `email` and `csv`, and the user may have files of those names."""
+    files = {name: getattr(sys.modules.get(name), "__file__", None) for name in sys.stdlib_module_names}
+    hidden = {
+        name: sys.modules.pop(name) for name, file in files.items() if file and is_users_own(Path(file).resolve())
+    }
+    sys.path.insert(0, str(STANDARD))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(STANDARD))
+        sys.modules.update(hidden)
 
 
 def _reader_of(frame: FrameType | None) -> str:

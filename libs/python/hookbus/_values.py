@@ -17,8 +17,8 @@ class InvalidValue(TypeError):
     """A value that no event can hold. Its message quotes no content."""
 
 
-def decode(text: bytes) -> Any:
-    return json.loads(text, object_hook=_untagged) if b'"$' in text else json.loads(text.decode())
+def decode(text: str) -> Any:
+    return (_decode_tagged if '"$' in text else _decode_plain)(text)[0]
 
 
 def tagged(value: Any, depth: int = 0) -> Any:
@@ -35,7 +35,9 @@ def tagged(value: Any, depth: int = 0) -> Any:
         return [tagged(item, depth + 1) for item in value]
     if isinstance(value, dict):
         return {_escaped(key): tagged(item, depth + 1) for key, item in value.items()}
-    raise InvalidValue(f"it holds an instance of {type(value).__name__}, and only JSON values and bytes are allowed")
+    # With its module, as numpy has a class that is named bool.
+    name = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+    raise InvalidValue(f"it holds an instance of {name}, and only JSON values and bytes are allowed")
 
 
 def pack(value: Any) -> bytes:
@@ -77,3 +79,7 @@ def _untagged(fields: dict[str, Any]) -> Any:
     if "$zero" in fields:
         return -0.0
     return {key.removeprefix("$"): value for key, value in fields.items()}
+
+
+_decode_plain = json.JSONDecoder().raw_decode
+_decode_tagged = json.JSONDecoder(object_hook=_untagged).raw_decode

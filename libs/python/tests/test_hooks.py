@@ -1,12 +1,18 @@
 """What is particular to Python. The behaviour table, in test/system/python, covers what hooks can do."""
 
 import asyncio
+import contextlib
 import copy
+import dataclasses
+import enum
 import json
 import re
 import threading
+import warnings
+from decimal import Decimal
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -69,8 +75,48 @@ def forgets_to_be_async(event):
     veto(event)
 
 
+def forgets_await_with_warnings_off(event):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        veto(event)
+
+
+def misjudge(event):
+    event.cancel = "DROP" in event.tool_use["input"]["query"]
+
+
+def judges_in_a_thread(event):
+    thread = threading.Thread(target=misjudge, args=[event])
+    thread.start()
+    thread.join()
+
+
+async def judges_in_a_task(event):
+    async def judge():
+        misjudge(event)
+
+    await asyncio.wait([asyncio.create_task(judge())])
+
+
 def generator(event):
     yield
+
+
+def retry(times):
+    return lambda function: lambda event: function(event)
+
+
+class Answer(enum.Enum):
+    DENY = 1
+
+
+class Deny:
+    pass
+
+
+@dataclasses.dataclass(slots=True)
+class Result:
+    ok: bool
 
 
 @pytest.mark.parametrize(
@@ -78,13 +124,30 @@ def generator(event):
     [
         (forgets_await, "coroutine 'veto' was never awaited"),
         (forgets_to_be_async, "coroutine 'veto' was never awaited"),
+        (forgets_await_with_warnings_off, "coroutine 'veto' was never awaited"),
+        (judges_in_a_thread, "a thread that had its event raised KeyError"),
+        (judges_in_a_task, "a task that had its event raised KeyError"),
         (generator, "it is a generator"),
+        (retry(veto), "Check its decorators"),
+        (contextlib.contextmanager(generator), "Check its decorators"),
+        (lambda e: (False, "No"), "To refuse, set event.cancel"),
+        (lambda e: Answer.DENY, "To refuse, set event.cancel"),
+        (lambda e: Deny(), "To refuse, set event.cancel"),
+        (lambda e: Result(ok=False), "To refuse, set event.cancel"),
+        (lambda e: PermissionError, "To refuse, set event.cancel"),
+        (lambda e: setattr(e, "cancel", ("No",)), "cancel"),
+        (lambda e: setattr(e, "cancel", 1), "cancel"),
+        (lambda e: setattr(e, "cancle", True), 'no field "cancle"'),
+        (lambda e: e.tool_use.get("tool_name"), r'Use tool_use\["name"\]'),
+        (lambda e: e.tool_use.get("sql", ""), r'Use tool_use\["input"\]\["sql"\]'),
+        (lambda e: "arguments" in e.tool_use, r'Use tool_use\["input"\]'),
+        (lambda e: e.notes.update(n=Decimal(1)), "an instance of decimal.Decimal"),
         (lambda e: setattr(e, "cancel_tool", "No"), 'no field "cancel_tool". Use cancel'),
         (lambda e: getattr(e, "toolUse", None), 'no field "toolUse" in Python. Use tool_use'),
         (lambda e: getattr(e, "tool_name", None), r'in Python: tool_use\["name"\]'),
         (lambda e: getattr(e, "history", None), "history=True"),
         (lambda e: e.tool_use.get("args", {}), r'Use tool_use\["input"\]'),
-        (lambda e: setattr(e, "cancel", re.search("D", "DROP")), "an instance of Match"),
+        (lambda e: setattr(e, "cancel", re.search("D", "DROP")), "an instance of re.Match"),
         (lambda e: e.notes.update(id=2**63 + 1), "would lose digits"),
         (lambda e: e.notes.update({1: 2}), "a key of type int"),
         (lambda e: e.notes.update(n=float("nan")), "it holds nan"),
@@ -93,6 +156,7 @@ def generator(event):
         (lambda e: exit(), "SystemExit"),
     ],
 )
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
 def test_a_mistake_fails_the_hook(function, message):
     with pytest.raises(HookError, match=message):
         fire(callback(function), BeforeToolCallEvent, CALL)
@@ -113,6 +177,25 @@ def test_a_mistake_fails_the_hook(function, message):
 def test_a_wrong_set_up_is_refused(given, message):
     with pytest.raises(SetupError, match=message):
         fire(given, BeforeToolCallEvent, CALL)
+
+
+@pytest.mark.parametrize("returned", [(None, None), Result(ok=True), threading.Event(), Mock(), 3])
+def test_a_callback_may_return_what_is_no_verdict(returned):
+    assert fire(callback(lambda e: returned), BeforeToolCallEvent, CALL).outcome == "passed"
+
+
+def test_a_refusal_counts_if_its_task_was_not_awaited_but_makes_it_at_once():
+    async def judge(event):
+        asyncio.gather(veto(event))
+
+    assert fire(guard(judge), BeforeToolCallEvent, CALL).event.cancel == "No"
+
+
+def test_values_cross_without_loss():
+    values = {"half": "\ud83d", "lines": "\u2028\r\n\0", "$bytes": b"\xff", "big": 10**21, "long": "é" * 200_000}
+    written = callback(lambda e: e.tool_use["input"].update(seen=dict(e.tool_use["input"]), pair=(1, 2)))
+    result = fire(written, BeforeToolCallEvent, {"tool_use": {"name": "run_sql", "input": values}})
+    assert result.event.tool_use["input"] == {**values, "seen": values, "pair": [1, 2]}
 
 
 def test_a_change_from_1_to_true_is_a_change():
@@ -160,9 +243,10 @@ def test_messages_are_an_ordinary_list_and_reading_them_changes_nothing():
     assert result.outcome == "passed"
 
 
-def test_hold_counts_characters_as_python_does():
+@pytest.mark.parametrize("two", [2, 4 / 2])
+def test_hold_counts_characters_as_python_does(two):
     def hold_two(event):
-        event.hold = 2
+        event.hold = two
 
     result = fire_stream(provider("guard", ModelTextEvent, hold_two, split="any"), ["ab😀😀", ""])
     assert result.released == ["ab", "😀😀"]

@@ -1,28 +1,13 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { loadBuilds } from 'hookbus/internal/loader';
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { type LocalNats, startNats, startSpanCollector } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { analyst, newBus } from '../../authoring/support.js';
 import { childrenOf, expectShortFailure, project, stillRunning } from '../../cli/support.js';
 import { ROOT, startProcess } from '../../support/processes.js';
+import { hooks, NO_DROP } from './support.js';
 
 const VENV_PYTHON = join(ROOT, '.cache/venv/bin/python');
-
-/** A file with one guard, given the guard's body and what comes before it. */
-const hooks = (body: string, top = '') => `import os, re, sys, time
-from hookbus import BeforeToolCallEvent
-${top}
-class Policy:
-    name = "policy"
-    def register_hooks(self, registry):
-        registry.add_guard(BeforeToolCallEvent, self.judge, name="judge", timeout_ms=20000)
-    def judge(self, event):
-        sql = event.tool_use["input"]["sql"]
-        ${body}
-provider = Policy()
-`;
-const NO_DROP = 'event.cancel = "DROP" in sql and "No drops"';
 
 let nats: LocalNats;
 beforeAll(async () => {
@@ -53,16 +38,17 @@ it('serves a file whatever it prints, drains when its whole group is signalled, 
   expect(stillRunning(python)).toEqual([]);
 });
 
-it('is unready while Python is down, leaves its calls to another replica, and comes back as the same release only', async () => {
+it('is unready while Python is down, leaves its calls to another replica, and comes back as the same release only, and dies with the worker', async () => {
   const { bus, env } = await newBus(nats.url);
   const dieOnce = 'if sql == "DROP twice" and not os.path.exists("died"): open("died", "w"); os._exit(3)';
-  const source = hooks(`${dieOnce}\n        ${NO_DROP}`);
+  const spin = 'if sql == "SPIN": print("spinning"); re.match("(a+)+b", "a" * 99)';
+  const source = hooks([dieOnce, spin, NO_DROP].join('\n        '));
   const [first, second] = [project({ 'hooks.py': source }, env), project({ 'hooks.py': source, died: '' }, env)];
   const worker = first.start(['worker', 'hooks.py', '--health-port', '0']);
+  const other = second.start(['worker', 'hooks.py']);
   const [url] = await worker.waitFor(/http:\/\/127\.0\.0\.1:\d+/);
   await worker.waitFor(/ready/);
   const readiness = async () => (await (await fetch(`${url}/readyz`)).text()).trim();
-  const other = second.start(['worker', 'hooks.py']);
   await other.waitFor(/ready/);
 
   writeFileSync(join(first.dir, 'hooks.py'), hooks('pass'));
@@ -79,62 +65,20 @@ it('is unready while Python is down, leaves its calls to another replica, and co
   await worker.waitFor(/Python is back/);
   expect(await readiness()).toBe('ready');
   await expect.poll(() => ask(bus, 'DROP', 'SELECT')).toBe('No drops | Ran SELECT');
-});
 
-it.each([
-  ['a syntax error', { 'hooks.py': 'x = 1\ndef f(:\n' }, /SyntaxError: .* \(at hooks\.py:2\)\. Fix/],
-  [
-    'a missing package',
-    { 'hooks.py': 'import rules', 'rules.py': '\nimport absent' },
-    /'absent' \(at rules\.py:2\)\. Install it for/,
-  ],
-  ['no provider', { 'hooks.py': 'x = 1' }, /it has no provider\. End it with/],
-  ['an exit', { 'hooks.py': 'import os; os._exit(7)' }, /exited with code 7/],
-  ['a wrong setting', { 'hooks.py': hooks('pass').replace('20000', '-1') }, /timeoutMs.*in Python: timeout_ms/],
-  ['no file', {}, /there is no such file\. Give the path of a Python file/],
-])('says why a file with %s does not load', async (_, files, message) => {
-  expectShortFailure(await project(files).run(['worker', 'hooks.py']), message);
+  // This hook holds the interpreter, so Python can't see for itself that the worker has gone.
+  const refused = ask(bus, 'SPIN').catch((error) => error);
+  await worker.waitFor(/spinning/);
+  const spinning = childrenOf(worker.child.pid);
+  expect(stillRunning(spinning).join()).toContain('hooks.py');
+  worker.child.kill('SIGKILL');
+  await expect.poll(() => stillRunning(spinning)).toEqual([]);
+  expect(await refused).toMatchObject({ code: 'unavailable' });
 });
 
 it('says so when there is no such Python', async () => {
   const result = await project({ 'hooks.py': hooks('pass') }).run(['worker', 'hooks.py', '--python', 'no-python']);
   expectShortFailure(result, /no-python did not run it, as there is no such program.*--python/);
-});
-
-it("gives a release an id that covers the user's files and the packages' versions, and not their place", async () => {
-  const top = `sys.path.append(os.path.join(os.path.dirname(__file__), "site-packages"))
-import installed, rules.sql
-__import__("comp" + "uted")
-open(os.path.join(os.path.dirname(__file__), "policy.txt")).read()`;
-  const files = {
-    'hooks.py': hooks('import lazy', top),
-    'rules/sql.py': 'from . import words\n',
-    'rules/words.py': 'A = 1\n',
-    'lazy.py': 'A = 1\n',
-    'computed.py': 'A = 1\n',
-    'policy.txt': 'A = 1\n',
-    'site-packages/installed.py': '',
-    'site-packages/installed-1.dist-info/METADATA': 'Name: installed\nVersion: 1\n',
-    'site-packages/installed-1.dist-info/top_level.txt': 'installed\n',
-  };
-  async function contents(changes = {}) {
-    const { dir } = project({});
-    for (const [name, text] of Object.entries({ ...files, ...changes })) {
-      mkdirSync(dirname(join(dir, name)), { recursive: true });
-      writeFileSync(join(dir, name), text);
-    }
-    const [build] = await loadBuilds([join(dir, 'hooks.py')]);
-    await build.python.stop();
-    return build.contents;
-  }
-
-  const original = await contents();
-  expect(await contents({ 'lazy.py': '\uFEFFA = 1\r\n', 'unused.py': '' })).toBe(original);
-  for (const name of ['rules/words.py', 'lazy.py', 'computed.py', 'policy.txt']) {
-    expect([name, await contents({ [name]: 'A = 2\n' })]).not.toEqual([name, original]);
-  }
-  const upgraded = { 'site-packages/installed-1.dist-info/METADATA': 'Name: installed\nVersion: 2\n' };
-  expect(await contents(upgraded)).not.toBe(original);
 });
 
 const AGENT = `import { tool } from 'hookbus/agent';

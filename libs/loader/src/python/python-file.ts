@@ -83,12 +83,13 @@ export class PythonFile extends EventEmitter<Events> {
     const { signal } = this.#stopping;
     for (let waitMs = FIRST_RETRY_MS; ; waitMs = Math.min(waitMs * 2, LONGEST_RETRY_MS)) {
       await delay(waitMs, undefined, { signal });
-      const process = new PythonProcess(this.file, this.options);
-      this.#starting = process;
+      let process: PythonProcess | undefined;
       try {
+        // Even this throws when the machine is out of memory, which may be why Python has ended.
+        this.#starting = process = new PythonProcess(this.file, this.options);
         this.#checkSameRelease(await process.loaded);
       } catch (error) {
-        await process.stop();
+        await process?.stop();
         if (!signal.aborted) this.emit('down', messageOf(error));
         continue;
       }

@@ -10,6 +10,8 @@ import { type Edit, SentItems } from './sent-items.js';
 /** How long a hook may go on after it was told to stop. A thread can't be ended from outside, but its process can. */
 export const STUCK_MS = 30_000;
 
+const DID_NOTHING = 'null';
+
 interface Listeners {
   /** Gets the frames that are not about hooks. */
   readonly onFrame: (kind: string, number: number, body: unknown) => void;
@@ -68,6 +70,7 @@ export class PythonLink {
 
     const text = await this.#replyTo(number, relay);
     if (halt.halted) throw new Error('it was told to stop');
+    if (text === DID_NOTHING) return undefined;
     const reply = decodeJson(text) as Reply;
     const writes: Fields = reply.writes;
     for (const field of reply.lists) writes[field] = this.#items.join(writes[field] as Edit[], call.fields);

@@ -3,6 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { SetupError } from 'hookbus';
 import { placeOf } from '../load-error.js';
 import { DEFAULT_PYTHON, launchArguments } from './interpreter.js';
+import { killGroupAfter } from './process-group.js';
 import type { DescribedProvider } from './provider.js';
 import { PythonLink, STUCK_MS } from './python-link.js';
 import type { PythonError } from './report.js';
@@ -37,20 +38,20 @@ export class PythonProcess {
   constructor(file: string, { python = DEFAULT_PYTHON, stdout = process.stdout }: PythonOptions) {
     const child = spawn(python, launchArguments('serve', file), {
       stdio: ['ignore', 'pipe', 'pipe', 'pipe', 'pipe'],
-      env: { PYTHONIOENCODING: 'utf-8:backslashreplace', ...process.env },
+      // PYTHONOPTIMIZE would take out a guard's assert statements.
+      env: { PYTHONIOENCODING: 'utf-8:backslashreplace', ...process.env, PYTHONOPTIMIZE: undefined },
+      detached: true,
     });
     this.#child = child;
     child.stdout?.on('data', (chunk: Buffer) => stdout.write(chunk));
     child.stderr?.on('data', (chunk: Buffer) => process.stderr.write(chunk));
-    // A hook that holds the interpreter would never notice that its pipe has closed.
-    const kill = () => child.kill('SIGKILL');
-    process.on('exit', kill);
     this.ended = new Promise<string>((resolve) => {
       child.on('exit', (code, signal) => resolve(this.#killedBecause ?? `it exited with ${signal ?? `code ${code}`}`));
       child.on('error', ({ code, message }: NodeJS.ErrnoException) =>
         resolve(code === 'ENOENT' ? 'there is no such program' : message),
       );
-    }).finally(() => process.off('exit', kill));
+    });
+    if (child.pid !== undefined) killGroupAfter(this.ended, child.pid, python);
 
     let onLoaded: (loaded: Loaded) => void;
     let refuse: (problem: string) => void;
