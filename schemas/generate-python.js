@@ -85,7 +85,7 @@ function eventClass({ name, reads, writes }, schemas, types) {
     `    type = "${name}"`,
     ...Object.entries(fields).map(([field, schema]) => line(field, event, schema.safeParse(undefined).success)),
     ...(observed.length > 0 ? ['    # Only observers get these.'] : []),
-    ...observed.map((field) => line(field, observation, false)),
+    ...observed.map((field) => line(field, observation, !observation.required.includes(field))),
   ].join('\n');
 }
 

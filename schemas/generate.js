@@ -3,7 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { ALL_EVENTS } from 'hookbus';
-import { FAILURE_CODES } from 'hookbus/internal/contract';
+import { evidenceSchema, FAILURE_CODES } from 'hookbus/internal/contract';
 import {
   HOOK_EVENTS,
   interruptRequestSchema,
@@ -33,6 +33,7 @@ const decision = z.looseObject({
   changed: z.array(z.string()),
   durationMs: z.number(),
   replica: z.string().optional(),
+  evidence: evidenceSchema.optional(),
 });
 
 const names = z.registry();
@@ -83,6 +84,8 @@ function observationSchema({ name, reads, writes }) {
     sequence: z.int(),
     decisions: z.array(decision),
     contentWithheld: z.boolean(),
+    traceId: z.string().optional(),
+    ...(name === 'AfterInvocation' && { trail: anyObject.optional() }),
   });
 }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast, overload
 
@@ -65,6 +66,8 @@ class Event:
     step_id = ReadOnly[str]("stepId")
     #: Whether this hook is only on trial, so that nothing it writes takes effect.
     shadow = ReadOnly[bool]("shadow")
+    #: For guards: a few small values to keep with this decision, such as a score.
+    evidence = Writable[Mapping[str, float | bool | str] | None]("evidence")
 
     def __init__(self, draft: Draft) -> None:
         object.__setattr__(self, "_draft", draft)

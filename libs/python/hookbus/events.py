@@ -91,6 +91,7 @@ class Decision(TypedDict):
     changed: list[str]
     durationMs: float
     replica: NotRequired[str]
+    evidence: NotRequired[dict[str, Any]]
 
 
 class ToolSpec(TypedDict):
@@ -168,6 +169,7 @@ class BeforeInvocationEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class MessageAddedEvent(Event):
@@ -183,6 +185,7 @@ class MessageAddedEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class BeforeModelCallEvent(Event):
@@ -204,6 +207,7 @@ class BeforeModelCallEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class ModelTextEvent(Event):
@@ -240,6 +244,7 @@ class AfterModelCallEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class BeforeToolsEvent(Event):
@@ -256,6 +261,7 @@ class BeforeToolsEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class BeforeToolCallEvent(Event):
@@ -275,6 +281,7 @@ class BeforeToolCallEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class AfterToolCallEvent(Event):
@@ -297,6 +304,7 @@ class AfterToolCallEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class AfterToolsEvent(Event):
@@ -315,6 +323,7 @@ class AfterToolsEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
 
 
 class AfterInvocationEvent(Event):
@@ -336,6 +345,8 @@ class AfterInvocationEvent(Event):
     sequence = ReadOnly[int]("sequence")
     decisions = ReadOnly[list[Decision]]("decisions")
     content_withheld = ReadOnly[bool]("contentWithheld")
+    trace_id = ReadOnly[str | None]("traceId")
+    trail = ReadOnly[dict[str, Any] | None]("trail")
 
 
 class HookOptions(TypedDict, total=False):

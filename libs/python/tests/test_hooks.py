@@ -191,6 +191,15 @@ def test_a_refusal_counts_if_its_task_was_not_awaited_but_makes_it_at_once():
     assert fire(guard(judge), BeforeToolCallEvent, CALL).event.cancel == "No"
 
 
+def test_only_a_guard_attaches_evidence():
+    def score(event):
+        event.evidence = {"score": 0.9}
+
+    assert fire(guard(score), BeforeToolCallEvent, CALL).decisions[0]["evidence"] == {"score": 0.9}
+    with pytest.raises(HookError, match="evidence"):
+        fire(callback(score), BeforeToolCallEvent, CALL)
+
+
 def test_values_cross_without_loss():
     values = {"half": "\ud83d", "lines": "\u2028\r\n\0", "$bytes": b"\xff", "big": 10**21, "long": "é" * 200_000}
     written = callback(lambda e: e.tool_use["input"].update(seen=dict(e.tool_use["input"]), pair=(1, 2)))

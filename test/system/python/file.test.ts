@@ -89,6 +89,21 @@ it.each(['def', 'async def'])('runs a warm_up that is a %s before any hook', asy
   expect(await judge('DROP')).toBe(true);
 });
 
+it('gives an observer the trail of an invocation', async () => {
+  const source = `from hookbus import AfterInvocationEvent
+def observe(event):
+    raise ValueError(f"{event.trail['refusals']} refusals in {event.trace_id}")
+class provider:
+    name = "audit"
+    def register_hooks(self, registry):
+        registry.add_observer(AfterInvocationEvent, observe, with_trail=True)`;
+  const registry = new HookRegistry();
+  registry.addHook((await load({ 'hooks.py': source })).provider);
+  const fields = { traceId: 'abc', trail: { refusals: 2 } };
+  const { failure } = await registry.hooks[0].run({ id: 'a', stepId: 'b', context: {}, fields }, new Halt());
+  expect(failure.detail).toContain('2 refusals in abc');
+});
+
 it('runs calls that arrive together at the same time', async () => {
   const top = 'import threading; all_started = threading.Barrier(20)';
   const { judge } = await load({ 'hooks.py': hooks('all_started.wait(); event.cancel = sql[:2]', top) });

@@ -114,6 +114,6 @@ export class PythonLink {
 /** What Python must know of a hook, to raise at the line where it makes a mistake. */
 function rulesFor(spec: HookSpec, hook: number) {
   const type = EVENTS_BY_NAME[spec.event];
-  const writable = Object.keys(type.writes).filter((field) => !whyNotWritable(type, spec, field));
+  const writable = [...Object.keys(type.writes), 'evidence'].filter((field) => !whyNotWritable(type, spec, field));
   return { hook, event: spec.event, kind: spec.kind, writable, withheld: spec.history ? [] : HISTORY_FIELDS };
 }
