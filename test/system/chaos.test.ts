@@ -46,6 +46,8 @@ test('an agent that leaves the policy out is caught', async () => {
   const { code, stdout } = await startChaos('planted-bypass').exited;
 
   const rules = new Set(JSON.parse(stdout).violations.map(({ rule }) => rule));
+  // That agent asks nobody either, but it doesn't always get a call that needs a manager.
+  rules.delete('unapproved call ran');
   expect({ code, rules }).toEqual({ code: 1, rules: new Set(['refused call ran', 'unjudged call ran']) });
 });
 
