@@ -21,8 +21,10 @@ test('an import that a manifest does not name fails the check, until the manifes
   const copy = copyOfRepository();
   appendFileSync(join(copy, 'libs/sessions/src/index.ts'), "import type { Model } from 'hookbus/models';\n");
   appendFileSync(join(copy, 'libs/scaffold/src/create-project.ts'), "await import('yaml');\n");
+  appendFileSync(join(copy, 'libs/loader/src/load-providers.test.ts'), `const program = "import('hookbus/models')";\n`);
   const { code, stderr } = await runScript(copy, 'workspaces/main.js');
   expect(code).toBe(1);
+  expect(stderr).toContain('libs/loader/package.json is out of date in devDependencies');
   expect(stderr).toContain('libs/sessions/package.json is out of date in dependencies');
   expect(stderr).toContain('libs/sessions/tsconfig.json is out of date in references');
   expect(stderr).toContain('libs/scaffold/package.json is out of date in dependencies');
@@ -41,7 +43,6 @@ test('source may not import a package that users do not get', async () => {
 
 test.for([
   ['a library two layers down', 'libs/host/src/chain/chain.ts', '@hookbus/sessions#test'],
-  ['a library that only the text of a test imports', 'libs/guards/src/index.ts', '@hookbus/loader#test'],
   ['a shared helper', 'test/support/bedrock-fake.ts', '@hookbus/models#test'],
   ["the tests' set-up", 'libs/local/src/nats/find-server.ts', '@hookbus/hooks#test'],
   ["the linter's rules", '.oxlintrc.json', '@hookbus/hooks#lint'],

@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { loadDefaultExport } from 'hookbus/internal/loader';
 import { expect, onTestFinished, test } from 'vitest';
-import { loadDefaultExport } from './load-module.js';
 
 test.for([
   ["{ file: new URL('policy.yaml', import.meta.url) }", /policy\.yaml:4: rules\[0\]\.efect: unknown key/],
