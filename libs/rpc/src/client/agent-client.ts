@@ -9,7 +9,7 @@ import {
 import * as wire from 'hookbus/proto/agent';
 import { CallError, explainFailure } from './call-error.js';
 import type { ClientFlags } from './credentials.js';
-import { type Credentials, readCredentials } from './credentials.js';
+import { type Credentials, readCredentials, withProof } from './credentials.js';
 
 const CONNECT_TIMEOUT_MS = 5000;
 const CHANNEL_OPTIONS = {
@@ -44,6 +44,11 @@ export class AgentClient {
     private readonly credentials: Credentials,
   ) {
     this.address = flags.address;
+  }
+
+  /** A client that calls as someone else: it sends the headers that prove who they are, and no token of its own. */
+  onBehalfOf(proof: Readonly<Record<string, string>>): AgentClient {
+    return new AgentClient(this.flags, withProof(this.credentials, this.address, proof));
   }
 
   /** Fails unless something speaks gRPC at the address. */

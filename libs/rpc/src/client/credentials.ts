@@ -24,7 +24,7 @@ export interface Credentials {
 }
 
 export async function readCredentials(flags: ClientFlags): Promise<Credentials> {
-  const host = flags.address.replace(/^\[?(.*?)\]?:\d+$/, '$1');
+  const host = hostIn(flags.address);
   const secure = Boolean(flags.tls || flags.ca || flags.cert || flags.key);
   const metadata = new Metadata();
   const token = await readToken(flags);
@@ -36,6 +36,24 @@ export async function readCredentials(flags: ClientFlags): Promise<Credentials> 
   // gRPC would send an IP address as the server's name, which TLS forbids. The certificate must still be for the host.
   const channelOptions = isIP(host) ? { 'grpc.ssl_target_name_override': 'hookbus.invalid' } : {};
   return { secure, channel: await readTls(host, flags), channelOptions, metadata };
+}
+
+/** The same channel, with another caller's headers in place of any token. */
+export function withProof(own: Credentials, address: string, proof: Readonly<Record<string, string>>): Credentials {
+  if (proof.authorization && !own.secure && !isLoopback(hostIn(address))) {
+    throw new Error(`Won't pass a token on to ${address} in clear. Reach that agent with TLS.`);
+  }
+  const metadata = new Metadata();
+  for (const [name, value] of Object.entries(proof)) {
+    // gRPC's own error would quote the token.
+    if (/[^ -~]/.test(value)) throw new Error(`The ${name} header is not ASCII, so it can't be passed on.`);
+    metadata.set(name, value);
+  }
+  return { ...own, metadata };
+}
+
+function hostIn(address: string): string {
+  return address.replace(/^\[?(.*?)\]?:\d+$/, '$1');
 }
 
 async function readToken({ tokenFile }: ClientFlags): Promise<string | undefined> {

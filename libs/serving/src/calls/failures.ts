@@ -49,6 +49,7 @@ const STATUSES = {
   'ServiceError host': ['PERMISSION_DENIED', 403],
   'ServiceError unknown_path': ['UNIMPLEMENTED', 404],
   'ServiceError wrong_method': ['UNIMPLEMENTED', 405],
+  'ServiceError unreachable': ['UNAVAILABLE', 503],
   'ServiceError media_type': ['INVALID_ARGUMENT', 415],
 } as const;
 const INTERNAL = ['INTERNAL', 500] as const;

@@ -16,6 +16,8 @@ export interface HttpOptions {
   readonly allowOrigins: readonly string[];
   /** The response headers that those pages may read. */
   readonly exposedHeaders?: string[];
+  /** Whether any site may link to what a request asks for. Only say so of a page that holds no data and changes nothing. */
+  readonly isLinkable?: (request: IncomingMessage) => boolean;
   readonly isDraining: () => boolean;
   /** Gets each request whose origin is allowed. It must call `identify` or `httpCall` for all that isn't open to strangers. */
   readonly route: (request: IncomingMessage, response: ServerResponse) => void | Promise<void>;
@@ -56,7 +58,7 @@ export async function serveHttp({ service, host, tls, logger }: Access, options:
     // So that the caller's next try can reach another replica.
     if (isDraining()) response.setHeader('connection', 'close');
     try {
-      origins.check(request.headers);
+      origins.check(request.headers, { isLinkable: options.isLinkable?.(request) });
     } catch (error) {
       // The browser hides the answer from the page, so its developer needs the log.
       logger?.warn({ origin: request.headers.origin, host: request.headers.host }, 'An origin is not allowed');
