@@ -96,6 +96,24 @@ services:
     <<: *hookbus
     command: [worker, example/hooks/decision-log.ts]
 
+  console:
+    <<: *hookbus
+    command: [console]
+    environment:
+      <<: *environment
+      HOOKBUS_CONSOLE_HOST: 0.0.0.0
+      HOOKBUS_CONSOLE_PORT: "7470"
+      HOOKBUS_CONSOLE_OPERATORS: supervisor
+      HOOKBUS_CONSOLE_APPROVERS: supervisor
+      HOOKBUS_CONSOLE_AGENTS: agent:50051
+      HOOKBUS_CONSOLE_AGENT_CA: /run/secrets/tls.crt
+      HOOKBUS_CONSOLE_JAEGER_URL: http://localhost:16686
+      HOOKBUS_TLS_CERT: /run/secrets/tls.crt
+      HOOKBUS_TLS_KEY: /run/secrets/tls.key
+      HOOKBUS_TOKENS_FILE: /run/secrets/tokens.json
+    secrets: [tls.crt, tls.key, tokens.json]
+    ports: [127.0.0.1:7470:7470]
+
 configs:
   nats.conf: { file: nats.conf }
 

@@ -20,6 +20,7 @@ check(
   spawnSync(process.execPath, ['node_modules/typescript/bin/tsc', '-b']),
   'The build failed. Fix the errors above, then try again.',
 );
+check(spawnSync(process.execPath, ['services/console/bundle.js']), "The console's page failed to build.");
 
 function isSupported(version) {
   const [major, minor] = version.split('.').map(Number);

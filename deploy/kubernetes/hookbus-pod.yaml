@@ -1,4 +1,4 @@
-# What the agent's and the workers' Deployments share.
+# What the agent's, the console's and the workers' Deployments share.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -7,6 +7,7 @@ resources:
   - network-policy.yaml
   - nats.yaml
   - agent.yaml
+  - console.yaml
   - workers/policy
   - workers/privacy
   - workers/limiter

@@ -31,8 +31,9 @@ export function expectedFields(root) {
 
   const paths = entries.map(([entry, built]) => [entry, [built.replace('/dist/', '/src/').replace(/\.js$/, '.ts')]]);
   const { compilerOptions } = readJson(root, 'tsconfig.base.json');
+  const pages = folders.filter((folder) => hasPage(root, folder)).map((folder) => `${folder}/ui`);
   const fields = new Map([
-    ['tsconfig.json', { references: folders.map((path) => ({ path })) }],
+    ['tsconfig.json', { references: [...folders, ...pages].map((path) => ({ path })) }],
     ['tsconfig.base.json', { compilerOptions: { ...compilerOptions, paths: Object.fromEntries(paths) } }],
   ]);
   const imported = new Set();
@@ -80,6 +81,7 @@ function workspaceFields({ root, shipped, folders, owners, problems }, folder) {
   }
 
   const test = testFiles.length > 0 ? `vitest run --root ../.. --project unit ${folder}/src/` : undefined;
+  const build = hasPage(root, folder) ? 'tsc && tsc -p ui && node bundle.js' : SCRIPTS.build;
   const { scripts } = readJson(root, `${folder}/package.json`);
   const references = workspacesIn(source).map((workspace) => ({ path: posix.relative(folder, workspace) }));
   return {
@@ -88,7 +90,7 @@ function workspaceFields({ root, shipped, folders, owners, problems }, folder) {
       private: true,
       type: 'module',
       // The generated code has checks of its own.
-      scripts: { ...scripts, ...(folder === 'proto' ? { build: SCRIPTS.build } : { ...SCRIPTS, test }) },
+      scripts: { ...scripts, ...(folder === 'proto' ? { build } : { ...SCRIPTS, build, test }) },
       dependencies: sorted(dependencies),
       devDependencies: sorted(devDependencies),
     },
@@ -97,6 +99,11 @@ function workspaceFields({ root, shipped, folders, owners, problems }, folder) {
       references: references.length > 0 ? references : undefined,
     },
   };
+}
+
+/** A page for browsers is in `ui`. It ships as a bundle, so users don't install what it imports. */
+function hasPage(root, folder) {
+  return existsSync(join(root, folder, 'ui'));
 }
 
 function foldersOf(root, pattern) {

@@ -27,6 +27,13 @@ describe('hookbus dev', () => {
       return stdout + stderr;
     };
 
+    const [, consoleUrl] = await dev.waitFor(/Console +(http:\S+)/);
+    const headers = { 'content-type': 'application/json' };
+    const shown = async (name) =>
+      (await fetch(`${consoleUrl}/api/${name}`, { method: 'POST', headers, body: '{}' })).json();
+    expect(await shown('chains')).toMatchObject({ services: [{ name: 'policy' }] });
+    expect(await shown('status')).toMatchObject({ hasAgents: true });
+
     expect(await ask()).toContain('Closed today');
     await run(['remove', 'policy', '--servers', servers], { NATS_CREDS: '' });
     expect(await ask()).toMatch(/error: .*policy.*requir/);

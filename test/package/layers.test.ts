@@ -43,6 +43,7 @@ test.for([
   ['services/demo/src/a.ts', '@hookbus/cli/table'],
   ['services/demo/src/a.ts', '../../cli/src/program.js'],
   ['services/demo/src/a.ts', 'hookbus/server'],
+  ['services/demo/src/a.ts', 'hookbus/internal/console'],
   ['services/cli/src/commands/run.ts', 'hookbus/server'],
   ['services/cli/src/commands/agent.ts', '@hookbus/server'],
   ['services/cli/src/commands/agent.ts', '../../../agent/src/calls/calls.js'],
@@ -76,6 +77,7 @@ test('the only public entry into a service is hookbus/server, and its guide name
   const entries = Object.entries<string>(JSON.parse(read('package.json')).exports);
   expect(entries.filter(([, path]) => path.includes('services/')).map(([name]) => name)).toEqual([
     './server',
+    './internal/console',
     './internal/gateway/mcp',
     './internal/gateway/host',
   ]);

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { request } from 'node:https';
 import { createConnection } from 'node:net';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
@@ -62,6 +63,24 @@ async function expectDemoToWork(address, httpsAddress) {
   expect((await stored({})).status).toBe(401);
 }
 
+/** The packed console serves its page, and reaches the bus and the agent as the supervisor. */
+async function expectConsoleToWork(address) {
+  const ca = readFileSync(`${secrets}/tls.crt`);
+  async function send(method, path, who) {
+    const authorization = `Bearer ${readFileSync(`${secrets}/${who}.token`, 'utf8').trim()}`;
+    const headers = { authorization, 'content-type': 'application/json' };
+    const sent = request(`https://${address}${path}`, { method, ca, headers }).end(
+      method === 'POST' ? '{}' : undefined,
+    );
+    const [response] = await once(sent, 'response');
+    return Buffer.concat(await response.toArray()).toString();
+  }
+  expect(await send('GET', '/console.js', 'customer')).toContain('Nothing is waiting');
+  expect(await send('POST', '/api/chains', 'customer')).toContain('may not view');
+  expect(await send('POST', '/api/chains', 'supervisor')).toContain('approve-refund');
+  expect(JSON.parse(await send('POST', '/api/inbox', 'supervisor'))).toMatchObject({ questions: [], problems: [] });
+}
+
 async function expectCleanStop(processes) {
   const token = readFileSync(`${secrets}/customer.token`, 'utf8').trim();
   for (const { code, stderr } of await Promise.all(processes.map(({ stop }) => stop('SIGTERM')))) {
@@ -112,8 +131,8 @@ describe('compose.yaml', () => {
   test('its commands serve the demo, pass their health checks and export traces', async () => {
     const collector = await startSpanCollector();
     onTestFinished(collector.stop);
-    const names = ['agent', ...WORKERS];
-    const elsewhere = { 'jaeger:4318': new URL(collector.url).port };
+    const names = ['agent', 'console', ...WORKERS];
+    const elsewhere = { 'jaeger:4318': new URL(collector.url).port, 'localhost:16686': '16686' };
     const engine = await hostContainers(['nats', ...names], { image, directory, elsewhere });
     const { services } = config;
 
@@ -139,6 +158,7 @@ describe('compose.yaml', () => {
     }
 
     await expectDemoToWork(...services.agent.ports.map(({ target }) => engine.addressOf('agent', target)));
+    await expectConsoleToWork(engine.addressOf('console', services.console.ports[0].target));
     await expectCleanStop(processes);
     const traced = collector.spans.map(({ resource }) => resource['service.name']);
     expect(traced).toEqual(expect.arrayContaining(['support', 'policy', 'privacy']));
@@ -226,6 +246,7 @@ describe('the Kubernetes manifests', () => {
     await Promise.all(pods.map((pod) => cluster.expectProbes(pod)));
 
     await expectDemoToWork(cluster.addressOf('agent', 50051), cluster.addressOf('agent', 8787));
+    await expectConsoleToWork(cluster.addressOf('console', 7470));
     await expectCleanStop(processes);
   });
 

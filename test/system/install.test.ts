@@ -83,5 +83,7 @@ it.each([
   expect(await run(app, hookbus, 'run', 'Tidy up the database', '--address', address)).toContain(
     'The database said: Schema changes are not allowed',
   );
+  const [, consoleUrl] = await dev.waitFor(/Console +(\S+)/);
+  expect(await (await fetch(`${consoleUrl}/console.js`)).text()).toContain('Nothing is waiting');
   expect((await dev.stop('SIGINT')).code).toBe(0);
 });

@@ -4,7 +4,9 @@ import { examples } from 'hookbus/internal/terminal';
 import { agentCommand } from './commands/agent.js';
 import { bridgeCommand } from './commands/bridge.js';
 import { chatCommand } from './commands/chat.js';
+import { consoleCommand } from './commands/console.js';
 import { decisionsCommand } from './commands/decisions.js';
+
 import { devCommand } from './commands/dev.js';
 import { eraseCommand } from './commands/erase.js';
 import { hostCommand } from './commands/host.js';
@@ -46,6 +48,7 @@ export function createProgram(): Command {
     runCommand(),
     chatCommand(),
     sessionsCommand(),
+    consoleCommand(),
     lsCommand(),
     tailCommand(),
     decisionsCommand(),

@@ -1,5 +1,4 @@
 import { constants } from 'node:os';
-import { fileURLToPath } from 'node:url';
 import { stopSignal } from 'hookbus/internal/lifecycle';
 import { Stack } from 'hookbus/internal/stack';
 import { drawWaterfall } from 'hookbus/internal/waterfall';
@@ -9,21 +8,14 @@ import { converse } from './converse.js';
 import { describeAudit, describeConversation, describeUnwinding } from './report/findings.js';
 import { LiveText, section, title, WIDTH } from './report/layout.js';
 import { describeProcesses } from './report/processes.js';
+import { example, forgetAgentVariables, WORKERS } from './setup.js';
 import { startTracing } from './tracing.js';
-
-/** The source files, as a user would run them: they need no build. */
-const example = (name: string) => fileURLToPath(new URL(`../src/example/${name}.ts`, import.meta.url));
-
-const WORKERS = ['privacy', 'privacy', 'policy', 'stopwatch', 'limiter', 'audit'].map((name) =>
-  example(`hooks/${name}`),
-);
 
 /** Resolves with the exit code, once everything has stopped. */
 export async function runDemo(prompt: string, model: string | undefined): Promise<number> {
   // A misspelt model is refused before anything starts.
   if (model !== undefined) modelFromSpec(model);
-  // These are meant for the user's own agent, and would change what the demo's does.
-  for (const name of ['MODEL', 'REQUIRE', 'ALLOW', 'HOST']) delete process.env[`HOOKBUS_${name}`];
+  forgetAgentVariables();
   const tracing = await startTracing();
   title(model);
 
@@ -59,5 +51,6 @@ export async function runDemo(prompt: string, model: string | undefined): Promis
   section('Audit log', describeAudit(audit.entries));
   section('Trace', [...drawWaterfall(tracing.spans, WIDTH), '', ...tracing.whereabouts()]);
   console.log('\nEverything has stopped. The agent and its hooks are in services/demo/src/example, for you to copy.');
+  console.log('To watch them at work in a web page: npm start -- --console');
   return 0;
 }

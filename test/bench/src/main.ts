@@ -10,6 +10,7 @@ import { manyStreams, streams } from './scenarios/streams.js';
 import { coldReplica, fiftyTurns, storedTurn, turn40, turn200, turn800, twoAgents } from './scenarios/turns.js';
 import { aiSdk } from './scenarios/wide/ai-sdk.js';
 import { commands } from './scenarios/wide/commands.js';
+import { webConsole } from './scenarios/wide/console.js';
 import { delegation } from './scenarios/wide/delegation.js';
 import { guards } from './scenarios/wide/guards.js';
 import { history } from './scenarios/wide/history.js';
@@ -59,6 +60,7 @@ const WIDE = {
   listing,
   history,
   commands,
+  webConsole,
   tracing,
   fiveGuards,
   unmatchedHooks,

@@ -5,7 +5,7 @@ import { findNatsServer, freePort } from 'hookbus/testing';
 import { onTestFinished } from 'vitest';
 import { startProcess } from '../../support/processes.js';
 
-const PORTS = [4222, 6222, 8222, 8080, 8787, 50051];
+const PORTS = [4222, 6222, 7470, 8222, 8080, 8787, 50051];
 export const PATIENTLY = { timeout: 90_000, interval: 250 };
 
 export const readEnvFile = (path) => parseEnv(readFileSync(path, 'utf8'));

@@ -19,14 +19,15 @@ export interface Output {
 }
 
 export interface ChildPlan {
-  readonly command: 'worker' | 'agent';
+  readonly command: 'worker' | 'agent' | 'console';
+  /** The console runs no file, and this is then only its name in the output. */
   readonly file: string;
   readonly flags: readonly string[];
   readonly env: NodeJS.ProcessEnv;
   readonly onOutput: (output: Output) => void;
 }
 
-/** `hookbus worker` or `hookbus agent`, in a process of its own. */
+/** `hookbus worker`, `hookbus agent` or `hookbus console`, in a process of its own. */
 export class Child {
   readonly file: string;
   /** Resolves with the log entry that says so. Rejects with the child's own message if it ends first. */
@@ -38,7 +39,8 @@ export class Child {
 
   constructor({ command, file, flags, env, onOutput }: ChildPlan) {
     this.file = file;
-    const child = spawn(process.execPath, [BIN, command, ...flags, '--', file], {
+    const operands = command === 'console' ? [] : ['--', file];
+    const child = spawn(process.execPath, [BIN, command, ...flags, ...operands], {
       env,
       // The IPC channel closes however this process ends, and the child then leaves too.
       stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
@@ -68,7 +70,8 @@ export class Child {
           resolve(entry);
         });
       }
-      void this.ended.then((reason) => reject(new Error(`The ${command} for ${file} did not start. ${reason}`)));
+      const name = command === 'console' ? command : `${command} for ${file}`;
+      void this.ended.then((reason) => reject(new Error(`The ${name} did not start. ${reason}`)));
     });
   }
 

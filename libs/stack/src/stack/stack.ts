@@ -48,17 +48,21 @@ export class Stack {
   /** If it rejects, `stop()` is still to be called. */
   readonly started: Promise<Started>;
   readonly #nats = startNats();
-  readonly #children: Record<ChildPlan['command'], Set<Child>> = { worker: new Set(), agent: new Set() };
+  readonly #children: Record<ChildPlan['command'], Set<Child>> = {
+    worker: new Set(),
+    agent: new Set(),
+    console: new Set(),
+  };
   #stopping: Promise<void> | undefined;
 
   constructor(private readonly plan: StackPlan) {
     this.started = this.#start();
   }
 
-  /** The agent goes first, while its hooks can still answer. It may be called during start-up. */
+  /** The agent goes before the workers, while its hooks can still answer. It may be called during start-up. */
   stop(): Promise<void> {
     this.#stopping ??= (async () => {
-      for (const group of [this.#children.agent, this.#children.worker]) {
+      for (const group of [this.#children.console, this.#children.agent, this.#children.worker]) {
         await Promise.all([...group].map((child) => child.stop()));
       }
       await (await this.#nats.catch(() => undefined))?.stop();
@@ -98,6 +102,15 @@ export class Stack {
     return { child, address: String(address), httpUrl: httpUrl as string | undefined };
   }
 
+  /** Resolves with the console's address. Its inbox shows the agent's questions. Port 0 takes a free one. */
+  async startConsole({ port = 0, by }: { port?: number; by?: string }): Promise<string> {
+    const { agent } = await this.started;
+    const flags = [`--port=${port}`, ...(agent ? [`--agent=${agent.address}`] : [])];
+    if (by !== undefined) flags.push(`--by=${by}`);
+    const child = await this.#spawn('console', 'console', flags);
+    return String((await child.ready).url);
+  }
+
   async #start(): Promise<Started> {
     const nats = await this.#nats;
     const workers = await Promise.all(this.plan.workers.map((file) => this.startWorker(file)));
@@ -105,7 +118,7 @@ export class Stack {
   }
 
   async #spawn(command: ChildPlan['command'], file: string, flags: readonly string[]): Promise<Child> {
-    const env = { ...environmentFor(await this.#nats), ...this.plan.env };
+    const env = { ...environmentFor(await this.#nats, command), ...this.plan.env };
     if (this.#stopping) throw new Error('The stack was stopped while it was starting.');
     const child = new Child({ command, file, flags, env, onOutput: this.plan.onOutput });
     this.#children[command].add(child);
@@ -134,11 +147,18 @@ export function distinctServices(workers: readonly RunningWorker[]): string[] {
   return [...fileOf.keys()];
 }
 
-function environmentFor({ url }: LocalNats): NodeJS.ProcessEnv {
+function environmentFor({ url }: LocalNats, command: ChildPlan['command']): NodeJS.ProcessEnv {
   // Those that are meant for another NATS, and a name and a port that can't fit several processes.
   const isLeftOut = (name: string) =>
     /^(NATS_(CREDS|USER|PASSWORD|TOKEN|CA|CERT|KEY)|OTEL_SERVICE_NAME|HOOKBUS_ROLE|HOOKBUS_HEALTH_PORT)$/.test(name);
-  const inherited = Object.entries(process.env).filter(([name]) => !isLeftOut(name));
+  // The agent's login is not the console's, which stays on loopback and has none.
+  const isLogin = (name: string) =>
+    /^HOOKBUS_(TLS_\w+|TOKENS_FILE|IDENTITY_HEADER|CONSOLE_(HOST|ORIGIN|AGENTS|VIEWERS|OPERATORS|APPROVERS))$/.test(
+      name,
+    );
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !isLeftOut(name) && !(command === 'console' && isLogin(name)),
+  );
   // Readiness is read from the log.
   return { ...Object.fromEntries(inherited), NATS_URL: url, HOOKBUS_LOG_LEVEL: 'info' };
 }

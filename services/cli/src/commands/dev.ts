@@ -12,6 +12,8 @@ interface DevFlags extends HttpFlags, PythonFlags {
   readonly port?: number;
   readonly model?: string;
   readonly waterfall: boolean;
+  readonly console: boolean;
+  readonly consolePort?: number;
 }
 
 export function devCommand(): Command {
@@ -25,6 +27,8 @@ export function devCommand(): Command {
     .option('--agent <file>', 'as for "hookbus agent"; it requires the services of those workers')
     .option('--port <port>', "the agent's gRPC port, or 0 for a free one", wholeNumber(0, 65_535))
     .option('--model <spec>', "bedrock:MODEL_ID or openai:NAME, in place of the agent's own")
+    .option('--console-port <port>', "the web console's port; else a free one", wholeNumber(0, 65_535))
+    .option('--no-console', "don't serve the web console")
     .option('--no-waterfall', "don't draw each run");
   return withHttpOptions(withPythonOption(command))
     .addHelpText('after', examples('hookbus dev sql-policy.ts --agent analyst.ts'))
@@ -38,7 +42,7 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
     throw new Error('--port, --model, --http-port and --allow-origin are for the agent. Name its file with --agent.');
   }
   const { Reloader, Stack, watchSources } = await import('hookbus/internal/stack');
-  const print = prefixedPrinter([...workers, agent ?? '']);
+  const print = prefixedPrinter([...workers, agent ?? '', flags.console ? 'console' : '']);
   const say = (file: string, level: string, msg: string) =>
     print({ file, stream: 'stderr', line: msg, entry: { level, msg } });
   const waterfalls = agent !== undefined && waterfall ? await startWaterfalls() : undefined;
@@ -58,6 +62,7 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
     },
     onLoss(command, file, reason) {
       if (command === 'agent') broke(`The agent has ended. ${reason}`);
+      else if (command === 'console') say(file, 'warn', `The console has ended. ${reason}`);
       // Going on without it is how one tries out failover and failing closed.
       else say(file, 'warn', `The worker has ended, and its hooks stay registered. ${reason}`);
     },
@@ -71,7 +76,11 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
   const watches = [...new Set(workers)].map((file) => watchSources(file, () => reloader.reload(file), python));
   try {
     const started = await Promise.race([stack.started, ended]);
-    if (started) console.log(`\n${directions(started).join('\n')}\n`);
+    const consoleUrl =
+      started && flags.console
+        ? await Promise.race([stack.startConsole({ port: flags.consolePort }), ended])
+        : undefined;
+    if (started) console.log(`\n${directions(started, consoleUrl).join('\n')}\n`);
     await ended;
   } finally {
     for (const stopWatching of watches) stopWatching();
@@ -98,12 +107,13 @@ function prefixedPrinter(files: readonly string[]): (output: Output) => void {
   };
 }
 
-function directions({ nats, agent }: Started): string[] {
+function directions({ nats, agent }: Started, consoleUrl: string | undefined): string[] {
   const rows = [['NATS', nats.url, `hookbus ls --servers ${nats.url}`]];
   if (agent) rows.push(['Agent', agent.address, `hookbus run --address ${agent.address} "your prompt"`]);
   if (agent?.httpUrl) {
     rows.push(['HTTP', agent.httpUrl, `curl ${agent.httpUrl}/v1/invoke --json '{"prompt": "your prompt"}'`]);
   }
+  if (consoleUrl) rows.push(['Console', consoleUrl, 'open it in a browser']);
   return [
     paint('bold', 'Running. Saving a hook file reloads it, and Ctrl-C stops it all.'),
     ...table(rows).map((line) => `  ${line}`),

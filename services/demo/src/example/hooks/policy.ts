@@ -26,8 +26,8 @@ export default {
     registry.addGuard(
       BeforeToolCallEvent,
       (event) => {
-        const answer = event.interrupt({ name: 'approve', reason: 'A refund needs approval' });
-        if (answer !== 'yes') event.cancel = 'The refund was declined';
+        const answer = event.interrupt({ name: 'approve', reason: 'A refund needs approval', expiresInMs: 1_800_000 });
+        if (answer !== true && answer !== 'yes') event.cancel = 'The refund was declined';
       },
       { name: 'approve-refund', tools: ['refund'] },
     );

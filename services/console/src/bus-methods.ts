@@ -1,0 +1,82 @@
+import { SetupError } from 'hookbus';
+import type { Logger, Operator } from 'hookbus/bus';
+import { messageOf } from 'hookbus/internal/lifecycle';
+import { toListing } from 'hookbus/internal/operator';
+import { Refusal } from 'hookbus/internal/serving';
+import { z } from 'zod';
+import type { BusWatch } from './bus-watch.js';
+import { type Methods, method, nothing } from './method.js';
+import { toRunLine } from './run-line.js';
+import type { Visitor } from './visitor.js';
+
+/** Latencies and a candidate's verdicts come from this many of the newest runs. */
+const SAMPLED_RUNS = 500;
+const RUNS_PER_PAGE = 50;
+
+const queueName = z.strictObject({ service: z.string(), observer: z.string() });
+const order = z.strictObject({
+  mode: z.enum(['enabled', 'shadowed', 'disabled']),
+  service: z.string(),
+  hook: z.string().optional(),
+});
+const promotion = z.strictObject({ service: z.string(), release: z.string() });
+/** The history checks its own queries. */
+const query = z.looseObject({});
+
+/** What the console reads from the bus and does to it, through the library that the commands use. */
+export function busMethods(
+  operator: Operator,
+  watch: BusWatch,
+  logger: Logger | undefined,
+): Omit<Methods, 'status' | 'inbox' | 'answer'> {
+  async function onBus<Result>(work: () => Promise<Result>): Promise<Result> {
+    // Otherwise an order could wait in the client's buffer, and take effect long after its giver was told that it failed.
+    if (!watch.isUp) throw new Refusal('unreachable', 'NATS does not answer. The console goes on trying.');
+    return work().catch((error: unknown) => {
+      if (error instanceof SetupError) throw new Refusal('invalid_input', error.message);
+      throw new Refusal(
+        'unreachable',
+        `The bus failed: ${messageOf(error)}. Check NATS and the console's permissions.`,
+      );
+    });
+  }
+
+  const reading = <Request, Result>(schema: z.ZodType<Request>, read: (request: Request) => Promise<Result>) =>
+    method('view', schema, (request) => onBus(() => read(request)));
+
+  const changing = <Request, Result>(
+    done: string,
+    schema: z.ZodType<Request>,
+    change: (request: Request, by: Visitor['name']) => Promise<Result>,
+  ) =>
+    method('operate', schema, async (request, { name: by }) => {
+      const result = await onBus(() => change(request, by));
+      logger?.info({ ...request, by }, done);
+      return result;
+    });
+
+  const { history } = operator;
+  return {
+    chains: reading(nothing, async () => toListing(await operator.services())),
+    hooks: reading(nothing, () => history.hooks({ runs: SAMPLED_RUNS })),
+    changes: reading(nothing, () => operator.log()),
+    history: reading(nothing, async () => (await history.status()) ?? null),
+    runs: reading(query, async (filter) => {
+      const page = await history.search({ ...filter, pageSize: RUNS_PER_PAGE });
+      return { ...page, runs: page.runs.map(toRunLine) };
+    }),
+    run: reading(
+      z.strictObject({ invocationId: z.string() }),
+      async ({ invocationId }) => (await history.get(invocationId)) ?? null,
+    ),
+    usage: reading(query, (asked) => history.usage(asked)),
+    queues: reading(nothing, () => operator.queues()),
+    setAside: reading(queueName, ({ service, observer }) => operator.setAside(service, observer)),
+
+    order: changing('ordered', order, ({ mode, ...target }, by) =>
+      operator.order(mode, { ...target, by }).then(() => null),
+    ),
+    promote: changing('promoted', promotion, ({ service, release }, by) => operator.promote(service, { release, by })),
+    requeue: changing('requeued', queueName, ({ service, observer }) => operator.requeue(service, observer)),
+  };
+}

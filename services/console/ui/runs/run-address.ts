@@ -1,0 +1,3 @@
+export function runAddress(invocationId: string): string {
+  return `/runs/${encodeURIComponent(invocationId)}`;
+}
