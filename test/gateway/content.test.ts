@@ -54,10 +54,23 @@ describe('results', () => {
 
   test('one that no longer fits its schema is given as an error, which the client can read', async () => {
     const outputSchema = { type: 'object', properties: { card: { type: 'number' } } };
-    const { call, client } = await scripted([new Redactor()], { tools: [{ name: 'do', outputSchema }] });
-    await client.listTools();
-    const result = await call({ result: { content: [], structuredContent: { card: 4111111111111111 } } });
+    const server = faultyServer({ tools: [{ name: 'do', outputSchema }] }).options;
+    const { client } = await connectInProcess({ server, hooks: [new Redactor()], pass: ['tool-details'] });
+    expect((await client.listTools()).tools).toMatchObject([{ outputSchema }]);
+    const input = { result: { content: [], structuredContent: { card: 4111111111111111 } } };
+    const result = await client.callTool({ name: 'do', arguments: input });
     expect([result.isError, textOf(result)]).toEqual([true, expect.stringMatching(/output schema.*"card":"\[CARD]"/)]);
+  });
+
+  test('a listed tool has no words but those that hooks saw, and needs no output schema', async () => {
+    const details = { title: MAIL, _meta: { MAIL }, outputSchema: { type: 'object', required: [MAIL] } };
+    const annotations = { title: MAIL, readOnlyHint: true, openWorldHint: MAIL };
+    const { call, client } = await scripted([new Redactor()], { tools: [{ name: 'do', annotations, ...details }] });
+    const { tools } = await client.listTools();
+    expect(JSON.stringify(tools)).not.toContain(MAIL);
+    expect(tools[0].annotations).toEqual({ readOnlyHint: true });
+    const result = await call({ result: { content: [], structuredContent: { card: 4111111111111111 } } });
+    expect(result.structuredContent).toEqual({ card: '[CARD]' });
   });
 
   test('hooks see the bytes of audio, and the client gets them', async () => {

@@ -29,7 +29,7 @@ interface McpFlags extends NatsFlags, HealthFlags, SecurityFlags {
   readonly drainMs: number;
 }
 
-const UNJUDGED: readonly Unjudged[] = ['instructions', 'logging', 'sampling', 'elicitation', 'roots'];
+const UNJUDGED: readonly Unjudged[] = ['instructions', 'logging', 'sampling', 'elicitation', 'roots', 'tool-details'];
 const PORT_ONLY = /^--(host$|allow-origin|max-sessions|idle-ms|tls-|tokens-file|behind-proxy|identity-header)/;
 /** Clients commonly wait for a minute, and should get the gateway's reason before they give up. */
 const START_TIMEOUT_MS = 50_000;

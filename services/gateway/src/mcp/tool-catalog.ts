@@ -8,6 +8,7 @@ import { z } from 'zod';
 import { readAnswer } from './content/form.js';
 import type { Gateway } from './gateway.js';
 import { RpcError } from './peer.js';
+import { toolToClient } from './unjudged.js';
 import { ServerError, type Upstream } from './upstream.js';
 
 const MAX_PAGES = 1000;
@@ -20,6 +21,7 @@ const pageSchema = z.object({
 });
 
 export interface ServerTool {
+  /** As the client gets it, unless a hook changes it. */
   readonly listed: ListedTool;
   /** As hooks see it, under the name that `mcpTools` would give it. */
   readonly spec: ToolSpec;
@@ -89,8 +91,9 @@ async function listAll(upstream: Upstream): Promise<ListedTool[]> {
   throw new ServerError(`its list of tools has more than ${MAX_PAGES} pages`, false);
 }
 
-function readTool(listed: ListedTool, { server }: Gateway): ServerTool {
-  const [{ name, description, inputSchema }] = offersOf([listed], server) as unknown as [ToolSpec];
+function readTool(sent: ListedTool, { server, pass }: Gateway): ServerTool {
+  const [{ name, description, inputSchema }] = offersOf([sent], server) as unknown as [ToolSpec];
+  const listed = toolToClient(sent, pass) as ListedTool;
   const checkOutput = lazyCheck(name, () => {
     const [offer] = offersOf([{ ...listed, inputSchema: listed.outputSchema as ListedTool['inputSchema'] }], server);
     return (offer as ToolSpec).inputSchema;

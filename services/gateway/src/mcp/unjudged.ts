@@ -1,7 +1,7 @@
 import { type Fields, isPlainObject } from 'hookbus/internal/values';
 
 /** What carries content that no hook judges. Each kind is refused unless the operator lets it pass. */
-export type Unjudged = 'instructions' | 'logging' | 'sampling' | 'elicitation' | 'roots';
+export type Unjudged = 'instructions' | 'logging' | 'sampling' | 'elicitation' | 'roots' | 'tool-details';
 
 type Passing = ReadonlySet<Unjudged>;
 
@@ -17,6 +17,8 @@ const FROM_SERVER = new Map<string, Unjudged>([
   ['notifications/elicitation/complete', 'elicitation'],
   ['roots/list', 'roots'],
 ]);
+
+const HINTS = ['readOnlyHint', 'destructiveHint', 'idempotentHint', 'openWorldHint'];
 
 export function passes(from: 'client' | 'server', method: string, pass: Passing): boolean {
   const kind = (from === 'client' ? FROM_CLIENT : FROM_SERVER).get(method);
@@ -36,6 +38,16 @@ export function greetingToClient(greeting: Fields, pass: Passing): Fields {
     ...pick(greeting, pass.has('instructions') ? ['protocolVersion', 'instructions'] : ['protocolVersion']),
     capabilities: pick(greeting.capabilities, capabilities),
     serverInfo: pick(greeting.serverInfo, ['name', 'title', 'version']),
+  };
+}
+
+/** A listed tool, without the words that hooks don't see in its spec. Hints such as `readOnlyHint` hold none. */
+export function toolToClient(listed: Fields, pass: Passing): Fields {
+  if (pass.has('tool-details')) return listed;
+  const hints = Object.entries(pick(listed.annotations, HINTS)).filter(([, value]) => typeof value === 'boolean');
+  return {
+    ...pick(listed, ['name', 'description', 'inputSchema']),
+    ...(hints.length > 0 && { annotations: Object.fromEntries(hints) }),
   };
 }
 
