@@ -5,15 +5,6 @@ import { JSON_SHORTFALLS } from '../../host-api/shortfalls.js';
 
 const yes = ({ interrupts }: InvocationResult, index = 0) => ({ [interrupts[index].id]: 'yes' });
 
-const NO_PROMPT_DURING_A_PAUSE: Shortfall = {
-  reason: 'Strands refuses a new prompt until a pause is answered',
-  async check({ agent, ran, expect }) {
-    await agent.invoke('hi');
-    await expect(agent.invoke('never mind')).rejects.toThrow('must resume from interrupt');
-    expect(ran).toEqual([]);
-  },
-};
-
 const NO_RESTORED_PAUSE: Shortfall = {
   reason: 'Strands keeps a pause in its own session, and takes no answers without it',
   async check({ agent, newAgent, ran, expect }) {
@@ -25,8 +16,18 @@ const NO_RESTORED_PAUSE: Shortfall = {
 /** The rows that Strands for Python can't meet, each with what it does instead. docs/guides/strands-python.md lists them too. */
 export const PYTHON_SHORTFALLS: HostUnderTest['unmet'] = {
   ...JSON_SHORTFALLS,
-  'a new prompt declines the pending calls, unless it is itself refused': NO_PROMPT_DURING_A_PAUSE,
-  'an agent can refuse prompts during a pause, until its questions expire': NO_PROMPT_DURING_A_PAUSE,
+  'a new prompt declines the pending calls, unless it is itself refused': {
+    reason: 'Strands has its own error for an answer that comes after that',
+    async check({ agent, ran, expect }) {
+      const paused = await agent.invoke('hi');
+      await agent.invoke('attack', { attributes: { bad: true } });
+      expect(agent.messages).toHaveLength(2);
+      await agent.invoke('never mind');
+      expect(transcript(agent.messages).slice(2, 4)).toEqual([expect.stringContaining('declined'), 'user: never mind']);
+      await expect(agent.resume(yes(paused))).rejects.toThrow('not in interrupt state');
+      expect(ran).toEqual([]);
+    },
+  },
   'hooks can store a pause as JSON, and restore it in another agent': NO_RESTORED_PAUSE,
   'a stored pause goes on as its caller in another agent, also for the service that stored it': NO_RESTORED_PAUSE,
   'AfterModelCall rewrites the reply and its stop reason': {

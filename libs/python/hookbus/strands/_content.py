@@ -23,14 +23,16 @@ def view_of(message: Message) -> Fields:
 
 
 def view_of_blocks(blocks: Sequence[Mapping[str, Any]]) -> list[Fields]:
+    if isinstance(blocks, str | Mapping) or not all(isinstance(block, Mapping) for block in blocks):
+        raise TypeError('content must be a list of blocks, such as [{"text": "Hello"}]')
     return [_view_of_block(block) for block in blocks]
 
 
 def _view_of_block(block: Mapping[str, Any]) -> Fields:
-    # A model reads these two as text, so hooks must too.
-    if text := block.get("injected") or block.get("summary"):
-        return {"text": text["text"]}
     view = {kind: value for kind, value in block.items() if kind != "offloaded"}
+    # A model reads these two as text, so hooks must too. Neither may hide another part of its block from them.
+    if len(view) == 1 and (text := view.get("injected") or view.get("summary")):
+        return {"text": text["text"]}
     for kind in view.keys() & _KEPT_KEYS:
         view[kind] = {key: view[kind][key] for key in _KEPT_KEYS[kind] if key in view[kind]}
     if "toolResult" in view:

@@ -147,6 +147,8 @@ class _Attempt:
     def _report(self, chunk: Mapping[str, Any]) -> None:
         delta = chunk.get("contentBlockDelta", {}).get("delta", {})
         other = delta.get("toolUse", {}).get("input") or delta.get("reasoningContent", {}).get("text")
+        if delta.get("text") and self._live:
+            return self._link.stream.tell_text_soon(as_utf8(delta["text"]))
         if delta.get("text"):
             output = StepsRequest.Output(text=as_utf8(delta["text"]))
         elif other:
@@ -154,8 +156,8 @@ class _Attempt:
         elif "contentBlockStop" in chunk:
             output = StepsRequest.Output(end_of_text=True)
         else:
-            return
-        self._link.stream.tell(StepsRequest(output=output))
+            return None
+        return self._link.stream.tell(StepsRequest(output=output))
 
     def _show(self, item: TypedEvent | StepsResponse | HostError, working: asyncio.Task[None]) -> Iterator[TypedEvent]:
         if isinstance(item, TypedEvent):

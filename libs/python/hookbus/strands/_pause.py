@@ -1,13 +1,57 @@
 """The hooks' questions as Strands interrupts."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 from strands import Agent
 from strands.interrupt import Interrupt
+from strands.types.content import Message
 
 from ._content import Fields
 
 _PREFIX = "hookbus:"
+
+
+class _HeldPrompt(list[Any]):
+    """To Strands it is a list of no answers."""
+
+    def __init__(self, prompt: Any) -> None:
+        self.prompt = prompt
+
+
+@functools.cache
+def holding_prompts(base: type[Agent]) -> type[Agent]:
+    """Strands refuses a prompt before any hook runs. A method set on the agent would run it even for a copy of it."""
+
+    def stream_async(agent: Agent, prompt: Any = None, *others: Any, **options: Any) -> Any:
+        return base.stream_async(agent, _hold_prompt(agent, prompt), *others, **options)
+
+    return type(base.__name__, (base,), {"stream_async": stream_async, "__module__": base.__module__})
+
+
+def _hold_prompt(agent: Agent, prompt: Any) -> Any:
+    """Strands takes no prompt during a pause. If the pause is the hooks' alone, that is for the engine to decide."""
+    state = agent._interrupt_state
+    is_ours = state.activated and all(key.startswith(_PREFIX) for key in state.interrupts) and not finished_calls(agent)
+    is_prompt = isinstance(prompt, str) or (
+        isinstance(prompt, list) and prompt and not any("interruptResponse" in part for part in prompt)
+    )
+    return _HeldPrompt(prompt) if is_ours and is_prompt else prompt
+
+
+async def take_held_prompt(agent: Agent) -> list[Message] | None:
+    state = agent._interrupt_state
+    held = state.context.get("responses")
+    if not isinstance(held, _HeldPrompt):
+        return None
+    state.context["responses"] = []
+    # Strands would read no prompt in a pause, and would give the waiting calls results of its own.
+    history, agent.messages, state.activated = agent.messages, [], False
+    try:
+        return await agent._convert_prompt_to_messages(held.prompt)
+    finally:
+        agent.messages, state.activated = history, True
 
 
 def answers_given(agent: Agent) -> Fields:

@@ -20,6 +20,7 @@ from strands.plugins import Plugin
 
 from hookbus import SetupError
 
+from . import _pause as pause
 from . import _side_paths as side_paths
 from ._json import dumps
 from ._link import Link
@@ -48,7 +49,7 @@ class HookbusPlugin(Plugin):
         allow_unguarded: The parts of Strands that may reach a model or a tool past every hook. By default none may.
     """
 
-    name = "hookbus"
+    name = side_paths.PLUGIN_NAME
 
     def __init__(
         self,
@@ -80,6 +81,18 @@ class HookbusPlugin(Plugin):
         self._connection.channel.close()
 
 
+def _caller_in(invocation_state: Mapping[str, Any]) -> Mapping[str, Any]:
+    # Strands moves the state down a level if the call has a keyword argument that it doesn't know.
+    nested = invocation_state.get("invocation_state")
+    caller = invocation_state.get(CALLER_KEY, nested.get(CALLER_KEY, {}) if isinstance(nested, Mapping) else {})
+    # Strict, because with "attributes" misspelt the guards would not know who is calling.
+    if not isinstance(caller, Mapping) or any(key not in _CALLER_FIELDS for key in caller):
+        raise SetupError(f'invocation_state["hookbus"] must be a dict, with only: {", ".join(_CALLER_FIELDS)}.')
+    if not isinstance(caller.get("identity"), str | None):
+        raise SetupError('The identity in invocation_state["hookbus"] must be a string.')
+    return caller
+
+
 class _Attachment:
     """The plugin's hooks and middleware on one agent. They judge last, so that nothing changes a step after them."""
 
@@ -99,18 +112,25 @@ class _Attachment:
     def attach(self, agent: Agent) -> None:
         for stage, handler in self._stages:
             agent.add_middleware(stage, handler)
+        agent.__class__ = pause.holding_prompts(type(agent))
         first, last = -math.inf, math.inf
         agent.add_hook(self._check_parts, hooks.AgentInitializedEvent, order=last)
+        agent.add_hook(self._take_held_prompt, hooks.BeforeInvocationEvent, order=first)
         agent.add_hook(self._before_invocation, hooks.BeforeInvocationEvent, order=last)
         # Before a session manager stores the message.
         agent.add_hook(self._message_added, hooks.MessageAddedEvent, order=first)
         agent.add_hook(self._before_model_call, hooks.BeforeModelCallEvent, order=first)
+        agent.add_hook(self._move_innermost, hooks.BeforeModelCallEvent, order=last)
         agent.add_hook(self._after_model_call, hooks.AfterModelCallEvent, order=last)
         agent.add_hook(self._before_tools, hooks.BeforeToolsEvent, order=last)
         agent.add_hook(self._before_tool_call, hooks.BeforeToolCallEvent, order=last)
         agent.add_hook(self._after_tool_call, hooks.AfterToolCallEvent, order=last)
         agent.add_hook(self._after_tools, hooks.AfterToolsEvent, order=last)
         agent.add_hook(self._after_invocation, hooks.AfterInvocationEvent, order=first)
+
+    async def _take_held_prompt(self, event: hooks.BeforeInvocationEvent) -> None:
+        if (messages := await pause.take_held_prompt(event.agent)) is not None:
+            event.messages = messages
 
     def _check_parts(self, event: hooks.AgentInitializedEvent | hooks.BeforeInvocationEvent) -> None:
         side_paths.refuse_side_paths(event.agent, self._allowed)
@@ -123,14 +143,20 @@ class _Attachment:
         if self._run:
             raise SetupError("This agent is in an invocation already. Give each conversation an agent of its own.")
         self._check_parts(event)
+        self._move_innermost(event)
+
+    def _move_innermost(self, event: hooks.HookEvent | hooks.BeforeToolCallEvent) -> None:
+        """Before each step, as a tool or a hook may add middleware in the middle of an invocation."""
+        assert isinstance(event.agent, Agent)
         for stage, handler in self._stages:
             event.agent._middleware_registry._handlers[stage].sort(key=lambda other: other.handler is handler)
 
     async def _invocation(self, context: AgentStreamContext, loop: Loop) -> AsyncGenerator[TypedEvent, None]:
         agent, state = context.agent, context.invocation_state
         assert isinstance(agent, Agent)
-        begin = self._begin(agent, state.get(CALLER_KEY, {}))
-        run = self._run = Run(Link(agent, self._connection, self._transcript), state)
+        caller = _caller_in(state)
+        begin = self._begin(agent, caller)
+        run = self._run = Run(Link(agent, self._connection, self._transcript), state, caller)
         events = run.stream(begin, context, loop)
         try:
             async for event in events:
@@ -154,10 +180,7 @@ class _Attachment:
             run.restore_caller()
             self._run = None
 
-    def _begin(self, agent: Agent, caller: Any) -> StepsRequest.Begin:
-        # Strict, because with "attributes" misspelt the guards would not know who is calling.
-        if not isinstance(caller, Mapping) or any(key not in _CALLER_FIELDS for key in caller):
-            raise SetupError(f'invocation_state["hookbus"] must be a dict, with only: {", ".join(_CALLER_FIELDS)}.')
+    def _begin(self, agent: Agent, caller: Mapping[str, Any]) -> StepsRequest.Begin:
         return StepsRequest.Begin(
             agent=self._name,
             session_id=self._session_id or agent.session_id,
@@ -179,6 +202,7 @@ class _Attachment:
 
     async def _model_call(self, context: InvokeModelContext, invoke: Invoke) -> AsyncGenerator[TypedEvent, None]:
         run = self._running()
+        side_paths.refuse_parts([context.model], self._allowed)
         events = call_model(run.link, context, invoke)
         try:
             async for event in events:
@@ -194,10 +218,13 @@ class _Attachment:
         link.starts_over = False
 
     async def _before_tools(self, event: hooks.BeforeToolsEvent) -> None:
+        # A tool may have been added since the invocation began.
+        side_paths.refuse_parts(side_paths.tools_of(event.agent), self._allowed)
         await self._running().before_tools(event)
 
     def _before_tool_call(self, event: hooks.BeforeToolCallEvent) -> None:
         self._batch_of(event)
+        self._move_innermost(event)
 
     def _tool_call(self, context: ExecuteToolContext, execute: Execute) -> AsyncGenerator[TypedEvent, None]:
         batch = self._batch_of(context)

@@ -35,10 +35,10 @@ def cancelled_by(result: AgentResult) -> dict[str, str] | None:
 
 
 class Run:
-    def __init__(self, link: Link, invocation_state: Fields) -> None:
+    def __init__(self, link: Link, invocation_state: Fields, sender: Mapping[str, Any]) -> None:
         self.link = link
         self._invocation_state = invocation_state
-        self._sender = invocation_state.get(CALLER_KEY, {})
+        self._sender = sender
         self.batch: ToolBatch | None = None
         # Of the model's latest reply.
         self.stop_reason = ""
@@ -187,7 +187,8 @@ class Run:
         added = next((count for count, message in enumerate(reversed(messages)) if id(message) in held), len(messages))
         # A hook that has rewritten the whole history has not added all of it.
         link.publish(ahead=min(added, given) if held and added == len(messages) else added)
-        if not link.wants_tools:
+        # A prompt that is refused leaves the pause as it was.
+        if not link.wants_tools and not link.over:
             pause.drop_paused_batch(link.agent)
 
     def _is_cancelled(self, stop: EventLoopStopEvent | None) -> bool:

@@ -3,13 +3,16 @@
 A plugin can't step into them, so an agent that has one is refused. Most can be told only by private fields.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from strands import Agent
 from strands.models import Model
+from strands.types.agent import ConcurrentInvocationMode
 
 from hookbus import SetupError
+
+PLUGIN_NAME = "hookbus"
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,19 @@ def _is_a(part: object, *names: str) -> bool:
 
 
 def _is_made_by(part: object, *factories: str) -> bool:
-    return getattr(part, "__qualname__", "").startswith(factories)
+    """True of a function or a tool that one of Strands' factories returns, and of an object whose class is in one."""
+    made = part if hasattr(part, "__qualname__") else type(part)
+    return str(getattr(made, "__qualname__", "")).startswith(factories) and made.__module__.startswith("strands.")
+
+
+def _starts_unguarded_agent(part: object) -> bool:
+    if _is_a(part, "_AgentAsTool"):
+        agent = vars(part)["_agent"]
+        return not isinstance(agent, Agent) or PLUGIN_NAME not in agent._plugin_registry._plugins
+    # The first three give their agents the parent's own tools, but none of its plugins.
+    return _is_a(part, "_SubagentTool") or _is_made_by(
+        part, "make_swarm.", "make_graph.", "make_web_fetch.<locals>.web_fetch_tool_agentic"
+    )
 
 
 def _counts_natively(part: object) -> bool:
@@ -44,7 +59,7 @@ _MODEL_PATHS = {
     "memory": _SidePath(
         "the ModelExtractor of Strands' memory",
         "Turn the store's extraction off, or give it an extractor that calls no model",
-        lambda part: _is_a(part, "ModelExtractor"),
+        lambda part: _is_a(part, "ModelExtractor") or _is_made_by(part, "_create_key_aware_extractor"),
     ),
     "routing": _SidePath(
         "the ClassifierStrategy of Strands' ModelRouter",
@@ -59,6 +74,11 @@ _MODEL_PATHS = {
             or (_is_a(part, "GoalLoop") and vars(part)["_goal"] is not None)
             or _is_made_by(part, "_create_llm_risk_classifier", "_create_decision_model_risk_classifier")
         ),
+    ),
+    "sub_agents": _SidePath(
+        "a tool that runs an agent without the plugin (as Strands' subagent, swarm, graph and web_fetch tools do)",
+        'Give each agent in tools a HookbusPlugin of its own, and make web_fetch with mode="markdown"',
+        _starts_unguarded_agent,
     ),
     "token_counts": _SidePath(
         "the model's use_native_token_count",
@@ -88,15 +108,28 @@ def refuse_side_paths(agent: Agent, allowed: Collection[str]) -> None:
             "This agent has background_tasks, whose tools run after their invocation and its hooks have ended. "
             "Turn them off."
         )
-    parts = list(_parts_of(agent))
+    if agent.concurrent_invocation_mode != ConcurrentInvocationMode.THROW:
+        raise SetupError(
+            "This agent's concurrent_invocation_mode lets invocations overlap, so hooks could take one caller for "
+            "another. Leave it out, and give each conversation an agent of its own."
+        )
+    refuse_parts(_parts_of(agent), allowed)
+
+
+def refuse_parts(found: Iterable[object], allowed: Collection[str]) -> None:
+    parts = list(found)
     for name, path in _MODEL_PATHS.items():
         if name not in allowed and any(map(path.matches, parts)):
             raise refusal(name, f"This agent uses {path.what}, which sends the conversation to a model", path.instead)
 
 
+def tools_of(agent: Agent) -> list[object]:
+    return [*agent.tool_registry.registry.values(), *agent.tool_registry.dynamic_tools.values()]
+
+
 def _parts_of(agent: Agent) -> Iterator[object]:
     """All that Strands' own objects hold, from the agent's managers, plugins and interventions down."""
-    yield from agent.tool_registry.registry.values()
+    yield from tools_of(agent)
     waiting: list[object] = [
         agent.model,
         agent.conversation_manager,
@@ -114,5 +147,8 @@ def _parts_of(agent: Agent) -> Iterator[object]:
             waiting += part.values()
         elif isinstance(part, list | tuple):
             waiting += part
-        elif not isinstance(part, Model) and any(kind.__module__.startswith("strands.") for kind in type(part).__mro__):
+        elif isinstance(part, Model) or _is_a(part, "ClassifierStrategy"):
+            # The strategy holds a decision model, which allowing "routing" must allow too.
+            continue
+        elif any(kind.__module__.startswith("strands.") for kind in type(part).__mro__):
             waiting += getattr(part, "__dict__", {}).values()

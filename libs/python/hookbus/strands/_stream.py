@@ -28,6 +28,8 @@ _CHANNEL_OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
 ]
 
+_GATHER_SECONDS = 0.05
+
 
 class Connection:
     """It uses gRPC's threads and not its asyncio API, as each call of an agent may have an event loop of its own."""
@@ -39,9 +41,13 @@ class Connection:
                 f"Won't send conversations to {address} without TLS. Give a loopback address such as 127.0.0.1:50052, "
                 "or pass credentials=grpc.ssl_channel_credentials()."
             )
+        token = token and token.strip()
+        # gRPC's own error would quote it.
+        if token and not (token.isascii() and token.isprintable()):
+            raise SetupError("The token has a line break or a character that is not ASCII. Give the token alone.")
         options = [*_CHANNEL_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
         self.address = address
-        self.headers = {"authorization": f"Bearer {token.strip()}"} if token else {}
+        self.headers = {"authorization": f"Bearer {token}"} if token else {}
         self.channel = (
             grpc.secure_channel(address, credentials, options)
             if credentials
@@ -71,13 +77,31 @@ class Stream:
         self._waiting: dict[int, asyncio.Future[StepsResponse | HostError]] = {}
         self._ids = itertools.count(1)
         self._broken: HostError | None = None
+        self._gathered: list[str] = []
         headers = dict(connection.headers)
         propagate.inject(headers)
-        self._responses = connection.steps(iter(self._requests.get, None), metadata=tuple(headers.items()))
+        try:
+            self._responses = connection.steps(iter(self._requests.get, None), metadata=tuple(headers.items()))
+        except ValueError as error:
+            raise HostError(
+                f"The plugin can't call the host service: {error}", name="ServiceError", code="unavailable"
+            ) from error
         threading.Thread(target=self._read, name="hookbus-host", daemon=True).start()
 
     def tell(self, request: StepsRequest) -> None:
+        self._send_gathered()
         self._requests.put(request)
+
+    def tell_text_soon(self, text: str) -> None:
+        """For text that no hook waits for. A request for each piece would cost more than the rest of the model call."""
+        if not self._gathered:
+            self._loop.call_later(_GATHER_SECONDS, self._send_gathered)
+        self._gathered.append(text)
+
+    def _send_gathered(self) -> None:
+        if self._gathered:
+            self._requests.put(StepsRequest(output=StepsRequest.Output(text="".join(self._gathered))))
+            self._gathered.clear()
 
     async def ask(self, request: StepsRequest) -> StepsResponse:
         if self._broken:

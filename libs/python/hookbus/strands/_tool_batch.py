@@ -95,7 +95,7 @@ class ToolBatch:
             request = StepsRequest.Call(tool_use_id=tool_use_id)
             (request.outcome if ran else request.substitute).CopyFrom(outcome)
             try:
-                answer = await self._take(request, event.result)
+                answer = await self._take(request, event.result if outcome.content else None)
             except Exception as error:
                 link.fail(error)
             else:
@@ -171,7 +171,7 @@ def _outcome_of(result: ToolResult, exception: Exception | None) -> StepsRequest
         error = to_step_error(exception) if exception else unknown
     try:
         return StepsRequest.ToolOutcome(content=dumps(view_of_blocks(result["content"])), error=error)
-    except (TypeError, ValueError, KeyError, RecursionError) as fault:
+    except Exception as fault:
         message = f"The tool ran, but its result can't be used: {fault}."
         return StepsRequest.ToolOutcome(error=StepError(name="ToolError", code="invalid_result", message=message))
 

@@ -12,7 +12,7 @@ from ._json import dumps, is_same, loads
 from .host_pb2 import MessageList
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Entry:
     # A copy, since Strands and its hooks edit messages in place.
     view: Fields
@@ -22,6 +22,11 @@ class Entry:
     def of(message: Message) -> "Entry":
         message.setdefault("tracking_id", str(uuid.uuid4()))
         return Entry(copy.deepcopy(view_of(message)), message)
+
+    def shows(self, message: Message) -> bool:
+        """Runs on the whole history before each step. Most content is its own view, which is far quicker to tell."""
+        view = self.view
+        return (view["content"] == message["content"] and view["role"] == message["role"]) or view == view_of(message)
 
 
 class Transcript:
@@ -51,22 +56,22 @@ class Transcript:
 
     def describe(self, messages: Sequence[Message]) -> tuple[MessageList, list[Entry]]:
         places = {entry.message.get("tracking_id"): place for place, entry in enumerate(self.entries)}
-        listed = MessageList()
         entries = []
-        last: MessageList.Range | None = None
+        # Each is a message that is new, or the places of a run that is kept.
+        pieces: list[Entry | list[int]] = []
+        run: list[int] = []
         for message in messages:
             place = places.pop(message.get("tracking_id"), None)
-            if place is None or self.entries[place].view != view_of(message):
+            if place is None or not (entry := self.entries[place]).shows(message):
                 entries.append(Entry.of(message))
-                listed.pieces.add(json=dumps(entries[-1].view))
-                last = None
+                pieces.append(entries[-1])
+                run = []
                 continue
-            entries.append(Entry(self.entries[place].view, message))
-            if last is not None and last.start + last.count == place:
-                last.count += 1
-            else:
-                last = listed.pieces.add(kept=MessageList.Range(start=place, count=1)).kept
-        return listed, entries
+            entries.append(entry if entry.message is message else Entry(entry.view, message))
+            if not run or run[-1] + 1 != place:
+                pieces.append(run := [])
+            run.append(place)
+        return MessageList(pieces=map(_to_wire, pieces)), entries
 
     def expand(self, listed: MessageList) -> list[Entry]:
         entries: list[Entry] = []
@@ -96,3 +101,9 @@ class Transcript:
         message["content"] = entry.message["content"]
         message.setdefault("tracking_id", entry.message["tracking_id"])
         self.entries[place] = Entry(entry.view, message)
+
+
+def _to_wire(piece: Entry | list[int]) -> MessageList.Piece:
+    if isinstance(piece, Entry):
+        return MessageList.Piece(json=dumps(piece.view))
+    return MessageList.Piece(kept=MessageList.Range(start=piece[0], count=len(piece)))

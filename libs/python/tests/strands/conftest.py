@@ -3,9 +3,17 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+from strands import Agent, tool
+
+from hookbus.strands import HookbusPlugin
+
+# The tests are imported by path, so they would not find the module that they share.
+sys.path.append(str(Path(__file__).parent))
+from scripted import Scripted
 
 ROOT = Path(__file__).parents[4]
 BUS = ROOT / "test/host-api/fixtures/python-bus.js"
@@ -37,3 +45,23 @@ def start_host():
 @pytest.fixture(scope="session")
 def address(start_host):
     return start_host("--require", "policy")[1]
+
+
+@pytest.fixture
+def paid():
+    return []
+
+
+@pytest.fixture
+def new_agent(address, paid):
+    @tool
+    def pay(amount: int, currency: str = "EUR", account: int = 0) -> str:
+        """Pays."""
+        paid.append((amount, account) if account else amount)
+        return "paid"
+
+    def new(*turns, tools=(), plugins=(), plugin=None, **options):
+        plugins = [plugin or HookbusPlugin(address), *plugins]
+        return Agent(Scripted(*turns), tools=[pay, *tools], plugins=plugins, **{"callback_handler": None, **options})
+
+    return new

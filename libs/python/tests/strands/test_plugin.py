@@ -1,7 +1,6 @@
 """What is particular to Strands for Python. The table of hook behaviours runs in test/system/strands-python.test.ts."""
 
 import asyncio
-import json
 import runpy
 import threading
 import uuid
@@ -10,10 +9,10 @@ from typing import Annotated
 
 import pytest
 from pydantic import AfterValidator, BaseModel, Field
-from strands import Agent, ToolContext, hooks, tool
+from scripted import answers, paying, results
+from strands import ToolContext, hooks, tool
 from strands.agent.conversation_manager import SummarizingConversationManager
 from strands.middleware import ExecuteToolStage, InvokeModelStage
-from strands.models import Model
 from strands.session import FileSessionManager
 from strands.vended_plugins.goal import GoalLoop
 
@@ -21,69 +20,6 @@ from hookbus import HookError, SetupError
 from hookbus.strands import HookbusPlugin, HostError
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-
-
-class Scripted(Model):
-    """Each turn is a text, or a list of calls as (name, input)."""
-
-    update_config = structured_output = None
-
-    def __init__(self, *turns):
-        self.turns = list(turns)
-        self.config = {"model_id": "scripted"}
-        self.requests = []
-
-    def get_config(self):
-        return self.config
-
-    async def stream(self, messages, tool_specs=None, system_prompt=None, **options):
-        self.requests.append({"messages": messages, "system_prompt": system_prompt, **options})
-        turn = self.turns.pop(0)
-        yield {"messageStart": {"role": "assistant"}}
-        if isinstance(turn, str):
-            for character in turn:
-                yield {"contentBlockDelta": {"delta": {"text": character}}}
-            yield {"contentBlockStop": {}}
-        else:
-            for name, given in turn:
-                call = {"toolUseId": uuid.uuid4().hex, "name": name, "reasoningSignature": "signed"}
-                yield {"contentBlockStart": {"start": {"toolUse": call}}}
-                yield {"contentBlockDelta": {"delta": {"toolUse": {"input": json.dumps(given)}}}}
-                yield {"contentBlockStop": {}}
-        yield {"messageStop": {"stopReason": "end_turn" if isinstance(turn, str) else "tool_use"}}
-
-
-@pytest.fixture
-def paid():
-    return []
-
-
-@pytest.fixture
-def new_agent(address, paid):
-    @tool
-    def pay(amount: int, currency: str = "EUR", account: int = 0) -> str:
-        """Pays."""
-        paid.append((amount, account) if account else amount)
-        return "paid"
-
-    def new(*turns, tools=(), plugins=(), plugin=None, **options):
-        plugins = [plugin or HookbusPlugin(address), *plugins]
-        return Agent(Scripted(*turns), tools=[pay, *tools], plugins=plugins, **{"callback_handler": None, **options})
-
-    return new
-
-
-def paying(*amounts):
-    return [("pay", {"amount": amount}) for amount in amounts]
-
-
-def results(agent):
-    blocks = (block for message in agent.messages for block in message["content"])
-    return [block["toolResult"]["content"][0]["text"] for block in blocks if "toolResult" in block]
-
-
-def answers(result, response=True):
-    return [{"interruptResponse": {"interruptId": asked.id, "response": response}} for asked in result.interrupts]
 
 
 def test_guards_judge_the_input_that_the_schema_makes(new_agent, paid):
