@@ -23,6 +23,7 @@ import { python } from './scenarios/wide/python.js';
 import { service } from './scenarios/wide/service.js';
 import { listing, replay } from './scenarios/wide/stored.js';
 import { strands } from './scenarios/wide/strands.js';
+import { strandsPython } from './scenarios/wide/strands-python.js';
 
 /** Neighbours share their processes, which spares a warm-up. */
 const MAIN = {
@@ -53,6 +54,7 @@ const WIDE = {
   mcpGateway,
   service,
   hostApi,
+  strandsPython,
   guards,
   delegation,
   observers,
