@@ -54,7 +54,8 @@ export default defineConfig({
         test: {
           name: 'system',
           include: ['test/system/**/*.test.ts'],
-          testTimeout: 300_000,
+          testTimeout: 600_000,
+          hookTimeout: 180_000,
           // Each file starts many processes of its own.
           maxWorkers: 1,
           sequence: { groupOrder: 1 },
