@@ -39,6 +39,7 @@ describe('a part of Strands that calls a model past the hooks', () => {
     ['a goal in words', 'judges', () => ({ plugins: [new GoalLoop({ goal: 'Be brief', maxAttempts: 1 })] })],
     ['steering', 'judges', () => ({ interventions: [new LLMSteeringHandler({ systemPrompt: 'Steer' })] })],
     ['a risk classifier', 'judges', () => ({ interventions: [new HumanInTheLoop({ classifier: true })] })],
+    ['an agent as a tool', 'subAgents', () => ({ tools: [new strands.Agent({ name: 'clerk', model: modelOf() })] })],
     [
       "the provider's token count",
       'tokenCounts',
@@ -52,9 +53,10 @@ describe('a part of Strands that calls a model past the hooks', () => {
     await expect(agentWith(config(), { allowUnguarded: [name] }).initialize()).resolves.toBeUndefined();
   });
 
-  test('the same parts are taken when they call no model', async () => {
+  test('the same parts are taken when they call no model, or have the plugin', async () => {
     const agent = agentWith({
       model: new strands.ModelRouter([modelOf(), modelOf()]),
+      tools: [agentWith({ name: 'clerk' })],
       contextManager: { strategies: ['overflowProtection'] },
       memoryManager: memory(false),
       plugins: [new GoalLoop({ goal: () => true, maxAttempts: 1 })],

@@ -7,7 +7,7 @@ import { z } from 'zod';
 import { attach } from './attach.js';
 import { whyUnsupported } from './content.js';
 import { describeError } from './model-terms.js';
-import { refuseDirectCalls, refuseSidePaths, SIDE_PATH_NAMES, type SidePath } from './side-paths.js';
+import { PLUGIN_NAME, refuseDirectCalls, refuseSidePaths, SIDE_PATH_NAMES, type SidePath } from './side-paths.js';
 
 export interface HookbusPluginOptions extends Pick<HostOptions, 'bus' | 'hooks' | 'maxAttempts' | 'maxFollowUps'> {
   /** What a hook's `agents` option matches. The default is the Strands agent's `name`, or else `agent`. */
@@ -37,7 +37,7 @@ export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
   const settings = { ...options, maxFollowUps, registry: registryOf(options.hooks), limits: LIMITS, describeError };
   const { allowUnguarded = [] } = settings;
   return {
-    name: 'hookbus',
+    name: PLUGIN_NAME,
     initAgent(agent) {
       if (!(agent instanceof strands.Agent)) {
         throw new SetupError(

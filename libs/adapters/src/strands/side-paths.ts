@@ -6,6 +6,8 @@ import { SetupError } from 'hookbus';
  * can't step into them, so an agent that has one is refused. Most of them can be told only by private fields.
  */
 
+export const PLUGIN_NAME = 'hookbus';
+
 interface AgentParts {
   readonly agent: strands.Agent;
   /** Those of the user, and the managers and the router, which Strands also runs as plugins. */
@@ -49,6 +51,15 @@ const MODEL_PATHS = {
         (handler) => '_promptBuilder' in handler || isModelClassifier(fieldOf(handler, '_classifier')),
       ),
   },
+  subAgents: {
+    what: 'as a tool an agent that lacks the plugin',
+    instead: 'Give that agent the plugin too',
+    isIn: ({ agent }) =>
+      agent.toolRegistry
+        .list()
+        .map((tool) => fieldOf(tool, 'agent'))
+        .some((child) => child instanceof strands.Agent && !pluginsOf(child).some(({ name }) => name === PLUGIN_NAME)),
+  },
   tokenCounts: {
     what: "the model's useNativeTokenCount",
     instead: 'Turn it off, so that Strands estimates tokens in this process',
@@ -61,13 +72,8 @@ export const SIDE_PATH_NAMES = [...Object.keys(MODEL_PATHS), 'directCalls'];
 
 /** Throws a `SetupError` if the agent has such a part that is not among the `allowed`. */
 export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath[]): void {
-  const registry = fieldOf(agent, '_pluginRegistry');
-  const started = fieldOf(registry, '_plugins');
-  if (!(started instanceof Map)) {
-    throw new SetupError("The hookbus plugin can't inspect an agent of this Strands version. Install version 1.19.");
-  }
-  const plugins = [...started.values(), ...listIn(registry, '_pending')];
-  const parts = { agent, plugins, interventions: listIn(fieldOf(agent, '_interventionRegistry'), 'handlers') };
+  const interventions = listIn(fieldOf(agent, '_interventionRegistry'), 'handlers');
+  const parts = { agent, plugins: pluginsOf(agent), interventions };
   for (const [name, { what, instead, isIn }] of Object.entries(MODEL_PATHS)) {
     if (allowed.includes(name as SidePath) || !isIn(parts)) continue;
     throw new SetupError(
@@ -96,6 +102,15 @@ export function refuseDirectCalls(agent: strands.Agent, allowed: readonly SidePa
     { get: (_, name) => (typeof name === 'string' && name !== 'then' ? handleOf(name) : undefined) },
   );
   Object.defineProperty(agent, 'tool', { value, configurable: true });
+}
+
+function pluginsOf(agent: strands.Agent): strands.Plugin[] {
+  const registry = fieldOf(agent, '_pluginRegistry');
+  const started = fieldOf(registry, '_plugins');
+  if (!(started instanceof Map)) {
+    throw new SetupError("The hookbus plugin can't inspect an agent of this Strands version. Install version 1.19.");
+  }
+  return [...started.values(), ...listIn(registry, '_pending')];
 }
 
 function routersIn(model: object): object[] {
