@@ -8,7 +8,7 @@ import { MAX_ATTRIBUTES, type RunRecord } from './record.js';
  * those that fit a pattern without reading a record. Tokens with few values come first, so that every search can
  * leave out most of the tree early on:
  *
- *     4 attributes' names . 1 digit of the session . 1 digit of each attribute . 4 for the time .
+ *     4 attributes' names . 6 bits of the session . 4 bits of each attribute . 4 for the time .
  *     session . 4 attributes . agent . invocation . facts
  *
  * Users' text is only ever there as a digest.
@@ -68,6 +68,10 @@ function nameToken(name: string): string {
   return digest(name).slice(0, 8);
 }
 
+function leadingBits(hex: string, count: number): string {
+  return (Number.parseInt(hex.slice(0, 2), 16) >> (8 - count)).toString(16);
+}
+
 interface Tokens {
   /** What stands for a token that isn't given. */
   readonly blank: string;
@@ -87,7 +91,8 @@ function join(prefix: string, { blank, attributes, period, sessionId, agent, inv
     if (!period || level < period.level) return undefined;
     return Math.floor((period.at % (SPANS_MS[level + 1] ?? Infinity)) / spanMs).toString(16);
   }).reverse();
-  const digits = [session, ...values].map((token) => token?.[0]);
+  // A search by session has no span of time to narrow it, so the session gets more branches.
+  const digits = [session && leadingBits(session, 6), ...values.map((value) => value && leadingBits(value, 4))];
   const tokens = [prefix, ...names, ...digits, ...time, session, ...values, agent, invocation, facts];
   return tokens.map((token) => token ?? blank).join('.');
 }
