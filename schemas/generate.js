@@ -93,7 +93,8 @@ function replySchema({ writes, approves }) {
   const nullIfRemovable = (schema) => (schema.safeParse(undefined).success ? schema.nullable() : schema);
   const fields = Object.fromEntries(Object.entries(writes).map(([field, schema]) => [field, nullIfRemovable(schema)]));
   const interrupt = interruptRequestSchema.nullable();
-  return z.strictObject({ ...fields, ...(approves && { interrupt }) }).partial();
+  const evidence = evidenceSchema.nullable();
+  return z.strictObject({ ...fields, ...(writes.cancel && { evidence }), ...(approves && { interrupt }) }).partial();
 }
 
 /** Says in JSON Schema what the table says in code. */
@@ -117,7 +118,7 @@ export function jsonSchemas() {
 }
 
 function kindsOf(type) {
-  const guardSends = ['cancel', ...(type.phase === 'stream' ? ['hold'] : ['interrupt'])].join(' or ');
+  const guardSends = ['cancel', 'evidence', ...(type.phase === 'stream' ? ['hold'] : ['interrupt'])].join(' or ');
   return {
     event: { schemaOf: eventSchema, role: 'as a callback or a guard gets it' },
     ...(ALL_EVENTS.includes(type) && { observation: { schemaOf: observationSchema, role: 'as an observer gets it' } }),

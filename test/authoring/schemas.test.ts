@@ -47,6 +47,8 @@ it.each([
   [true, {}],
   [true, { cancel: 'No' }],
   [true, { cancel: null }],
+  [true, { cancel: 'No', evidence: { score: 0.9 } }],
+  [false, { evidence: { nested: {} } }],
   [true, { interrupt: { name: 'approve' } }],
   [false, { deny: true }],
   [false, { toolUse: { toolUseId: 'a', name: 'b', input: 'text' } }],

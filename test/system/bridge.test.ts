@@ -253,3 +253,10 @@ it.each([
 ])('refuses to start: %s', async (message, url, settings) => {
   await expect(async () => fire(bridged(url, settings), BeforeInvocationEvent)).rejects.toThrow(message);
 });
+
+it('lets a guard attach evidence, but no callback', async () => {
+  const { url } = await endpoint(() => ({ cancel: 'No', evidence: { score: 0.93 } }));
+  const { decisions } = await fire(bridged(url, { kind: 'guard' }), BeforeToolCallEvent);
+  expect(decisions).toMatchObject([{ outcome: 'cancelled', changed: ['cancel'], evidence: { score: 0.93 } }]);
+  await expect(fire(bridged(url), BeforeToolCallEvent)).rejects.toThrow('evidence');
+});
