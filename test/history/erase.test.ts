@@ -1,9 +1,9 @@
 import { SessionManager } from 'hookbus/agent';
 import { planErasure } from 'hookbus/bus';
 import { describe } from 'vitest';
-import { chatAgent, refusing, toolAgent } from '../bus/support/agents.js';
+import { chatAgent, guard, refusing, toolAgent } from '../bus/support/agents.js';
 import { expectShortFailure, project } from '../cli/support.js';
-import { runsIn, test } from './support.js';
+import { record, runsIn, test } from './support.js';
 
 const LONG = 'x'.repeat(300);
 
@@ -53,21 +53,57 @@ describe.concurrent('stored conversations', () => {
     expect((await site.history.search()).runs.map(({ sessionId }) => sessionId)).toEqual(['owned', 'bob']);
   });
 
-  test("keep deletes an agent's idle conversations, but none that is in use or another agent's", async ({
+  test('an erasure spares what a neighbour shares, has taken over or has half named', async ({ rig, site, expect }) => {
+    const bus = await rig.bus();
+    const say = talker(bus, site.log());
+    const [ann, bob] = ['ann', 'bob'].map((customer) => ({ tenant: 'acme', customer }));
+    const [named, unnamed] = [{ names: ['tenant', 'customer'] }, { names: [] }];
+    await say('both', bob, unnamed);
+    await say('both', ann, unnamed);
+    const earlier = { sessionId: 'reused', attributes: ann, modelId: 'm', startedAt: Date.now() - 600_000 };
+    await (await site.writer()).append(record('earlier', earlier));
+    await say('reused', {}, unnamed);
+    await say('signed-in-later', { customer: '' }, named);
+    await say('signed-in-later', ann, named);
+    await say('signed-in-later', { tenant: 'other' }, named);
+    await say('replaced', ann, named);
+    await runsIn(site.history, 8);
+
+    const plan = await planErasure(ann, { sessions: bus.sessions, operator: site.operator });
+    expect(plan).toMatchObject({ shared: [{ sessionId: 'both' }], unlabelled: 1 });
+    await bus.sessions.delete({ agent: 'agent', sessionId: 'replaced' });
+    await say('replaced', bob, named);
+    expect(await plan.carryOut()).toEqual({ conversations: 1, runs: 5, busy: [] });
+    expect(await storedIds(bus)).toEqual(['both', 'replaced', 'reused']);
+    const left = await runsIn(site.history, 4);
+    expect(left.map(({ attributes }) => attributes)).toEqual([bob, { tenant: 'other' }, {}, bob]);
+  });
+
+  test("keep deletes an agent's idle conversations, but none that is in use, awaited or another agent's", async ({
     rig,
     expect,
   }) => {
     const bus = await rig.bus();
+    // An hour passes in a second.
+    const store = {
+      claim: (key, signal) => bus.sessions.claim(key, signal),
+      retain: ({ agent, keepMs }) => bus.sessions.retain({ agent, keepMs: keepMs / 3600 }),
+    };
     const say = (name, sessionId, keep) =>
-      chatAgent({ name, sessionId, hooks: [new SessionManager({ store: bus.sessions, keep })] }).invoke('hi');
+      chatAgent({ name, sessionId, hooks: [new SessionManager({ store, keep })] }).invoke('hi');
+    for (const [sessionId, expiresInMs] of [['awaited', 600_000], ['abandoned']]) {
+      const asking = guard('asking', (event) => void event.interrupt({ name: 'sure', expiresInMs }));
+      await toolAgent({ sessionId, hooks: [asking, new SessionManager({ store })] }).invoke('go');
+    }
     await say('other', 'others');
     await say('agent', 'in-use');
     const held = await bus.sessions.claim({ agent: 'agent', sessionId: 'in-use' }, AbortSignal.timeout(10_000));
     expect(await bus.sessions.prune({ agent: 'other', keepMs: 600_000 })).toBe(0);
-    await say('agent', 'idle', '1s');
-    await expect.poll(() => storedIds(bus), { timeout: 15_000 }).toEqual(['in-use', 'others']);
+    await say('agent', 'idle', '1h');
+    await expect.poll(() => storedIds(bus), { timeout: 15_000 }).toEqual(['awaited', 'in-use', 'others']);
     await held.release();
     expect(() => new SessionManager({ store: { claim() {} }, keep: '1d' })).toThrow('retain()');
+    expect(() => new SessionManager({ store, keep: '6m' })).toThrow('days or hours');
   });
 });
 
@@ -82,7 +118,7 @@ test('the commands find, sum and erase, and keep what users wrote as text', asyn
   const { run } = project({}, { NATS_URL: rig.nats.url, HOOKBUS_NAMESPACE: rig.namespace });
   const whose = ['--attribute', `tenant=${tenant}`];
 
-  const [listed, whole, summed, found, planned, json, badTime] = await Promise.all([
+  const [listed, whole, summed, found, planned, json, badTime, swapped] = await Promise.all([
     run(['decisions', ...whose, '--outcome', 'refused', '--service', 'policy', '--since', '1h']),
     run(['decisions', invocationId]),
     run(['usage', '--by', 'tenant', '--every', '1d']),
@@ -90,6 +126,7 @@ test('the commands find, sum and erase, and keep what users wrote as text', asyn
     run(['erase', ...whose]),
     run(['decisions', '--json', '--since', '2020-01-01T09:30']),
     run(['usage', '--since', '2026-02-30']),
+    run(['usage', '--since', '1h', '--until', '2d']),
   ]);
   for (const { stdout, code } of [listed, whole, summed, found, planned, json]) {
     expect(code).toBe(0);
@@ -101,9 +138,23 @@ test('the commands find, sum and erase, and keep what users wrote as text', asyn
   expect(planned.stdout).toMatch(/To delete: 1 conversation, and 1 run.*audit files.*--yes/s);
   expect(JSON.parse(json.stdout).attributes).toEqual({ tenant });
   expectShortFailure(badTime, '--since has "2026-02-30"');
+  expectShortFailure(swapped, 'is not before --until');
   expect(await storedIds(bus)).toHaveLength(1);
 
   const erased = await run(['erase', ...whose, '--yes', '--json']);
   expect(JSON.parse(erased.stdout).erased).toEqual({ conversations: 1, runs: 1, busy: [] });
   expect([await storedIds(bus), (await site.history.status()).runs]).toEqual([[], 0]);
+});
+
+test("an erasure fails while the log's queue could bring the customer back", async ({ rig, site, expect }) => {
+  await (await rig.serve(site.log())).close();
+  const bus = await rig.bus();
+  await chatAgent({ bus }).invoke('hi', { attributes: { customer: 7 } });
+  const { run } = project({}, { NATS_URL: rig.nats.url, HOOKBUS_NAMESPACE: rig.namespace });
+  const early = await run(['erase', '--attribute', 'customer=7', '--yes']);
+  expect(early).toMatchObject({ code: 1, stderr: expect.stringContaining('yet to store 1 run') });
+
+  await rig.serve(site.log());
+  const plan = () => planErasure({ customer: '7' }, { sessions: bus.sessions, operator: site.operator });
+  await expect.poll(plan, { timeout: 20_000 }).toMatchObject({ runs: 1, unrecorded: 0 });
 });

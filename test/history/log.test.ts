@@ -194,7 +194,7 @@ describe.concurrent('DecisionLog', () => {
   });
 
   test('options that would mislead are refused', ({ expect }) => {
-    expect(() => new DecisionLog({ keep: '30 days' })).toThrow('such as "30d"');
+    for (const keep of ['30 days', '6m', '30s']) expect(() => new DecisionLog({ keep })).toThrow('such as "30d"');
     expect(() => new DecisionLog({ attributes: ['a', 'b', 'c', 'd', 'e'] })).toThrow('at most 4');
     expect(() => new DecisionLog({ onFailure: 'abort' })).toThrow('onFailure');
   });

@@ -14,7 +14,7 @@ export interface Erasure {
   readonly conversations: readonly SessionSummary[];
   /** How many records of the history go. */
   readonly runs: number;
-  /** Conversations that stay: the customer has had a run in them, but their attributes name someone else. */
+  /** Conversations that stay: the customer has had a run in them, but their attributes or runs name someone else. */
   readonly shared: readonly SessionSummary[];
   /** How many conversations can't be read, and so may be anyone's. */
   readonly unreadable: number;
@@ -22,6 +22,8 @@ export interface Erasure {
   readonly unlabelled: number;
   /** The observers' queues that hold events, which may be the customer's. */
   readonly queues: readonly { readonly service: string; readonly observer: string; readonly events: number }[];
+  /** How many runs wait in the decision log's queue. The customer's among them will reach the history after this erasure. */
+  readonly unrecorded: number;
   carryOut(): Promise<Erased>;
 }
 
@@ -43,9 +45,13 @@ export async function planErasure(
   let unlabelled = 0;
   const all = await sessions.listAll();
   for (const session of all.sessions) {
+    if (hasAttributes(session, attributes)) {
+      conversations.push(session);
+      continue;
+    }
     const isAnothers = namesAnother(session, attributes);
-    if (hasAttributes(session, attributes)) conversations.push(session);
-    else if (runs.reachedModelIn(session)) (isAnothers ? shared : conversations).push(session);
+    const part = await runs.partIn(session);
+    if (part !== 'none') (isAnothers || part === 'shared' ? shared : conversations).push(session);
     else if (!isAnothers) unlabelled++;
   }
   await runs.include(conversations);
@@ -56,9 +62,13 @@ export async function planErasure(
   async function carryOut(): Promise<Erased> {
     const busy: SessionKey[] = [];
     let deleted = 0;
-    for (const { agent, sessionId } of conversations) {
+    for (const { agent, sessionId, createdAt } of conversations) {
+      // Since the plan was made, its id may have gone to a new conversation, or it may have got someone else's name.
+      const isStillTheirs = (now: SessionSummary) =>
+        hasAttributes(now, attributes) ||
+        (now.createdAt.getTime() === createdAt.getTime() && !namesAnother(now, attributes));
       try {
-        if (await sessions.delete({ agent, sessionId })) deleted++;
+        if (await sessions.deleteIf({ agent, sessionId }, isStillTheirs)) deleted++;
       } catch (error) {
         if (!(error instanceof SessionError && error.code === 'busy')) throw error;
         busy.push({ agent, sessionId });
@@ -67,5 +77,6 @@ export async function planErasure(
     return { conversations: deleted, runs: await runs.erase(busy), busy };
   }
 
-  return { conversations, runs: runs.count, shared, unreadable: all.unreadable, unlabelled, queues, carryOut };
+  const { count, unrecorded } = runs;
+  return { conversations, runs: count, shared, unreadable: all.unreadable, unlabelled, queues, unrecorded, carryOut };
 }

@@ -141,22 +141,37 @@ export class Sessions {
     return { sessions, unreadable };
   }
 
-  /** Deletes an agent's conversations that nothing was added to for `keepMs`, and resolves with their number. */
+  /**
+   * Deletes an agent's conversations that nothing was added to for `keepMs`, and resolves with their number. One stays
+   * while it awaits an answer whose deadline is still to come.
+   */
   async prune({ agent, keepMs }: { readonly agent: string; readonly keepMs: number }): Promise<number> {
     checkRetention(agent, keepMs);
-    const cutOff = Date.now() - keepMs;
-    const { sessions } = await this.listAll({ agent, filter: ({ updatedAt }) => updatedAt.getTime() < cutOff });
+    // The server dates the records, so a clock that runs ahead here must not make them look old.
+    const { ts } = await this.#using(() => this.#logs.info());
+    const cutOff = (ts ? Date.parse(ts) : Date.now()) - keepMs;
+    const isOld = ({ updatedAt }: SessionSummary) => updatedAt.getTime() < cutOff;
+    const { sessions } = await this.listAll({ agent, filter: isOld });
     let deleted = 0;
-    for (const key of sessions) {
+    for (const session of sessions) {
       try {
+        const questions = session.paused ? (await this.get(session))?.interrupts : undefined;
+        if (questions?.some(({ expiresAt }) => expiresAt !== undefined)) continue;
         // It may have gone on since it was listed.
-        const isDue = async (log: SessionLog) => ((await log.last())?.storedAt.getTime() ?? Infinity) < cutOff;
-        if (await this.#delete(key, isDue)) deleted++;
+        if (await this.deleteIf(session, isOld)) deleted++;
       } catch (error) {
-        if (!(error instanceof SessionError && error.code === 'busy')) throw error;
+        if (!(error instanceof SessionError && ['busy', 'corrupt'].includes(error.code))) throw error;
       }
     }
     return deleted;
+  }
+
+  /** Like `delete`, but only if the conversation passes the test at a moment when nobody else can write it. */
+  deleteIf(key: SessionKey, test: (session: SessionSummary) => boolean): Promise<boolean> {
+    return this.#delete(key, async (log) => {
+      const last = await log.last();
+      return last !== undefined && test(summarize(key.agent, last, await log.isPaused(last)));
+    });
   }
 
   /** Prunes an agent's conversations now, and from time to time until the bus is closed. */

@@ -3,7 +3,7 @@ import { type Agent, SessionManager } from 'hookbus/agent';
 import type { Bus, SessionKey, Sessions } from 'hookbus/bus';
 import type { HookSource } from 'hookbus/internal/contract';
 import { Refusal } from 'hookbus/internal/serving';
-import { durationSchema } from 'hookbus/internal/setup';
+import { retentionSchema } from 'hookbus/internal/setup';
 import type { AgentTemplate } from './definition.js';
 import { ownerCheck } from './security/owner-check.js';
 
@@ -47,7 +47,7 @@ export class Conversations {
         "Session attributes and retention are for conversations that the service stores. Drop them, or give them to the agent's own SessionManager.",
       );
     }
-    if (keepSessions) this.#store.retain({ agent: this.agentName, keepMs: durationSchema.parse(keepSessions) });
+    if (keepSessions) this.#store.retain({ agent: this.agentName, keepMs: retentionSchema.parse(keepSessions) });
   }
 
   /** False while NATS is away. */

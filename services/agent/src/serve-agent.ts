@@ -1,6 +1,6 @@
 import type { Bus, Logger } from 'hookbus/bus';
 import { Calls, type Listener, portSchema, readAccess, shutDown } from 'hookbus/internal/serving';
-import { checkSetup, durationSchema } from 'hookbus/internal/setup';
+import { checkSetup, retentionSchema } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { Conversations } from './conversations.js';
 import { type AgentDefinition, AgentTemplate, openDefinition } from './definition.js';
@@ -50,7 +50,7 @@ const optionsSchema = z.strictObject({
     .optional(),
   sessions: z.boolean().optional(),
   sessionAttributes: z.array(z.string().min(1).max(64)).max(16).optional(),
-  keepSessions: durationSchema.optional(),
+  keepSessions: retentionSchema.optional(),
   drainMs: z.int32().nonnegative().optional(),
   logger: z.unknown().optional(),
   ...securityShape,

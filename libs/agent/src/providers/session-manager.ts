@@ -22,7 +22,7 @@ import {
   sessionBehind,
   withCopies,
 } from 'hookbus/internal/contract';
-import { durationSchema } from 'hookbus/internal/setup';
+import { retentionSchema } from 'hookbus/internal/setup';
 import { isSame, reconcile, toPlainJson } from 'hookbus/internal/values';
 import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
@@ -47,7 +47,7 @@ const optionsSchema = z.strictObject({
   /** The caller's attributes to store, by which conversations can be listed and erased. By default none. */
   attributes: z.array(z.string().min(1).max(64)).max(16).readonly().default([]),
   /** How long this agent's conversations outlast their last turn, such as `90d`. By default for ever. */
-  keep: durationSchema.optional(),
+  keep: retentionSchema.optional(),
 });
 
 export type SessionManagerOptions = z.input<typeof optionsSchema>;

@@ -1,6 +1,6 @@
 import { AfterInvocationEvent, type HookRegistry, readOptions } from 'hookbus';
 import type { HistoryWriter } from 'hookbus/bus';
-import { durationSchema } from 'hookbus/internal/setup';
+import { retentionSchema } from 'hookbus/internal/setup';
 import { z } from 'zod';
 import { natsSchema } from '../limits/options.js';
 import { Provider, serviceOptionsSchema } from '../provider.js';
@@ -11,7 +11,7 @@ const optionsSchema = serviceOptionsSchema.pick({ version: true, agents: true, t
   /** The caller's attributes to keep, by which runs can be found, summed and erased. By default none. */
   attributes: z.array(z.string().min(1).max(64)).max(4, 'expected at most 4 names').readonly().default([]),
   /** How long records are kept, such as `90d`. If it is left out, a history keeps its setting, and a new one 30 days. */
-  keep: durationSchema.optional(),
+  keep: retentionSchema.optional(),
   /** Whether to keep the hooks' reasons, which may quote the conversation. */
   reasons: z.boolean().default(true),
   /** Where the records are kept. */

@@ -4,6 +4,7 @@ import type { Connection } from 'hookbus/internal/bus/connection';
 import { queueApi } from 'hookbus/internal/bus/queues';
 import { checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
+import { awaitBacklog } from './backlog.js';
 import { ErasableRuns } from './erasable.js';
 import { filterSchema, fitsService, type RunFilter } from './filter.js';
 import { type HookSummary, summarizeHooks } from './hook-summaries.js';
@@ -148,11 +149,13 @@ export class History {
     // With none, every run would fit.
     checkSetup<unknown>('The list of attributes', whoseSchema, attributes);
     const { connection } = this;
+    const unrecorded = await awaitBacklog(connection);
     const apis = new Set([await queueApi(connection, LOG_SERVICE), connection.manager]);
     const stores = await Promise.all([...apis].map((api) => StoredRuns.open(connection, api)));
     return ErasableRuns.find(
       stores.filter((store) => store !== undefined),
       attributes,
+      unrecorded,
     );
   }
 

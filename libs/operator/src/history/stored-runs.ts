@@ -1,6 +1,6 @@
 import { JetStreamApiCodes, type JetStreamManager, type StoredMsg, type StreamInfo } from '@nats-io/jetstream';
 import type { Connection } from 'hookbus/internal/bus/connection';
-import { hasApiCode, type Stream } from 'hookbus/internal/bus/store';
+import { hasApiCode, type Stream, throughElection } from 'hookbus/internal/bus/store';
 import { decodeRecord, type RunRecord } from './record.js';
 import { historyStream, prefixOf } from './stream.js';
 import { type Entry, type IndexFilter, type Period, patternsFor, readEntry, SPANS_MS, testFor } from './subjects.js';
@@ -37,7 +37,7 @@ export class StoredRuns {
   static async open(connection: Connection, api: JetStreamManager): Promise<StoredRuns | undefined> {
     const stream = historyStream(connection, api);
     try {
-      return new StoredRuns(stream, await stream.info());
+      return new StoredRuns(stream, await throughElection(connection, () => stream.info()));
     } catch (error) {
       if (hasApiCode(error, JetStreamApiCodes.StreamNotFound)) return undefined;
       throw error;
@@ -113,7 +113,10 @@ export class StoredRuns {
 
   async #list(filter: IndexFilter, period?: Period): Promise<Entry[]> {
     const patterns = patternsFor(this.#prefix, filter, period);
-    const infos = await Promise.all(patterns.map((pattern) => this.stream.info(pattern)));
+    const { stream } = this;
+    const infos = await Promise.all(
+      patterns.map((pattern) => throughElection(stream.connection, () => stream.info(pattern))),
+    );
     return infos
       .flatMap(({ state }) => Object.keys(state.subjects ?? {}))
       .map((subject) => readEntry(this.#prefix, subject))

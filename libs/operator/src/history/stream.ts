@@ -5,6 +5,7 @@ import { Stream } from 'hookbus/internal/bus/store';
 
 /** On a confined server, the history lies in the account of the team that owns the service of this name. */
 export const LOG_SERVICE = 'decision-log';
+export const LOG_OBSERVER = 'record';
 
 const DEFAULT_KEEP_MS = 30 * 86_400_000;
 

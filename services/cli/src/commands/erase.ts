@@ -47,10 +47,17 @@ async function erase({ attribute, yes, json, ...flags }: EraseFlags): Promise<vo
   if (erased && erased.busy.length > 0) {
     throw new Error(`What is in use has stayed: ${plural(erased.busy.length, 'conversation')}. Run this again.`);
   }
+  if (erased && plan.unrecorded > 0) {
+    throw new Error(
+      `The decision log has yet to store ${plural(plan.unrecorded, 'run')}, which may be this customer's. Check its worker and "hookbus queues", and run this again.`,
+    );
+  }
 }
 
 function conclusion(plan: Erasure, erased: Erased | undefined): string {
+  if (plan.conversations.length + plan.runs === 0) {
+    return 'Nothing has these attributes. Check their spelling, and that --session-attributes and the DecisionLog name them.';
+  }
   if (erased) return `Erased ${plural(erased.conversations, 'conversation')} and ${plural(erased.runs, 'run')}.`;
-  if (plan.conversations.length + plan.runs === 0) return 'There is nothing to delete.';
   return 'Nothing has been deleted yet. To do it, run this again with --yes.';
 }

@@ -8,9 +8,16 @@ import type { RunFlags } from './run-flags.js';
 /** What the flags that choose runs and conversations mean. They are declared in `run-flags.ts`, which loads quickly. */
 
 export function filterFrom({ since, until, agent, session, attribute }: RunFlags): RunFilter {
+  const from = since === undefined ? undefined : timeFrom('--since', since);
+  const to = until === undefined ? undefined : timeFrom('--until', until);
+  if (from !== undefined && to !== undefined && from >= to) {
+    throw new SetupError(
+      `--since ${since} is not before --until ${until}, so no run can fit. A date means its midnight.`,
+    );
+  }
   return {
-    since: since === undefined ? undefined : timeFrom('--since', since),
-    until: until === undefined ? undefined : timeFrom('--until', until),
+    since: from,
+    until: to,
     agent,
     sessionId: session,
     attributes: attributesFrom(attribute),

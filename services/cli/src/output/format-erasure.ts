@@ -11,10 +11,14 @@ export const OUT_OF_REACH = [
 ];
 
 export function formatConversations(sessions: readonly SessionSummary[]): string[] {
-  const rows = sessions.map(({ updatedAt, agent, sessionId, messageCount, attributes }) =>
-    [formatTime(updatedAt.getTime()), agent, word(sessionId), String(messageCount), formatAttributes(attributes)].map(
-      safeLine,
-    ),
+  const rows = sessions.map(({ updatedAt, agent, sessionId, messageCount, paused, attributes }) =>
+    [
+      formatTime(updatedAt.getTime()),
+      agent,
+      word(sessionId),
+      `${messageCount}${paused ? ' (paused)' : ''}`,
+      formatAttributes(attributes),
+    ].map(safeLine),
   );
   return table([['UPDATED', 'AGENT', 'SESSION', 'MESSAGES', 'ATTRIBUTES'], ...rows]);
 }
@@ -34,7 +38,7 @@ export function formatErasure({ conversations, runs, shared, unreadable, unlabel
     `To delete: ${plural(conversations.length, 'conversation')}, and ${plural(runs, 'run')} in the history.`,
     ...listed(conversations),
     ...(shared.length > 0
-      ? ['', "These stay, as they are someone else's, though this customer has had a run in them:"]
+      ? ['', "These stay, as they are someone else's too, though this customer has had a run in them:"]
       : []),
     ...listed(shared),
     '',
