@@ -8,8 +8,11 @@ import { MAX_ATTRIBUTES, type RunRecord } from './record.js';
  * those that fit a pattern without reading a record. Tokens with few values come first, so that every search can
  * leave out most of the tree early on:
  *
- *     4 attributes' names . 6 bits of the session . 4 bits of each attribute . 4 for the time .
- *     session . 4 attributes . agent . invocation . facts
+ *     4 attributes' names . 1 digit of the session . 1 digit of each attribute . 1 for the time .
+ *     the session's next digit . 3 more for the time . session . 4 attributes . agent . invocation . facts
+ *
+ * A search by session has no span of time to narrow it, and so needs a second digit. Any earlier, that digit would
+ * multiply the branches that every other search has to visit.
  *
  * Users' text is only ever there as a digest.
  */
@@ -17,7 +20,7 @@ import { MAX_ATTRIBUTES, type RunRecord } from './record.js';
 const ANY = '*';
 const NONE = '_';
 const SLOTS = Array.from({ length: MAX_ATTRIBUTES }, (_, slot) => slot);
-const SESSION_AT = 2 * MAX_ATTRIBUTES + 5;
+const SESSION_AT = 2 * MAX_ATTRIBUTES + 6;
 
 /** The spans that a search can ask for, from about a minute to about three days. Each is a token. */
 export const SPANS_MS = [2 ** 16, 2 ** 20, 2 ** 24, 2 ** 28] as const;
@@ -68,10 +71,6 @@ function nameToken(name: string): string {
   return digest(name).slice(0, 8);
 }
 
-function leadingBits(hex: string, count: number): string {
-  return (Number.parseInt(hex.slice(0, 2), 16) >> (8 - count)).toString(16);
-}
-
 interface Tokens {
   /** What stands for a token that isn't given. */
   readonly blank: string;
@@ -87,13 +86,13 @@ function join(prefix: string, { blank, attributes, period, sessionId, agent, inv
   const names = SLOTS.map((slot) => attributes[slot] && nameToken(attributes[slot][0]));
   const values = SLOTS.map((slot) => attributes[slot] && digest(...attributes[slot]));
   const [session, invocation] = [sessionId, invocationId].map((id) => (id === undefined ? undefined : digest(id)));
-  const time = SPANS_MS.map((spanMs, level) => {
+  const [days, ...finer] = SPANS_MS.map((spanMs, level) => {
     if (!period || level < period.level) return undefined;
     return Math.floor((period.at % (SPANS_MS[level + 1] ?? Infinity)) / spanMs).toString(16);
   }).reverse();
-  // A search by session has no span of time to narrow it, so the session gets more branches.
-  const digits = [session && leadingBits(session, 6), ...values.map((value) => value && leadingBits(value, 4))];
-  const tokens = [prefix, ...names, ...digits, ...time, session, ...values, agent, invocation, facts];
+  const digits = [session, ...values].map((token) => token?.[0]);
+  const branches = [...names, ...digits, days, session?.[1], ...finer];
+  const tokens = [prefix, ...branches, session, ...values, agent, invocation, facts];
   return tokens.map((token) => token ?? blank).join('.');
 }
 
