@@ -1,4 +1,4 @@
-import { JetStreamApiCodes, type JetStreamManager, type StoredMsg, type StreamInfo } from '@nats-io/jetstream';
+import { JetStreamApiCodes, type JetStreamManager, type StreamInfo } from '@nats-io/jetstream';
 import type { Connection } from 'hookbus/internal/bus/connection';
 import { hasApiCode, type Stream, throughElection } from 'hookbus/internal/bus/store';
 import { decodeRecord, type RunRecord } from './record.js';
@@ -93,7 +93,9 @@ export class StoredRuns {
 
   /** The record that was stored under this number, if it is still there and can be read. */
   async at(seq: number): Promise<{ entry: Entry; record: RunRecord } | undefined> {
-    const message: StoredMsg | null = await (await this.stream.api()).streams.getMessage(this.stream.name, { seq });
+    const { stream } = this;
+    const get = async () => (await stream.api()).streams.getMessage(stream.name, { seq });
+    const message = await throughElection(stream.connection, get);
     const record = message && decodeRecord(message.data);
     return record ? { entry: readEntry(this.#prefix, message.subject), record } : undefined;
   }
