@@ -33,6 +33,7 @@ describe('hookbus dev', () => {
       (await fetch(`${consoleUrl}/api/${name}`, { method: 'POST', headers, body: '{}' })).json();
     expect(await shown('chains')).toMatchObject({ services: [{ name: 'policy' }] });
     expect(await shown('status')).toMatchObject({ hasAgents: true });
+    expect(await shown('inbox')).toMatchObject({ questions: [], problems: [] });
 
     expect(await ask()).toContain('Closed today');
     await run(['remove', 'policy', '--servers', servers], { NATS_CREDS: '' });
@@ -42,6 +43,8 @@ describe('hookbus dev', () => {
     expect(code).toBe(0);
     expect(stderr).toMatch(/^policy\.ts \| ready service=policy replica=/m);
     expect(stderr).toMatch(/^agent\.ts {2}\| stopped\npolicy\.ts \| draining/m);
+    expect(stderr).toContain('method=Invoke');
+    expect(stderr).not.toContain('method=ListSessions');
     expect(children.length).toBeGreaterThanOrEqual(3);
     expect(stillRunning(children)).toEqual([]);
   });

@@ -57,8 +57,7 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
     agent: agent === undefined ? undefined : { file: agent, port, httpPort, allowOrigins, model },
     env: { ...waterfalls?.env, ...(python && { HOOKBUS_PYTHON: python }) },
     onOutput(output) {
-      // That is a worker which a save has replaced, and which is about to be stopped.
-      if (output.entry?.msg !== 'standing by') print(output);
+      if (!isNoise(output)) print(output);
     },
     onLoss(command, file, reason) {
       if (command === 'agent') broke(`The agent has ended. ${reason}`);
@@ -88,6 +87,13 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
     await stack.stop();
     await waterfalls?.stop();
   }
+}
+
+function isNoise({ entry }: Output): boolean {
+  // That is a worker which a save has replaced, and which is about to be stopped.
+  if (entry?.msg === 'standing by') return true;
+  // An open console makes these calls every two seconds, for its inbox.
+  return entry?.msg === 'A call ended' && (entry.method === 'ListSessions' || entry.method === 'GetSession');
 }
 
 /** The user's own tracing comes first. */
