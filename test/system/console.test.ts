@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { AfterInvocationEvent } from 'hookbus';
+import { AfterInvocationEvent, BeforeToolCallEvent } from 'hookbus';
 import { connectHistoryWriter } from 'hookbus/bus';
 import { startNats } from 'hookbus/testing';
 import { chromium } from 'playwright-core';
@@ -72,8 +72,12 @@ test('runs: they arrive live, can be searched by a shareable address, and say wh
   await expectText(rows(page).first()).toContain(`policy/limit Too much ${MARKUP}`);
   await expectAccessible(page, 'runs');
 
-  await page.getByLabel('tenant').fill('a&b =%20');
+  await page.getByLabel('tenant').fill(' a&b =%20 ');
   await page.keyboard.press('Enter');
+  await expect.poll(() => page.locator('input:focus').inputValue()).toBe('a&b =%20');
+  await link(page, 'Clear').click();
+  await expect.poll(() => page.getByLabel('tenant').inputValue()).toBe('');
+  await page.goBack();
   await page.reload();
   await expectText(rows(page)).toContain('refused');
   expect(await rows(page).count()).toBe(1);
@@ -90,6 +94,8 @@ test('runs: they arrive live, can be searched by a shareable address, and say wh
 
   await page.goto(`${url}/runs?agent=not+a+name`);
   await expectText(page.getByRole('alert')).toContain('agent');
+  await page.goto(`${url}/runs?since=x`);
+  await expectText(page.getByRole('alert')).toContain('since');
   await page.goto(`${url}/runs/unknown`);
   await expectText(page.locator('main')).toContain('no such run');
 });
@@ -109,6 +115,11 @@ test('usage: the charts and the table sum the history, and lead to pages of runs
   await expectText(rows(page).nth(1)).toContain(`${MARKUP} 30`);
   expect(await page.getByRole('region', { name: 'Tokens' }).locator('[data-series]').count()).toBeGreaterThan(10);
   await expectAccessible(page, 'usage');
+
+  const usage = { inputTokens: 1, outputTokens: 1, cacheReadInputTokens: 7000, cacheWriteInputTokens: 800 };
+  await writer.append(record('cached', { attributes: { tenant: 'initech' }, startedAt: Date.now(), usage }));
+  await page.reload();
+  await expectText(rows(page).filter({ hasText: 'initech' })).toContain('1 1 7,000 800');
 
   await link(page, 'globex').click();
   await link(page, 'Older runs').click();
@@ -152,6 +163,24 @@ test('approvals: a question arrives by itself, shows the exact call, and is answ
     [true, 'boss'],
     [false, 'boss'],
   ]);
+});
+
+test('a question that repeats its call shows it once, and its run says whether anybody was asked', async () => {
+  const ask = (event) => void event.interrupt({ name: 'check', reason: event.toolUse.input });
+  const registerHooks = (registry) => registry.addGuard(BeforeToolCallEvent, ask, { name: 'ask' });
+  const own = await openSite(nats);
+  onTestFinished(() => own.close());
+  await own.serve({ name: 'desk', registerHooks });
+  const { agent, send } = await own.shop({});
+  await send('credit', { dollars: 77 });
+  await send('credit', { dollars: 5000 });
+
+  const page = await visit(browser, `${(await own.console({ agents: [agent.address] })).url}/approvals`);
+  await expectText(page.getByRole('article')).toMatch(/^credit no time limit credit \{ "dollars": 77 \} Caller/);
+  await link(page, 'Runs').click();
+  await expectText(rows(page)).toMatch(/refused.*paused.*desk\/ask asked "check"/);
+  await rows(page).getByRole('link').first().click();
+  await expectText(page.locator('.findings')).toContain('nobody was asked');
 });
 
 test('chains: hooks in running order, a candidate beside live, and orders and a promotion that are recorded', async () => {

@@ -11,9 +11,9 @@ export function Calls({ calls }: Pick<Question, 'calls'>) {
   ));
 }
 
-/** A hook may give any value as its reason. */
-export function Reason({ json }: { json: string }) {
-  if (json === '') return null;
+/** A hook may give any value as its reason. Many give the call's input, which is shown anyway. */
+export function Reason({ reasonJson: json, calls }: Pick<Question, 'reasonJson' | 'calls'>) {
+  if (json === '' || (calls.length === 1 && calls[0]?.inputJson === json)) return null;
   const reason: unknown = JSON.parse(json);
   return (
     <p>

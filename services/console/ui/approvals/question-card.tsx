@@ -40,7 +40,7 @@ export function QuestionCard({ question, isLinked }: { question: Question; isLin
           </h2>
           <TimeLeft expiresAt={expiresAt} />
         </div>
-        <Reason json={reasonJson} />
+        <Reason reasonJson={reasonJson} calls={calls} />
       </div>
       <Calls calls={calls} />
       <Facts

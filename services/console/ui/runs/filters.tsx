@@ -1,5 +1,6 @@
+import { useEffect, useRef } from 'react';
 import { Link } from 'wouter';
-import { useValues } from '../base/address.js';
+import { addressOf, useValues } from '../base/address.js';
 import type { Request } from '../base/api.js';
 import { Select } from '../parts/select.js';
 import { RUN_TONES } from './outcomes.js';
@@ -38,8 +39,14 @@ export function Filters({ attributes }: { attributes: readonly string[] }) {
     ...Object.entries({ session: 'Session', agent: 'Agent', service: 'Service' }),
   ];
 
+  // The fields follow the address by a reset, since drawing them anew would take the focus from the one in use.
+  const fields = useRef<HTMLFormElement>(null);
+  const address = addressOf('/runs', values);
+  useEffect(() => fields.current?.reset(), [address]);
+
   function search(form: HTMLFormElement): void {
-    const typed = Object.fromEntries(new FormData(form)) as Record<string, string>;
+    // An id that was pasted from a ticket often brings a space along.
+    const typed = Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, (value as string).trim()]));
     // An address holds UTC, so that it means the same to a colleague in another time zone.
     for (const name of Object.keys(TIMES)) typed[name] &&= new Date(typed[name]).toISOString();
     change({ ...typed, page: undefined });
@@ -47,6 +54,7 @@ export function Filters({ attributes }: { attributes: readonly string[] }) {
 
   return (
     <form
+      ref={fields}
       role="search"
       className="card padded filters"
       onSubmit={(event) => {
@@ -58,13 +66,13 @@ export function Filters({ attributes }: { attributes: readonly string[] }) {
       {texts.map(([name = '', label]) => (
         <label key={name}>
           <span>{label}</span>
-          <input key={values[name]} name={name} defaultValue={values[name]} autoCapitalize="off" spellCheck={false} />
+          <input name={name} defaultValue={values[name] ?? ''} autoCapitalize="off" spellCheck={false} />
         </label>
       ))}
       {Object.entries(TIMES).map(([name, label]) => (
         <label key={name}>
           <span>{label}</span>
-          <input key={values[name]} name={name} type="datetime-local" defaultValue={asLocalTime(values[name])} />
+          <input name={name} type="datetime-local" defaultValue={asLocalTime(values[name])} />
         </label>
       ))}
       <button type="submit" data-tone="accent">

@@ -23,14 +23,17 @@ export function Findings({ steps }: { steps: readonly Step[] }) {
   );
 }
 
-function Finding({ step: { event, tool }, hop }: { step: Step; hop: Hop }) {
+function Finding({ step: { event, tool, hops }, hop }: { step: Step; hop: Hop }) {
   const { service, name, reason, code, changed, evidence, candidate, version, release, replica } = hop;
   const label = `${service}/${name}`;
   const verdict = verdictOf(hop);
   const fields = changed.filter((field) => field !== 'cancel');
+  const isMoot =
+    hop.outcome === 'interrupted' && hops.some(({ outcome, shadow }) => outcome === 'cancelled' && !shadow);
   const details = [
     tool ? `${event} of ${tool}` : event,
     fields.length > 0 && `wrote ${fields.join(', ')}`,
+    isMoot && 'nobody was asked, as another hook refused',
     code,
     (version ?? release) && `${candidate ? 'candidate' : 'release'} ${version ?? release?.slice(0, 8)}`,
   ];

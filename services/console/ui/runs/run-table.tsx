@@ -51,11 +51,12 @@ function callerOf({ identity, attributes }: Line) {
   return Object.keys(values).length > 0 && <Pairs values={values} />;
 }
 
-function whyOf({ cause, error }: Line) {
+function whyOf({ outcome, cause, error }: Line) {
   if (!cause) return error && <Text>{`${error.name} ${error.code ?? ''}`}</Text>;
   return (
     <span className="clamped">
-      <span className="muted">{cause.hook}</span> {cause.reason && <Text>{cause.reason}</Text>}
+      <span className="muted">{cause.hook}</span>{' '}
+      {cause.reason && <Text>{outcome === 'paused' ? `asked "${cause.reason}"` : cause.reason}</Text>}
     </span>
   );
 }

@@ -12,6 +12,8 @@ export interface Group {
   readonly series: number;
 }
 
+export const cachedTokensOf = ({ cacheReadInputTokens, cacheWriteInputTokens }: UsageRow) =>
+  cacheReadInputTokens + cacheWriteInputTokens;
 export const tokensOf = ({ inputTokens, outputTokens }: UsageRow) => inputTokens + outputTokens;
 
 export function sumOf(rows: readonly UsageRow[], figure: (row: UsageRow) => number): number {

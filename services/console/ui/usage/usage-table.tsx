@@ -4,7 +4,7 @@ import { formatCount, formatMs } from '../base/format.js';
 import { Table } from '../parts/table.js';
 import { Text } from '../parts/text.js';
 import type { Grouping } from './groupings.js';
-import { type Group, MAX_SERIES, sumOf, type UsageRow } from './series.js';
+import { cachedTokensOf, type Group, MAX_SERIES, sumOf, type UsageRow } from './series.js';
 
 const MAX_ROWS = 100;
 
@@ -35,6 +35,11 @@ export function UsageTable({
     style: 'number' as const,
     cell: ({ rows }: Group) => format(sumOf(rows, figure)),
   });
+  const usesCache = groups.some(({ rows }) => sumOf(rows, cachedTokensOf) > 0);
+  const cacheColumns = [
+    summed('Cache read', ({ cacheReadInputTokens }) => cacheReadInputTokens),
+    summed('Cache write', ({ cacheWriteInputTokens }) => cacheWriteInputTokens),
+  ];
   function nameCell({ name, series }: Group) {
     const search = name === undefined ? undefined : grouping.searchFor?.(name);
     const shown = <Name name={name} />;
@@ -62,6 +67,7 @@ export function UsageTable({
           summed('Refusals', ({ refusals }) => refusals),
           summed('Tokens in', ({ inputTokens }) => inputTokens),
           summed('Tokens out', ({ outputTokens }) => outputTokens),
+          ...(usesCache ? cacheColumns : []),
           summed('In hooks', ({ hookMs }) => hookMs, formatMs),
         ]}
       />
