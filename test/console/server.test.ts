@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { request } from 'node:http';
+import { connect } from 'node:net';
 import { checkConsoleOptions } from 'hookbus/internal/console';
 import { startNats } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -22,9 +24,9 @@ afterAll(async () => {
 });
 
 /** Not fetch, which sets Host and the Sec-Fetch headers itself. */
-function send(url, { method = 'POST', headers = {}, body = '{}' } = {}): Promise<any> {
+function send(url, { method = 'POST', headers = {}, body = '{}', ...more }: any = {}): Promise<any> {
   return new Promise((resolve, reject) => {
-    request(url, { method, headers: { 'content-type': 'application/json', ...headers } }, async (response) => {
+    request(url, { ...more, method, headers: { 'content-type': 'application/json', ...headers } }, async (response) => {
       const text = Buffer.concat(await response.toArray()).toString();
       const isJson = response.headers['content-type'] === 'application/json';
       resolve({ status: response.statusCode, headers: response.headers, body: isJson ? JSON.parse(text) : text });
@@ -133,6 +135,71 @@ test('with no login, another site may link to the page, and may do nothing else'
   expect(await statusOf('/api/changes', { headers: { host: 'rebound.test' } })).toBe(403);
   expect(await statusOf('/api/changes', { headers: { 'content-type': 'text/plain' } })).toBe(415);
   expect(await statusOf('/api/changes', { headers: { origin: url } })).toBe(200);
+
+  for (const origin of ['http://localhost:1', 'null', url.replace('127.0.0.1', 'localhost')]) {
+    const asked = await send(`${url}/api/order`, { method: 'OPTIONS', headers: { origin } });
+    expect([asked.status, asked.headers['access-control-allow-origin']]).toEqual([403, undefined]);
+    expect(asked.body.error.message).toContain('in --origin');
+  }
+});
+
+test('no odd path gives a file but the page, and no GET calls a method', async () => {
+  const get = (path) => send(secured.url, { method: 'GET', path });
+  const { body: shell } = await get('/');
+  const odd = [
+    '/../../../package.json',
+    '/%2e%2e/index.js',
+    '//',
+    '/%',
+    '/%00',
+    '/..\\index.js',
+    '/console.js/',
+    '/<b>',
+  ];
+  for (const path of odd) expect(await get(path)).toMatchObject({ status: 200, body: shell });
+  expect((await get(`/api/chains?access_token=${tokenOf('ops')}`)).status).toBe(401);
+  expect((await get(`/${'x'.repeat(20_000)}`)).status).toBe(431);
+});
+
+test('readers that stall share one copy of the page', async () => {
+  const { headers } = await send(`${secured.url}/console.js`, { method: 'GET' });
+  expect(headers['content-type']).toContain('javascript');
+  const before = process.memoryUsage().arrayBuffers;
+  const socket = connect(Number(new URL(secured.url).port), '127.0.0.1');
+  onTestFinished(() => void socket.destroy());
+  socket.write('GET /console.js HTTP/1.1\r\nhost: localhost\r\n\r\n'.repeat(300));
+  await once(socket, 'readable');
+  expect((await call('vic', 'chains')).status).toBe(200);
+  expect(process.memoryUsage().arrayBuffers - before).toBeLessThan(20 * 2 ** 20);
+});
+
+test('odd text and numbers in any field get an answer or a refusal, and never a failure', async () => {
+  const texts = ['', '<img src=x>', 'a.*.> b\r\nPUB', '\0\u001b[2J\u202e', '\ud800', '__proto__', 'x'.repeat(100_000)];
+  const requests = [
+    ...texts.flatMap((text) => [
+      ...['agent', 'sessionId', 'service', 'pageToken'].map((field) => ['runs', { [field]: text }]),
+      ['runs', { attributes: { [text]: text } }],
+      ['run', { invocationId: text }],
+      ['usage', { by: { attribute: text } }],
+      ['setAside', { service: text, observer: text }],
+      ['requeue', { service: 'policy', observer: text }],
+      ['order', { mode: 'disabled', service: 'policy', hook: text }],
+      ['promote', { service: 'policy', release: text, replaces: text }],
+      ['answer', { address: shop.agent.address, sessionId: text, id: text, approve: true }],
+    ]),
+    ...[-1e308, -1, 0, 0.5, 1, 1e308].flatMap((number) => [
+      ...['since', 'until'].flatMap((field) => ['runs', 'usage'].map((name) => [name, { [field]: number }])),
+      ['usage', { bucketMs: number }],
+    ]),
+    ['runs', { pageToken: `${'9'.repeat(15)}-f` }],
+  ];
+  const failures = [];
+  for (const [name, body] of requests) {
+    const reply = await call(name === 'answer' ? 'boss' : 'ops', name, body);
+    if (reply.status >= 500) failures.push([name, JSON.stringify(body).slice(0, 100), reply.body.error.message]);
+  }
+  expect(failures).toEqual([]);
+  expect((await site.operator.log()).filter(({ action }) => action === 'disabled')).toEqual([]);
 });
 
 test.for([
@@ -155,6 +222,7 @@ test.for([
   [{ operators: ['ops'] }, /visitors have none/],
   [{ tokensFile: 'tokens.json' }, /Nobody has a right/],
   [{ behindProxy: true }, /--origin/],
+  [{ origin: 'https://console.example.com' }, /would have every right/],
   [{ jaegerUrl: 'javascript:alert(1)' }, /http or https/],
   [{ agents: ['agent'] }, /host:port/],
 ] as const)('refuses to start with %j', ([options, message]) => {

@@ -25,6 +25,7 @@ import { type ReplicaStatus, replicaStatuses, type ServiceStatus, serviceStatus 
 import { listenToTail } from './tail.js';
 
 const bySchema = z.string().min(1).max(256);
+const promotionSchema = z.object({ release: z.string().optional(), replaces: z.string().nullish(), by: bySchema });
 const orderSchema = z.object({ mode: z.enum(['enabled', 'shadowed', 'disabled']), by: bySchema });
 
 export async function connectOperator(options: ConnectOptions = {}): Promise<Operator> {
@@ -68,12 +69,16 @@ export class Operator {
 
   /**
    * Makes a running release current, from the next invocation on, and with it the other services of its process.
-   * `release` is an id, a label or a version. It may be left out when only one stands by.
+   * `release` is an id, a label or a version. It may be left out when only one stands by. With `replaces`, it is
+   * refused unless the release of that id is still current, or with `null`, unless none is.
    */
-  async promote(service: string, { release, by }: { release?: string; by: string }): Promise<Promotion[]> {
+  async promote(
+    service: string,
+    { release, replaces, by }: { release?: string; replaces?: string | null; by: string },
+  ): Promise<Promotion[]> {
     checkName('service name', service);
-    checkSetup('The promotion', z.object({ release: z.string().optional(), by: bySchema }), { release, by });
-    return promote({ connection: this.connection, catalog: this.catalog }, { service, release, by });
+    checkSetup('The promotion', promotionSchema, { release, replaces, by });
+    return promote({ connection: this.connection, catalog: this.catalog }, { service, release, replaces, by });
   }
 
   /**

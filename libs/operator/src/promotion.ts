@@ -40,14 +40,27 @@ export interface Promotion {
   readonly loosens: readonly string[];
 }
 
+interface PromotionRequest {
+  readonly service: string;
+  readonly release: string | undefined;
+  readonly replaces: string | null | undefined;
+  readonly by: string;
+}
+
 /** Makes a release current, with those that run in the same process. Throws a `SetupError` if it can't. */
 export async function promote(
   { connection, catalog }: { connection: Connection; catalog: Catalog },
-  { service, release: wanted, by }: { service: string; release: string | undefined; by: string },
+  { service, release: wanted, replaces, by }: PromotionRequest,
 ): Promise<Promotion[]> {
   const contents = await catalog.read();
   const present = await liveReplicas(connection, service);
-  const { id } = choose(service, wanted, releaseStatuses(service, contents, present));
+  const releases = releaseStatuses(service, contents, present);
+  const { id } = choose(service, wanted, releases);
+  const live = releases.find(({ current }) => current);
+  if (replaces !== undefined && replaces !== (live?.id ?? null) && id !== live?.id) {
+    const now = live ? `is now ${nameOf(live)}` : 'has been removed';
+    throw new SetupError(`Not promoted, as the current release of "${service}" ${now}. Look again, and then decide.`);
+  }
   const replicas = present.filter(({ release }) => release === id);
 
   // Everything is fetched before anything is written, so that a refusal changes nothing.

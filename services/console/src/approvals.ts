@@ -1,17 +1,17 @@
-import { messageOf } from 'hookbus/internal/lifecycle';
-import { AgentClient, CallError } from 'hookbus/internal/rpc/client';
+import { AgentClient } from 'hookbus/internal/rpc/client';
 import { Refusal } from 'hookbus/internal/serving';
 import { z } from 'zod';
+import { codeOf, explain } from './agent-errors.js';
 import type { Answer, Answered, Inbox } from './contract.js';
-import { type Methods, method, nothing } from './method.js';
+import { type Methods, method, nothing, shortText } from './method.js';
 import type { ConsoleOptions } from './options.js';
 import { questionsAt } from './questions.js';
 import type { Visitor } from './visitor.js';
 
 const answerSchema = z.strictObject({
-  address: z.string(),
-  sessionId: z.string(),
-  id: z.string(),
+  address: shortText,
+  sessionId: shortText,
+  id: shortText,
   approve: z.boolean(),
 });
 
@@ -45,7 +45,7 @@ export async function approvalMethods(options: ConsoleOptions): Promise<Pick<Met
           const { questions, problems } = await questionsAt(client.onBehalfOf(proof));
           return { questions, problems: problems.map((message) => ({ address, message, needsToken: false })) };
         } catch (error) {
-          const needsToken = error instanceof CallError && error.code === 'unauthenticated';
+          const needsToken = codeOf(error) === 'unauthenticated';
           return { questions: [], problems: [{ address, message: explain(error), needsToken }] };
         }
       }),
@@ -66,8 +66,10 @@ export async function approvalMethods(options: ConsoleOptions): Promise<Pick<Met
     const client = clients.find((known) => known.address === address);
     if (!client) throw new Refusal('not_found', 'The console knows no such agent. Reload the page.');
     const answers = [{ interruptId: id, value: { $case: 'json' as const, value: String(approve) } }];
+    let hasStarted = false;
     try {
       for await (const { event } of client.onBehalfOf(proof).resume({ sessionId, answers, attributes }, {})) {
+        hasStarted = true;
         if (event?.$case !== 'result') continue;
         const { stopReason, interrupts } = event.value;
         logger?.info({ agent: address, question: id, by: name, stopReason }, approve ? 'approved' : 'declined');
@@ -75,22 +77,13 @@ export async function approvalMethods(options: ConsoleOptions): Promise<Pick<Met
       }
       throw new Error('The agent ended the call with no result. Check its log.');
     } catch (error) {
-      const code = error instanceof CallError ? error.code : undefined;
+      const code = codeOf(error);
       logger?.warn({ agent: address, question: id, by: name, approve, code }, 'An answer failed');
-      const refusal = NOT_TAKEN.get(code);
+      const refusal = code === 'invalid_input' && !hasStarted ? code : NOT_TAKEN.get(code);
       if (refusal) throw new Refusal(refusal, explain(error));
       throw new Refusal('unreachable', `Your answer may have taken effect, and tools may have run. ${explain(error)}`);
     }
   }
 
   return { inbox: method('approve', nothing, inbox), answer: method('approve', answerSchema, answer) };
-}
-
-/** The client's own advice for these is about the options of other commands. */
-function explain(error: unknown): string {
-  const code = error instanceof CallError ? error.code : undefined;
-  if (code === 'unauthenticated') return "The agent doesn't know you. Sign in with a token from its tokens file.";
-  if (code === 'unreachable')
-    return "The agent doesn't answer. Check that it runs, and the console's --agent and --agent-ca.";
-  return messageOf(error);
 }

@@ -3,9 +3,10 @@ import type { Logger, Operator } from 'hookbus/bus';
 import { messageOf } from 'hookbus/internal/lifecycle';
 import { toListing } from 'hookbus/internal/operator';
 import { Refusal } from 'hookbus/internal/serving';
+import PQueue from 'p-queue';
 import { z } from 'zod';
 import type { BusWatch } from './bus-watch.js';
-import { type Methods, method, nothing } from './method.js';
+import { type Methods, method, nothing, shortText } from './method.js';
 import { toRunLine } from './run-line.js';
 import type { Visitor } from './visitor.js';
 
@@ -13,13 +14,13 @@ import type { Visitor } from './visitor.js';
 const SAMPLED_RUNS = 500;
 const RUNS_PER_PAGE = 50;
 
-const queueName = z.strictObject({ service: z.string(), observer: z.string() });
+const queueName = z.strictObject({ service: shortText, observer: shortText });
 const order = z.strictObject({
   mode: z.enum(['enabled', 'shadowed', 'disabled']),
-  service: z.string(),
-  hook: z.string().optional(),
+  service: shortText,
+  hook: shortText.optional(),
 });
-const promotion = z.strictObject({ service: z.string(), release: z.string() });
+const promotion = z.strictObject({ service: shortText, release: shortText, replaces: shortText.nullable() });
 /** The history checks its own queries. */
 const query = z.looseObject({});
 
@@ -29,16 +30,16 @@ export function busMethods(
   watch: BusWatch,
   logger: Logger | undefined,
 ): Omit<Methods, 'status' | 'inbox' | 'answer'> {
-  async function onBus<Result>(work: () => Promise<Result>): Promise<Result> {
+  async function onBus<Result>(work: () => Promise<Result>, onFailure?: () => string): Promise<Result> {
     // Otherwise an order could wait in the client's buffer, and take effect long after its giver was told that it failed.
     if (!watch.isUp) throw new Refusal('unreachable', 'NATS does not answer. The console goes on trying.');
-    return work().catch((error: unknown) => {
+    try {
+      return await work();
+    } catch (error) {
       if (error instanceof SetupError) throw new Refusal('invalid_input', error.message);
-      throw new Refusal(
-        'unreachable',
-        `The bus failed: ${messageOf(error)}. Check NATS and the console's permissions.`,
-      );
-    });
+      const advice = onFailure?.() ?? "Check NATS and the console's permissions.";
+      throw new Refusal('unreachable', `The bus failed: ${messageOf(error)}. ${advice}`);
+    }
   }
 
   const reading = <Request, Result>(schema: z.ZodType<Request>, read: (request: Request) => Promise<Result>) =>
@@ -50,10 +51,20 @@ export function busMethods(
     change: (request: Request, by: Visitor['name']) => Promise<Result>,
   ) =>
     method('operate', schema, async (request, { name: by }) => {
-      const result = await onBus(() => change(request, by));
+      const result = await onBus(
+        () => change(request, by),
+        () => {
+          // NATS may have stored it and not said so in time.
+          logger?.warn({ ...request, by }, `may have ${done}`);
+          return "The change may still take effect. Check NATS and the console's permissions, and then look again.";
+        },
+      );
       logger?.info({ ...request, by }, done);
       return result;
     });
+
+  // Two at once would each put the same events back.
+  const requeues = new PQueue({ concurrency: 1 });
 
   const { history } = operator;
   return {
@@ -76,7 +87,11 @@ export function busMethods(
     order: changing('ordered', order, ({ mode, ...target }, by) =>
       operator.order(mode, { ...target, by }).then(() => null),
     ),
-    promote: changing('promoted', promotion, ({ service, release }, by) => operator.promote(service, { release, by })),
-    requeue: changing('requeued', queueName, ({ service, observer }) => operator.requeue(service, observer)),
+    promote: changing('promoted', promotion, ({ service, ...asked }, by) =>
+      operator.promote(service, { ...asked, by }),
+    ),
+    requeue: changing('requeued', queueName, ({ service, observer }) =>
+      requeues.add(() => operator.requeue(service, observer)),
+    ),
   };
 }

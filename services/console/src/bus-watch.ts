@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Logger, Operator } from 'hookbus/bus';
+import { type ConnectOptions, connectOperator, type Logger, type Operator } from 'hookbus/bus';
 import { untilAborted } from 'hookbus/internal/async';
 
 const INTERVAL_MS = 1000;
@@ -12,6 +12,7 @@ export class BusWatch {
 
   constructor(
     private readonly operator: Operator,
+    private readonly nats: ConnectOptions,
     private readonly logger: Logger | undefined,
   ) {
     void this.#watch();
@@ -21,10 +22,18 @@ export class BusWatch {
     this.#stopped.abort();
   }
 
+  async #read(): Promise<void> {
+    await this.operator.log().catch(async () => {
+      // NATS may be back without its store. Connecting makes the catalog again, and an empty bus has nobody else to do so.
+      await (await connectOperator(this.nats)).close();
+      await this.operator.log();
+    });
+  }
+
   async #watch(): Promise<void> {
     const { signal } = this.#stopped;
     while (!signal.aborted) {
-      const isUp = await untilAborted(AbortSignal.timeout(PATIENCE_MS), this.operator.log()).then(
+      const isUp = await untilAborted(AbortSignal.timeout(PATIENCE_MS), this.#read()).then(
         () => true,
         () => false,
       );

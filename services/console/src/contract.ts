@@ -83,7 +83,8 @@ export interface Api {
   queues(request: object): QueueStatus[];
   setAside(request: QueueName): AsideEvent[];
   order(request: { mode: Mode; service: string; hook?: string }): null;
-  promote(request: { service: string; release: string }): Promotion[];
+  /** `replaces` is the release that was current when the person was asked to confirm. */
+  promote(request: { service: string; release: string; replaces: string | null }): Promotion[];
   requeue(request: QueueName): number;
   inbox(request: object): Inbox;
   answer(request: Answer): Answered;

@@ -13,6 +13,9 @@ export type Methods = { readonly [Name in keyof Api]: Method<ReturnType<Api[Name
 
 export const nothing = z.strictObject({});
 
+/** A name or an id. It may be quoted in the log and in an error, so it has a bound. */
+export const shortText = z.string().max(1024);
+
 export function method<Request, Result>(
   right: Method<Result>['right'],
   schema: z.ZodType<Request>,

@@ -1,5 +1,6 @@
 import { SetupError } from 'hookbus';
 import type { ConnectOptions, Logger } from 'hookbus/bus';
+import { isLoopback } from 'hookbus/internal/rpc/loopback';
 import * as serving from 'hookbus/internal/serving';
 import { checkSetup } from 'hookbus/internal/setup';
 import { z } from 'zod';
@@ -71,5 +72,11 @@ export function checkConsoleOptions(options: ConsoleOptions): void {
   if (behindProxy && origin === undefined) {
     throw new SetupError('Behind a proxy, give --origin: the scheme and host at which browsers reach the console.');
   }
-  if (origin !== undefined) serving.readOrigin(origin, '--origin');
+  if (origin === undefined) return;
+  const { hostname } = new URL(serving.readOrigin(origin, '--origin'));
+  if (!isLoopback(hostname) && !signsIn && !behindProxy) {
+    throw new SetupError(
+      `Everyone who reaches ${hostname} would have every right. Add --tokens-file, or --behind-proxy and --identity-header.`,
+    );
+  }
 }

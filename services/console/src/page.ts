@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import { join } from 'node:path';
 import { SetupError } from 'hookbus';
@@ -31,11 +31,21 @@ const HEADERS = {
   'referrer-policy': 'same-origin',
 };
 
+/** Shared by all responses, or every reader that stalls would hold a copy, and needs no login to do so. */
+const contents = new Map<string, Buffer>();
+
 /** Every path but an asset's gets the same empty page, which holds no data and finds its screen by the address. */
-export async function sendPage(path: string, response: ServerResponse): Promise<void> {
+export function sendPage(path: string, response: ServerResponse): void {
   const { file, type } = ASSETS.get(path) ?? SHELL;
-  const body = await readFile(join(FOLDER, file)).catch((cause: unknown) => {
-    throw new SetupError('The console\'s page is not built. Run "npm run build" in hookbus\'s folder.', { cause });
-  });
+  const body = contents.get(file) ?? read(file);
+  contents.set(file, body);
   response.writeHead(200, { ...HEADERS, 'content-type': `${type}; charset=utf-8` }).end(body);
+}
+
+function read(file: string): Buffer {
+  try {
+    return readFileSync(join(FOLDER, file));
+  } catch (cause) {
+    throw new SetupError('The console\'s page is not built. Run "npm run build" in hookbus\'s folder.', { cause });
+  }
 }

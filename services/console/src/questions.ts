@@ -1,13 +1,15 @@
-import { messageOf } from 'hookbus/internal/lifecycle';
-import { type AgentClient, CallError } from 'hookbus/internal/rpc/client';
+import type { AgentClient } from 'hookbus/internal/rpc/client';
 import type { Interrupt, Session } from 'hookbus/proto/agent';
 import PQueue from 'p-queue';
+import { codeOf, explain } from './agent-errors.js';
 import type { Question } from './contract.js';
 
 const PAGE_SIZE = 1000;
 /** Each call to an agent has a connection of its own. */
 const READS_AT_ONCE = 8;
 const MAX_CONVERSATIONS = 100;
+/** For each call. The inbox waits for all agents, so one that hangs would hide the others' questions. */
+const PATIENCE_MS = 10_000;
 
 /** The open questions that one agent service shows to this caller, and why any are missing. */
 export async function questionsAt(client: AgentClient): Promise<{ questions: Question[]; problems: string[] }> {
@@ -19,15 +21,18 @@ export async function questionsAt(client: AgentClient): Promise<{ questions: Que
   }
 
   const oldest = paused.sort((a, b) => a.updatedAt.localeCompare(b.updatedAt)).slice(0, MAX_CONVERSATIONS);
-  const reads = oldest.map(
-    (session) => () =>
-      questionsIn(client, session).catch((error: unknown) => {
-        // It has been answered or deleted since it was listed.
-        const isGone = error instanceof CallError && ['not_owner', 'not_found'].includes(error.code);
-        if (!isGone) problems.add(messageOf(error));
-        return [];
-      }),
-  );
+  let isSilent = false;
+  const reads = oldest.map((session) => async () => {
+    if (isSilent) return [];
+    return questionsIn(client, session).catch((error: unknown) => {
+      const code = codeOf(error);
+      isSilent ||= code === 'deadline' || code === 'unreachable';
+      // It has been answered or deleted since it was listed.
+      const isGone = code === 'not_owner' || code === 'not_found';
+      if (!isGone) problems.add(explain(error));
+      return [];
+    });
+  });
   const questions = (await new PQueue({ concurrency: READS_AT_ONCE }).addAll(reads)).flat();
   return { questions, problems: [...problems] };
 }
@@ -37,7 +42,7 @@ async function pausedSessions(client: AgentClient): Promise<{ paused: Session[];
   let unreadable = 0;
   let pageToken = '';
   do {
-    const page = await client.listSessions({ pageSize: PAGE_SIZE, pageToken });
+    const page = await client.listSessions({ pageSize: PAGE_SIZE, pageToken }, { deadline: Date.now() + PATIENCE_MS });
     paused.push(...page.sessions.filter((session) => session.paused));
     unreadable += page.unreadable;
     pageToken = page.nextPageToken;
@@ -47,7 +52,8 @@ async function pausedSessions(client: AgentClient): Promise<{ paused: Session[];
 
 async function questionsIn(client: AgentClient, session: Session): Promise<Question[]> {
   const questions: Question[] = [];
-  for await (const { part } of client.getSession({ sessionId: session.sessionId, omitTranscript: true })) {
+  const request = { sessionId: session.sessionId, omitTranscript: true };
+  for await (const { part } of client.getSession(request, { deadline: Date.now() + PATIENCE_MS })) {
     if (part?.$case === 'interrupt') questions.push(toQuestion(client.address, session, part.value));
   }
   return questions;

@@ -1,8 +1,8 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { connectOperator, withEnvironment } from 'hookbus/bus';
 import { settleWithin } from 'hookbus/internal/async';
-import { Refusal, readAccess } from 'hookbus/internal/serving';
-import { receiveJsonText, sendJson, serveHttp } from 'hookbus/internal/serving/http';
+import { type Failure, Refusal, readAccess } from 'hookbus/internal/serving';
+import { receiveJsonText, sendFailure, sendJson, serveHttp } from 'hookbus/internal/serving/http';
 import { approvalMethods } from './approvals.js';
 import { busMethods } from './bus-methods.js';
 import { BusWatch } from './bus-watch.js';
@@ -31,7 +31,7 @@ export async function serveConsole(options: ConsoleOptions = {}): Promise<Consol
   const approvals = await approvalMethods(options);
   const nats = options.nats ?? (await withEnvironment({}));
   const operator = await connectOperator(nats);
-  const watch = new BusWatch(operator, logger);
+  const watch = new BusWatch(operator, nats, logger);
   const disconnect = () => {
     watch.stop();
     return operator.close();
@@ -72,6 +72,7 @@ export async function serveConsole(options: ConsoleOptions = {}): Promise<Consol
     isDraining: () => closing !== undefined,
     isLinkable: isForPage,
     route,
+    refuse,
   }).catch(async (error: unknown) => {
     await disconnect();
     throw error;
@@ -90,6 +91,14 @@ export async function serveConsole(options: ConsoleOptions = {}): Promise<Consol
     url: `${access.tls ? 'https' : 'http'}://${listener.address}`,
     close: () => (closing ??= close()),
   };
+}
+
+/** The port's own advice for these two names an option that the console doesn't have. */
+function refuse(response: ServerResponse, failure: Failure): void {
+  const isForeign = failure.kind.code === 'host' || failure.kind.code === 'origin';
+  const advice =
+    'The console serves only its own page, at its own address. If you reach it through a proxy, give that address in --origin.';
+  sendFailure(response, isForeign ? { ...failure, message: advice } : failure);
 }
 
 function isForPage({ method, url = '' }: IncomingMessage): boolean {

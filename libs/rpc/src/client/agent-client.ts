@@ -64,12 +64,15 @@ export class AgentClient {
     return this.#stream((client, options) => client.resume(request, this.credentials.metadata, options), limits);
   }
 
-  getSession(request: wire.GetSessionRequest): AsyncIterable<wire.GetSessionResponse> {
-    return this.#stream((client) => client.getSession(request, this.credentials.metadata), {});
+  getSession(request: wire.GetSessionRequest, limits: CallLimits = {}): AsyncIterable<wire.GetSessionResponse> {
+    return this.#stream((client, options) => client.getSession(request, this.credentials.metadata, options), limits);
   }
 
-  listSessions(request: wire.ListSessionsRequest): Promise<wire.ListSessionsResponse> {
-    return this.#unary((client, reply) => client.listSessions(request, this.credentials.metadata, reply));
+  listSessions(
+    request: wire.ListSessionsRequest,
+    { deadline }: Pick<CallLimits, 'deadline'> = {},
+  ): Promise<wire.ListSessionsResponse> {
+    return this.#unary((client, reply) => client.listSessions(request, this.credentials.metadata, { deadline }, reply));
   }
 
   deleteSession(request: wire.DeleteSessionRequest): Promise<wire.DeleteSessionResponse> {

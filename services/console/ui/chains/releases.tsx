@@ -25,7 +25,10 @@ export function Releases({ service }: { service: Service }) {
       ),
       verb: 'Promote',
       tone: 'accent',
-      run: () => call('promote', { service: service.name, release: release.id }).then(describe),
+      run: () =>
+        call('promote', { service: service.name, release: release.id, replaces: service.release ?? null }).then(
+          describe,
+        ),
     });
 
   return (
