@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { connect } from 'node:net';
+import { BeforeToolCallEvent } from 'hookbus';
 import { checkConsoleOptions } from 'hookbus/internal/console';
 import { startNats } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -81,7 +82,11 @@ test("the agent's own rules decide who answers, and the hook learns who did", as
   expect((await call('boss', 'answer', { ...answer, address: new URL(secured.url).host })).status).toBe(404);
   expect(shop.ran).toEqual([]);
 
-  expect((await call('boss', 'answer', answer)).body).toEqual({ stopReason: 'end_turn', questionsLeft: 0 });
+  expect((await call('boss', 'answer', answer)).body).toEqual({
+    stopReason: 'end_turn',
+    questionsLeft: 0,
+    refusedBy: null,
+  });
   expect(shop.ran).toEqual([{ dollars: 25 }]);
   expect(shop.answers).toMatchObject([{ caller: 'ann', by: { 'hookbus.identity': 'boss', role: 'manager' } }]);
   expect((await call('boss', 'answer', answer)).status).toBe(409);
@@ -90,6 +95,26 @@ test("the agent's own rules decide who answers, and the hook learns who did", as
   const [own] = (await call('boss', 'inbox')).body.questions;
   expect((await call('boss', 'answer', { ...answer, sessionId: own.sessionId, id: own.id })).status).toBe(403);
   expect(shop.ran).toHaveLength(1);
+});
+
+test('an answer names the hook that refused the call in spite of it', async () => {
+  const own = await openSite(nats);
+  onTestFinished(() => own.close());
+  const { agent, ran, send: invoke } = await own.shop({});
+  const page = await own.console({ agents: [agent.address] });
+  async function approve() {
+    const [{ address, sessionId, id }] = (await call('boss', 'inbox', {}, page)).body.questions;
+    return (await call('boss', 'answer', { address, sessionId, id, approve: true }, page)).body.refusedBy;
+  }
+  await invoke('refund', { dollars: 1 });
+  expect(await approve()).toEqual([]);
+
+  await invoke('refund', { dollars: 2 });
+  const refuse = (event) => void (event.cancel = 'Closed');
+  const registerHooks = (registry) => registry.addGuard(BeforeToolCallEvent, refuse, { name: 'closed' });
+  await own.serve({ name: 'till', registerHooks });
+  expect(await approve()).toEqual(['till/closed']);
+  expect(ran).toEqual([{ dollars: 1 }]);
 });
 
 test("a token in the console's own environment answers for nobody", async () => {

@@ -66,14 +66,17 @@ export async function approvalMethods(options: ConsoleOptions): Promise<Pick<Met
     const client = clients.find((known) => known.address === address);
     if (!client) throw new Refusal('not_found', 'The console knows no such agent. Reload the page.');
     const answers = [{ interruptId: id, value: { $case: 'json' as const, value: String(approve) } }];
+    const refusers = new Set<string>();
     let hasStarted = false;
     try {
       for await (const { event } of client.onBehalfOf(proof).resume({ sessionId, answers, attributes }, {})) {
         hasStarted = true;
+        const refuser = event?.$case === 'toolResult' && event.value.cancelledBy;
+        if (refuser) refusers.add(`${refuser.service}/${refuser.hook}`);
         if (event?.$case !== 'result') continue;
-        const { stopReason, interrupts } = event.value;
+        const { stopReason, interrupts, withheld } = event.value;
         logger?.info({ agent: address, question: id, by: name, stopReason }, approve ? 'approved' : 'declined');
-        return { stopReason, questionsLeft: interrupts.length };
+        return { stopReason, questionsLeft: interrupts.length, refusedBy: withheld ? null : [...refusers] };
       }
       throw new Error('The agent ended the call with no result. Check its log.');
     } catch (error) {

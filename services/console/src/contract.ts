@@ -63,6 +63,11 @@ export interface Answer extends Pick<Question, 'address' | 'sessionId' | 'id'> {
 export interface Answered {
   readonly stopReason: string;
   readonly questionsLeft: number;
+  /**
+   * The hooks that refused a call after the answer, each as service/hook. An agent that reserves answers to approvers
+   * doesn't tell them, and then it is `null`.
+   */
+  readonly refusedBy: readonly string[] | null;
 }
 
 export interface QueueName {

@@ -78,8 +78,11 @@ function CallerAttributes({ sessionId }: { sessionId: string }) {
 }
 
 /** The hook has the last word, so this doesn't claim that the call ran. */
-function describe(approve: boolean, { stopReason, questionsLeft }: Reply<'answer'>): string {
-  const sent = approve ? 'Your approval was sent.' : 'You declined.';
+function describe(approve: boolean, { stopReason, questionsLeft, refusedBy }: Reply<'answer'>): string {
+  const but = refusedBy?.length ? `, but ${refusedBy.join(', ')} then refused a call` : '';
+  const sent = approve ? `Your approval was sent${but}.` : 'You declined.';
   if (questionsLeft > 0) return `${sent} The run now waits on ${counted(questionsLeft, 'question')}.`;
-  return `${sent} ${stopReason === 'cancelled' ? 'The run was cancelled.' : 'The run has finished.'}`;
+  if (stopReason === 'cancelled') return `${sent} The run was cancelled.`;
+  const unknown = approve && refusedBy === null ? " The agent doesn't tell approvers whether the call ran." : '';
+  return `${sent} The run has finished.${unknown}`;
 }
