@@ -27,7 +27,7 @@ export class ReplyBase {
     if (lists.size === 0 && isPlainJson(whole)) return plainContent(whole);
     const called = splitFields(this.call).lists;
     const ids = new Map<unknown, number>();
-    const digests: string[] = [];
+    const digests: (string | undefined)[] = [];
     const definitions: [number, Uint8Array][] = [];
     const attachments: Attachment[] = [];
     let inCall: Set<Uint8Array> | undefined;

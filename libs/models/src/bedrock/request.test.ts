@@ -80,7 +80,7 @@ test.each([
   ['image content block', { messages: pair({ content: [image('png')] }), modelId: LLAMA }],
   ['Only a user', { messages: reasoned(image('png')) }],
   ['Too many images', { messages: [user(...Array(21).fill(image('png')))] }],
-  ['more than 5 documents', { messages: [user('Read', ...[...'abcdef'].map(pdf))] }],
+  ['more than 5 documents', { messages: [user('Read', ...'abcdef'.split('').map(pdf))] }],
   ['image.format', { messages: [user(image('svg', Buffer.from('<svg/>')))] }],
   ['media type', { messages: [user(image('jpeg'))] }],
   ['Could not process', { messages: [user(image('png', []))] }],
