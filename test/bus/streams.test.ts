@@ -1,9 +1,10 @@
 import { fileURLToPath } from 'node:url';
+import { ModelTextEvent } from 'hookbus';
 import { Agent } from 'hookbus/agent';
 import { describe, vi } from 'vitest';
 import { aborted } from '../../libs/testing/src/conformance/providers.js';
 import { startNode } from '../support/processes.js';
-import { texts } from './support/agents.js';
+import { gate, provider, texts } from './support/agents.js';
 import { test } from './support/rig.js';
 
 const WORKER = fileURLToPath(new URL('support/stream-worker.js', import.meta.url));
@@ -82,4 +83,30 @@ describe.concurrent('a worker that is lost in mid-stream', () => {
       await expect.poll(() => modelStopped).toBe(true);
     },
   );
+});
+
+test('many replies at once go on streaming, and each arrives whole', async ({ rig, expect }) => {
+  const shout = (event) => void (event.text = event.text.toUpperCase());
+  await rig.serve(provider('shout', (registry) => registry.addCallback(ModelTextEvent, shout, { split: 'any' })));
+  const bus = await rig.bus();
+  const everyoneHasBegun = gate();
+  let begun = 0;
+  async function read(name) {
+    const chunks = ['one ', 'two ', 'three ', name];
+    let shown = '';
+    async function generate(_request, { onText }) {
+      if (++begun === 100) everyoneHasBegun.open();
+      await everyoneHasBegun.opened;
+      for (const chunk of chunks) {
+        onText(chunk);
+        await vi.waitUntil(() => shown.endsWith(chunk.toUpperCase()), { timeout: 30_000 });
+      }
+      return { message: { role: 'assistant', content: [{ text: chunks.join('') }] }, stopReason: 'end_turn' };
+    }
+    const agent = new Agent({ model: { modelId: 'paced', provider: 'test', generate }, bus });
+    for await (const event of agent.stream('hi')) if (event.type === 'text') shown += event.text;
+    return shown;
+  }
+  const names = Array.from({ length: 100 }, (_, index) => `${index}.`);
+  expect(await Promise.all(names.map(read))).toEqual(names.map((name) => `ONE TWO THREE ${name}`));
 });

@@ -2,6 +2,7 @@ import type { Decision } from 'hookbus';
 import { decisionOf, Halt, type Hook, type HookCall, isSet, type Verdict } from 'hookbus/internal/contract';
 import type { Fields } from 'hookbus/internal/values';
 import { hop } from '../chain/hop.js';
+import { Pace } from './pace.js';
 import { type Piece, Pieces } from './pieces.js';
 import type { Sink } from './sink.js';
 
@@ -20,6 +21,7 @@ export class Stage implements Sink {
   verdict: Verdict;
 
   readonly #pieces: Pieces;
+  readonly #pace: Pace | undefined;
   #lastCall: HookCall | undefined;
   /** What it has let go, followed by its latest piece. */
   #judged = '';
@@ -39,6 +41,7 @@ export class Stage implements Sink {
     private readonly next?: Sink,
   ) {
     this.#pieces = new Pieces(hook.spec.split);
+    this.#pace = hook.remote ? new Pace() : undefined;
     this.verdict = { decision: decisionOf(hook.spec, 'skipped') };
   }
 
@@ -54,6 +57,7 @@ export class Stage implements Sink {
 
   close(): void {
     this.#closed = true;
+    this.#pace?.hurry();
     this.#wake?.();
   }
 
@@ -61,6 +65,7 @@ export class Stage implements Sink {
   stop(abort?: AbortSignal): void {
     this.#stopped = true;
     if (abort) this.#halt?.halt(abort.reason);
+    this.#pace?.hurry();
     this.#wake?.();
   }
 
@@ -80,6 +85,7 @@ export class Stage implements Sink {
       await (this.#judging ?? new Promise<void>((resolve) => (this.#wake = resolve)));
     }
     this.#judging = undefined;
+    this.#pace?.end();
     this.next?.close();
     return this.verdict;
   }
@@ -117,6 +123,8 @@ export class Stage implements Sink {
     this.#passed += passed;
     if (passed !== '') next?.write(passed);
     if (piece.final) next?.endBlock();
+    // The reply's first words never wait.
+    else if (this.#passed !== '') await this.#pace?.rest(decision.durationMs);
   }
 }
 
