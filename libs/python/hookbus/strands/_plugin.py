@@ -22,10 +22,11 @@ from hookbus import SetupError
 
 from . import _pause as pause
 from . import _side_paths as side_paths
+from ._caller import caller_in
 from ._json import dumps
 from ._link import Link
 from ._model_call import Invoke, call_model, model_id_of
-from ._run import CALLER_KEY, Loop, Run
+from ._run import Loop, Run
 from ._stream import Connection
 from ._tool_batch import Execute, ToolBatch
 from ._transcript import Transcript
@@ -33,7 +34,6 @@ from .host_pb2 import StepsRequest
 
 _DEFAULT_ADDRESS = "127.0.0.1:50052"
 _STRANDS_DEFAULT_NAME = "Strands Agents"
-_CALLER_FIELDS = ("attributes", "identity", "invocation_state")
 _READ_ONLY = {"BeforeInvocation.pending": "Strands keeps a pause in its own session"}
 
 
@@ -79,18 +79,6 @@ class HookbusPlugin(Plugin):
     def close(self) -> None:
         """Closes the connection. Its agents then run nothing."""
         self._connection.channel.close()
-
-
-def _caller_in(invocation_state: Mapping[str, Any]) -> Mapping[str, Any]:
-    # Strands moves the state down a level if the call has a keyword argument that it doesn't know.
-    nested = invocation_state.get("invocation_state")
-    caller = invocation_state.get(CALLER_KEY, nested.get(CALLER_KEY, {}) if isinstance(nested, Mapping) else {})
-    # Strict, because with "attributes" misspelt the guards would not know who is calling.
-    if not isinstance(caller, Mapping) or any(key not in _CALLER_FIELDS for key in caller):
-        raise SetupError(f'invocation_state["hookbus"] must be a dict, with only: {", ".join(_CALLER_FIELDS)}.')
-    if not isinstance(caller.get("identity"), str | None):
-        raise SetupError('The identity in invocation_state["hookbus"] must be a string.')
-    return caller
 
 
 class _Attachment:
@@ -152,11 +140,10 @@ class _Attachment:
             event.agent._middleware_registry._handlers[stage].sort(key=lambda other: other.handler is handler)
 
     async def _invocation(self, context: AgentStreamContext, loop: Loop) -> AsyncGenerator[TypedEvent, None]:
-        agent, state = context.agent, context.invocation_state
+        agent = context.agent
         assert isinstance(agent, Agent)
-        caller = _caller_in(state)
-        begin = self._begin(agent, caller)
-        run = self._run = Run(Link(agent, self._connection, self._transcript), state, caller)
+        begin = self._begin(agent, caller_in(context.invocation_state))
+        run = self._run = Run(Link(agent, self._connection, self._transcript))
         events = run.stream(begin, context, loop)
         try:
             async for event in events:
@@ -177,7 +164,6 @@ class _Attachment:
             await run.abort()
         finally:
             run.link.stream.close()
-            run.restore_caller()
             self._run = None
 
     def _begin(self, agent: Agent, caller: Mapping[str, Any]) -> StepsRequest.Begin:

@@ -26,8 +26,6 @@ from .host_pb2 import StepsRequest, StepsResponse
 Loop = Callable[[AgentStreamContext], AsyncGenerator[TypedEvent, None]]
 End = StepsRequest.End
 
-CALLER_KEY = "hookbus"
-
 
 def cancelled_by(result: AgentResult) -> dict[str, str] | None:
     """The `service` and the `hook` that refused the input, a model call or the reply, if one did."""
@@ -35,10 +33,8 @@ def cancelled_by(result: AgentResult) -> dict[str, str] | None:
 
 
 class Run:
-    def __init__(self, link: Link, invocation_state: Fields, sender: Mapping[str, Any]) -> None:
+    def __init__(self, link: Link) -> None:
         self.link = link
-        self._invocation_state = invocation_state
-        self._sender = sender
         self.batch: ToolBatch | None = None
         # Of the model's latest reply.
         self.stop_reason = ""
@@ -96,10 +92,6 @@ class Run:
             # A stream that has broken has aborted it already.
             return
 
-    def restore_caller(self) -> None:
-        """The caller may use its `invocation_state` again, and must find there what it put there."""
-        self._invocation_state[CALLER_KEY] = self._sender
-
     async def message_added(self, message: Message) -> None:
         link = self.link
         if link.ahead and link.ahead[0] is message:
@@ -135,9 +127,6 @@ class Run:
             self._asked = pause.ask(link.agent, batch.questions)
             raise InterruptException(self._asked[0])
         self.batch = batch
-        # An agent that runs as a tool takes its caller from here, and must not take the approver.
-        caller = batch.caller
-        self._invocation_state[CALLER_KEY] = {"invocation_state": caller.pop("invocationState"), **caller}
 
     async def after_tools(self, event: AfterToolsEvent) -> None:
         if self.batch is None or not self.batch.has_all(event.message):

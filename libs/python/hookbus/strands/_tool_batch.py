@@ -8,9 +8,10 @@ from strands.hooks import AfterToolCallEvent
 from strands.middleware import ExecuteToolContext, ToolResultEvent, TypedEvent
 from strands.types._events import ToolInterruptEvent
 from strands.types.content import Message
-from strands.types.tools import AgentTool, ToolResult
+from strands.types.tools import AgentTool, ToolResult, ToolUse
 
 from . import _tool_input as tool_input
+from ._caller import state_for_tool
 from ._content import Fields, calls_in, restore_blocks, view_of, view_of_blocks
 from ._errors import HostError, to_step_error
 from ._json import dumps, loads, reconcile
@@ -42,7 +43,7 @@ class ToolBatch:
         registry = link.agent.tool_registry
         self._tools: dict[str, AgentTool] = {**registry.registry, **registry.dynamic_tools}
         self.questions: list[Fields] = []
-        self.caller: Fields = {}
+        self._caller: Fields = {}
 
     def __contains__(self, tool_use_id: str) -> bool:
         return tool_use_id in self._calls
@@ -53,7 +54,8 @@ class ToolBatch:
         parsing = [name for name, tool in self._tools.items() if tool_input.parses(tool)]
         request = StepsRequest.Tools(names=self._tools, parsing=parsing, finished=finished, skip=skip)
         batch = (await link.ask_in_step(StepsRequest(tools=request))).batch
-        self.caller = loads(batch.caller)
+        caller = loads(batch.caller)
+        self._caller = {"invocation_state": caller.pop("invocationState"), **caller}
         if batch.interrupts:
             self.questions = loads(batch.interrupts)
             await link.ask(StepsRequest(end_tools=StepsRequest.EndTools()))
@@ -75,10 +77,17 @@ class ToolBatch:
             return
         tool = context.tool if context.tool and answer.name == name else self._tools[answer.name]
         given = tool_input.input_to_run(tool, answer, context.tool_use["input"])
-        events = execute(context.replace(tool=tool, tool_use={**context.tool_use, "name": answer.name, "input": given}))
-        async for event in events:
-            if answer.streams_live or isinstance(event, ToolResultEvent | ToolInterruptEvent):
-                yield event
+        tool_use: ToolUse = {**context.tool_use, "name": answer.name, "input": given}
+        ending: list[TypedEvent] = []
+        with state_for_tool(context.invocation_state, self._caller) as state:
+            async for event in execute(context.replace(tool=tool, tool_use=tool_use, invocation_state=state)):
+                if isinstance(event, ToolResultEvent | ToolInterruptEvent):
+                    ending.append(event)
+                elif answer.streams_live:
+                    yield event
+        # Only now, so that whoever hears of the result finds what the tool wrote.
+        for event in ending:
+            yield event
 
     async def settle(self, event: AfterToolCallEvent[Any]) -> None:
         """After Strands' own hooks, so that what they put in a result is judged too.

@@ -38,6 +38,12 @@ def remembering(store):
     return {"memory_manager": MemoryManager(stores=[store])}
 
 
+@tool(context=True)
+def whoami(tool_context: ToolContext) -> str:
+    """Names the caller."""
+    return tool_context.invocation_state["hookbus"]["identity"]
+
+
 def frozen(identity):
     return {"hookbus": {"identity": identity, "attributes": {"frozen": True}}}
 
@@ -173,6 +179,24 @@ def test_threads_that_share_a_plugin_keep_their_own_callers_and_conversations(ne
     names = [f"user{number}" for number in range(8)]
     with ThreadPoolExecutor(len(names)) as threads:
         assert list(threads.map(chat, names)) == [({name}, [f"Frozen: {name}"] * 3) for name in names]
+
+
+def test_calls_that_share_an_invocation_state_keep_their_own_callers(new_agent):
+    shared = {"hookbus": {"identity": "bob"}, "stale": True}
+    other = new_agent([("whoami", {})], "done", tools=[whoami])
+
+    @tool(context=True)
+    def meanwhile(tool_context: ToolContext) -> str:
+        """Overlaps with another call."""
+        other("go", invocation_state=shared)
+        tool_context.invocation_state["written"] = tool_context.invocation_state.pop("stale")
+        return tool_context.invocation_state["hookbus"]["identity"]
+
+    agent = new_agent([*paying(500), ("meanwhile", {})], "done", tools=[meanwhile])
+    paused = agent("go", invocation_state={"hookbus": {"identity": "ada"}})
+    agent(answers(paused), invocation_state=shared)
+    assert (results(agent), results(other)) == (["paid", "ada"], ["bob"])
+    assert (shared["hookbus"], shared["written"], "stale" in shared) == ({"identity": "bob"}, True, False)
 
 
 def test_a_copy_of_an_agent_with_a_history_of_its_own_sees_no_other(new_agent):
