@@ -42,25 +42,23 @@ describe.for(CALLS)('%s', ([, call]) => {
     expect(JSON.stringify(sent)).not.toMatch(/example|providerOptions/);
   });
 
-  test('signatures and item ids stay with the parts that no hook has changed, and an id is sent once', async () => {
+  test("signatures stay with their parts, and no part can name a provider's stored item", async () => {
     const signed = { anthropic: { signature: 'Eq0B+/==' } };
-    const encrypted = { openai: { itemId: 'rs_1', reasoningEncryptedContent: 'gAAA-_' } };
-    const item = (itemId) => ({ openai: { itemId } });
+    const encrypted = { reasoningEncryptedContent: 'gAAA-_' };
     const reply = assistant(
       { type: 'reasoning', text: 'Hm', providerOptions: signed },
-      { type: 'reasoning', text: '', providerOptions: encrypted },
-      text(EMAIL, item('msg_1')),
-      text('OK', item('msg_2')),
-      text('OK', { openai: { itemId: 'msg_3', annotations: [EMAIL] } }),
+      { type: 'reasoning', text: '', providerOptions: { openai: { itemId: 'rs_1', ...encrypted } } },
+      text('OK', { openai: { itemId: 'msg_1', annotations: [EMAIL] } }),
     );
     const [, { content }] = await sentFor([user('hi'), reply, user('go on')]);
-    expect(content.map((part) => part.providerOptions)).toEqual([
-      signed,
-      encrypted,
-      undefined,
-      undefined,
-      item('msg_3'),
-    ]);
+    expect(content.map((part) => part.providerOptions)).toEqual([signed, { openai: encrypted }, undefined]);
+  });
+
+  test('options stay only with the parts that no hook has changed, and are sent once', async () => {
+    const phase = (phase) => ({ openai: { phase } });
+    const reply = assistant(text(EMAIL, phase('one')), text('OK', phase('two')), text('OK', phase('three')));
+    const [, { content }] = await sentFor([user('hi'), reply, user('go on')]);
+    expect(content.map((part) => part.providerOptions)).toEqual([undefined, undefined, phase('three')]);
   });
 
   test('a forged signature does not keep reasoning from a guard', async () => {

@@ -10,7 +10,10 @@ const word = z.string().regex(/^\w{1,16}$/);
 const token = z.string().regex(/^[\w+/=.:-]*$/);
 const cacheMarker = z.strictObject({ type: word, mode: word, ttl: word }).partial();
 
-/** Under any provider's name. A list of what to drop would not do, as some providers spread the rest into the request. */
+/**
+ * Under any provider's name. A list of what to drop would not do, as some providers spread the rest into the request.
+ * `itemId` is not harmless: the model would read whichever stored reply it names, in place of the text that was judged.
+ */
 const HARMLESS_OPTIONS = new Map<string, z.ZodType>(
   Object.entries({
     cacheControl: cacheMarker,
@@ -22,7 +25,6 @@ const HARMLESS_OPTIONS = new Map<string, z.ZodType>(
     redactedData: token,
     redactedContent: token,
     reasoningEncryptedContent: token.nullable(),
-    itemId: token,
     phase: word,
     imageDetail: word,
     citations: z.strictObject({ enabled: z.boolean() }),
