@@ -76,3 +76,13 @@ test('an id that has lost digits is not sent', async () => {
   await call(exact);
   expect(received('tools/call').map(({ params }) => params.arguments)).toEqual([exact]);
 });
+
+test('an id in a result keeps its digits or becomes a note, and is never rounded', async () => {
+  const { call } = await scripted([]);
+  const row = '{"id":1234567890123456789,"count":2}';
+  const answer = (content) =>
+    call({ act: 'verbatim', json: `{"content":${JSON.stringify(content)},"structuredContent":${row}}` });
+  expect(await answer([text(row)])).toEqual({ content: [text(row)] });
+  const noted = { id: '[about 1.23456789012346e+18; digits were lost]', count: 2 };
+  expect(await answer([])).toEqual({ content: [text(JSON.stringify(noted))], structuredContent: noted });
+});

@@ -95,6 +95,9 @@ test('a document stays a document, a long id keeps its digits, and audio becomes
   expect(await contentOf({ content: [{ type: 'text', text }], structuredContent: JSON.parse(text) })).toEqual([
     { text },
   ]);
+  expect(await contentOf({ content: [], structuredContent: JSON.parse(text) })).toEqual([
+    { json: { id: '[about 1.23456789012346e+19; digits were lost]' } },
+  ]);
   expect(await contentOf({ content: [{ type: 'audio', mimeType: 'audio/wav', data: 'AAAA' }] })).toEqual([
     { text: expect.stringContaining('3 bytes of audio/wav were left out') },
   ]);

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/client';
 import type { ToolResultBlock } from 'hookbus';
 import { checkDepth, isPlainObject } from 'hookbus/internal/values';
+import { hasLostDigits } from './numbers.js';
 
 const IMAGE_TYPE = /^image\/(png|jpeg|gif|webp)$/;
 const DOCUMENT_FORMATS = new Map([
@@ -28,7 +29,7 @@ export function blocksOf(
   if (structured === undefined || onlyWraps(structured, content)) return blocks;
   const twin = blocks.find(({ text }) => text !== undefined && isJsonOf(structured, text));
   if (twin?.text && LONG_NUMBER.test(twin.text)) return blocks;
-  const json = without(new Set(content.map(base64Of)), structured);
+  const json = withNotes(new Set(content.map(base64Of)), structured);
   return twin ? blocks.map((block) => (block === twin ? { json } : block)) : [...blocks, { json }];
 }
 
@@ -100,11 +101,13 @@ function isJsonOf(value: unknown, text: string): boolean {
   }
 }
 
-function without(attachments: ReadonlySet<unknown>, value: unknown, depth = 0): unknown {
+/** Puts a note in place of an attachment, and of a number that is no longer the one that the server wrote. */
+function withNotes(attachments: ReadonlySet<unknown>, value: unknown, depth = 0): unknown {
   if (typeof value === 'string') return value && attachments.has(value) ? '[attached]' : value;
+  if (typeof value === 'number' && hasLostDigits(value)) return `[about ${value.toExponential(14)}; digits were lost]`;
   if (typeof value !== 'object' || value === null) return value;
   checkDepth(depth);
-  const inner = (part: unknown) => without(attachments, part, depth + 1);
+  const inner = (part: unknown) => withNotes(attachments, part, depth + 1);
   if (Array.isArray(value)) return value.map(inner);
   return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, inner(field)]));
 }

@@ -1,6 +1,6 @@
 import type { ContentBlock } from '@modelcontextprotocol/client';
 import { type ToolResultBlock, textOf } from 'hookbus';
-import { onlyWraps } from 'hookbus/internal/mcp';
+import { hasLostDigits, onlyWraps } from 'hookbus/internal/mcp';
 import { type Fields, isPlainObject } from 'hookbus/internal/values';
 import { z } from 'zod';
 import type { ServerTool } from '../tool-catalog.js';
@@ -26,7 +26,8 @@ export function readToolResult(given: Fields, tool: ServerTool): Answer {
   if (!onlyWraps(structured, content as ContentBlock[])) {
     const saysMore = ({ text }: ToolResultBlock, index: number) =>
       text !== undefined && blocks[index]?.text === undefined && !isPlainlyWritten(text);
-    return { result, blocks, isError, hasUnseenParts: toHookBlocks(content).some(saysMore) };
+    const hasUnseenParts = hasLostDigits(structured) || toHookBlocks(content).some(saysMore);
+    return { result, blocks, isError, hasUnseenParts };
   }
   // Any other key is data, as in `{ "ann@example.com": "sent" }`.
   const [key = ''] = Object.keys(structured as Fields);
@@ -66,7 +67,8 @@ function rewrapped(blocks: ToolResultBlock[], content: ContentBlock[], answer?: 
 
 function objectIn(blocks: ToolResultBlock[]): Fields | undefined {
   const json = blocks.findLast((block) => isPlainObject(block.json) && !linkIn(block))?.json;
-  return (json as Fields | undefined) ?? blocks.map(({ text }) => parsed(text)).find(isPlainObject);
+  const object = (json as Fields | undefined) ?? blocks.map(({ text }) => parsed(text)).find(isPlainObject);
+  return hasLostDigits(object) ? undefined : object;
 }
 
 function parsed(text = ''): unknown {
