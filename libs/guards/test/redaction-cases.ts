@@ -9,6 +9,7 @@ const base64 = (text: string) => Buffer.from(text).toString('base64');
 /** «…» marks a secret, and «LABEL|…» a value of another kind. */
 const MARKED = [
   "Mail '«EMAIL|ann.o'neil+x@mail.example.co.uk»'.",
+  'Author: Ann <«EMAIL|git@example.com»>: see «EMAIL|legit@example.com»:a/b.',
   '请联系«EMAIL|josé@example.com»谢谢',
   '请联系 «EMAIL|用户@例子.广告» 谢谢',
   '/invite?to=«EMAIL|ann%40example.com»&x=1',
@@ -195,6 +196,7 @@ export const CHANGED = MARKED.map((marked) => [
 export const UNCHANGED = [
   'Order 4111111111111112 on 2024-01-15 at 12:30:45, 1700000000000 ms, p = 0.4111111111111111',
   'left-pad@1.3.0, v1.2.3.4.5, std::vector, 550e8400-e29b-41d4-a716-446655440000',
+  'ssh -T git@github.com; git clone git@code.example.org:app.git',
   'logo@2x.png git@example.com:a/b.git 127.0.0.1 0.0.0.0 10.0.1.0/24 Version=4.0.30.1, see 3.1.2.4',
   '5420 5421 5422 5423 5424 5425 5426 5427 5428 5429',
   'The password is too short. {"password": "", "nextPageToken": "abc"} \ud800',

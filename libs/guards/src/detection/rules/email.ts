@@ -17,8 +17,9 @@ const DOMAIN = regex('')`
 
 const FILE_TYPE =
   /\.(?:png|jpe?g|gif|svg|webp|avif|ico|css|m?js|tsx?|json|ya?ml|html?|txt|tgz|patch|service|socket|timer)$/;
-/** Files such as "logo@2x.png" and "getty@tty1.service", a package's version, a git remote, and SSH's algorithms. */
-const NOT_AN_ADDRESS = regex('')`${FILE_TYPE}|@v?\d+\.\d+\.|^git@|@(?:openssh\.com|libssh\.org)$`;
+const GIT_LOGIN = /^git@(?:git(?:hub|lab|ea)?|ssh|bitbucket|codeberg)\./;
+/** Files such as "logo@2x.png" and "getty@tty1.service", a package's version, the login of a git server, and SSH's algorithms. */
+const NOT_AN_ADDRESS = regex('')`${FILE_TYPE}|@v?\d+\.\d+\.|${GIT_LOGIN}|@(?:openssh\.com|libssh\.org)$`;
 /** The type of a file that is named after an address, as in "ann@example.com.json". */
 const TYPE_AFTER_ADDRESS = regex('')`(?<=\.(?:com|org|net|edu|gov|info|biz|dev|app|[a-z]{2}))${FILE_TYPE}`;
 
@@ -28,14 +29,17 @@ const PASSWORD = /:(?!\d{1,5}[^\w@!$%^*+.~-])[^\s/"'<>@]{1,1024}(?:@[^\s/"'<>@?#
 const URL_LOGIN = regex('')`
   (?<slashes>(?<!mailto):\\?/\\?/)
   (?:(?<user>[\w.+-]{1,128}(?:@|%40)[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})${PASSWORD}?|[\w.~%+$!{}[\]-]{0,128}${PASSWORD}|[\w.~+-]{1,128})@`;
+/** Without its path, "git@example.com" is somebody's address. */
+const GIT_REMOTE = regex('')`(?<![${SPACED}\d_])git@${DOMAIN}[:/][\w~.-]{0,64}(?:/|\.git)`;
 
 export const EMAIL: Rule = {
   label: 'EMAIL',
   hint: /@|%40/,
   // The login of a URL is matched to pass over it, or the host would go with the password.
-  pattern: regex('g')`${URL_LOGIN}|${NAME}(?:@|%40)${DOMAIN}`,
+  pattern: regex('g')`${URL_LOGIN}|(?<remote>${GIT_REMOTE})|${NAME}(?:@|%40)${DOMAIN}`,
   read(match) {
-    const { slashes, user } = match.groups ?? {};
+    const { slashes, user, remote } = match.groups ?? {};
+    if (remote) return [];
     if (!slashes) return addressIn(match);
     return user ? addressIn({ index: match.index + slashes.length, 0: user }) : [];
   },
