@@ -261,6 +261,16 @@ test('an empty bus says what to do, and when NATS is down the page says so and r
   await expect.poll(() => page.getByRole('alert').count()).toBe(0);
 });
 
+test('a screen that gets an answer of another version says so, and the others still work', async () => {
+  const page = await visit(browser, `${(await site.console()).url}/chains`);
+  await page.route('**/api/changes', (route) => route.fulfill({ json: { renamed: [] } }));
+  await link(page, 'Changes').click();
+  await expectText(page.getByRole('alert')).toContain('Reload the page');
+  await expectAccessible(page, 'undrawable');
+  await link(page, 'Chains').click();
+  await expectText(page.locator('.lifecycle')).toContain('BeforeToolCall');
+});
+
 test("another site's page can link to a console with no login, but can't read it or act through it", async () => {
   const open = (await site.console()).url;
   const html = `<a href="${open}/changes">link</a>`;

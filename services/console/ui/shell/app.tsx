@@ -3,6 +3,7 @@ import { ApiError, call, useLastError } from '../base/api.js';
 import { StatusContext } from '../base/status.js';
 import { Confirmations } from '../parts/confirm.js';
 import { Loading, Notice } from '../parts/states.js';
+import { ScreenBoundary } from './screen-boundary.js';
 import { Screens } from './screens.js';
 import { SignIn } from './sign-in.js';
 import { TopBar } from './top-bar.js';
@@ -52,7 +53,9 @@ export function App() {
           </Notice>
         )}
         <Confirmations>
-          <Screens />
+          <ScreenBoundary>
+            <Screens />
+          </ScreenBoundary>
         </Confirmations>
       </main>
     </StatusContext>
