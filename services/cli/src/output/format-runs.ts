@@ -12,7 +12,8 @@ const STYLES = new Map<string, Style>([
   ['interrupted', 'magenta'],
 ]);
 
-const figure = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+/** Not a formatter of its own: making one loads locale data, which would slow the start of every command. */
+const figure = (count: number) => Math.round(count).toLocaleString('en');
 
 export function formatTime(ms: number): string {
   return new Date(ms).toISOString().replace(/\.\d+/, '');
@@ -122,7 +123,7 @@ export function formatUsage(rows: readonly UsageRow[], by: string | undefined): 
         row.cacheReadInputTokens,
         row.cacheWriteInputTokens,
         row.hookMs,
-      ].map((value) => figure.format(value)),
+      ].map((value) => figure(value)),
     ]),
   ]);
 }
