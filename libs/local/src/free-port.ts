@@ -1,11 +1,32 @@
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
+import { createServer } from 'node:net';
 
-/** A loopback port that was free a moment ago. Where a server can choose its own, let it: that has no race. */
+/** Below the ports that operating systems assign, so that a server on port 0 or a client can't be given one meanwhile. */
+const PORTS = [20_000, 30_000] as const;
+const REMEMBERED = 1000;
+
+/** Whoever got these may not be listening yet. */
+const lately: number[] = [];
+
+/** A loopback port that is free, and that stays so unless another program asks for it by its number. */
 export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
+  for (;;) {
+    const port = randomInt(...PORTS);
+    if (lately.includes(port)) continue;
+    if (lately.push(port) > REMEMBERED) lately.shift();
+    if (await isFree(port)) return port;
+  }
+}
+
+async function isFree(port: number): Promise<boolean> {
+  const server = createServer().listen(port, '127.0.0.1');
+  try {
+    await once(server, 'listening');
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EADDRINUSE') return false;
+    throw error;
+  }
   await once(server.close(), 'close');
-  return port;
+  return true;
 }

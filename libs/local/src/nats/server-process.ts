@@ -8,8 +8,7 @@ const STOP_GRACE_MS = 2_000;
 
 /** One run of nats-server. */
 export class ServerProcess {
-  /** Resolves with the client port. */
-  readonly ready: Promise<number>;
+  readonly ready: Promise<void>;
   readonly exited: Promise<void>;
   readonly #child: ChildProcessByStdio<null, null, Readable>;
 
@@ -39,20 +38,20 @@ export class ServerProcess {
     clearTimeout(timer);
   }
 
-  async #untilReady(binary: string): Promise<number> {
+  async #untilReady(binary: string): Promise<void> {
     const log = createInterface({ input: this.#child.stderr });
     let timer: NodeJS.Timeout | undefined;
     try {
-      return await new Promise((resolve, reject) => {
+      await new Promise<void>((resolve, reject) => {
         const fail = (problem: string) => reject(new SetupError(`nats-server ${problem}`));
         const lines: string[] = [];
-        let port: string | undefined;
+        let listens = false;
         let ready = false;
         log.on('line', (line) => {
           lines.push(line);
-          port ??= /Listening for client connections on .*:(\d+)/.exec(line)?.[1];
+          listens ||= line.includes('Listening for client connections');
           ready ||= line.includes('Server is ready');
-          if (port && ready) resolve(Number(port));
+          if (listens && ready) resolve();
         });
         this.#child.on('error', ({ message }) => fail(`could not be run (${message}). Check ${binary}.`));
         this.#child.once('close', (code, signal) => fail(`did not start: ${explain(lines, signal ?? code)}`));

@@ -2,12 +2,13 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { SetupError } from 'hookbus';
+import { freePort } from '../free-port.js';
 import { findNatsServer } from './find-server.js';
 import { startReaper } from './reaper.js';
 import { ServerProcess } from './server-process.js';
 
 export interface NatsOptions {
-  /** By default the server chooses a free one. */
+  /** By default a free one. */
   readonly port?: number;
   /** On by default. */
   readonly jetstream?: boolean;
@@ -31,7 +32,6 @@ export interface LocalNats {
   restart(options?: { readonly wipe?: boolean }): Promise<void>;
 }
 
-const ANY_PORT = -1;
 const FATAL_SIGNALS: readonly NodeJS.Signals[] = ['SIGKILL', 'SIGTERM', 'SIGINT'];
 
 /**
@@ -40,6 +40,8 @@ const FATAL_SIGNALS: readonly NodeJS.Signals[] = ['SIGKILL', 'SIGTERM', 'SIGINT'
  */
 export async function startNats(options: NatsOptions = {}): Promise<LocalNats> {
   const binary = await findNatsServer();
+  // One that the server chose could go to somebody else during a restart.
+  const port = options.port || (await freePort());
   const tempDir = await mkdtemp(join(tmpdir(), 'hookbus-nats-'));
   const storeDir = resolve(options.storeDir ?? join(tempDir, 'store'));
   const configFile = join(tempDir, 'nats.conf');
@@ -49,8 +51,6 @@ export async function startNats(options: NatsOptions = {}): Promise<LocalNats> {
   if (options.jetstream ?? true) args.push('--jetstream', '--store_dir', storeDir);
   if (options.config) args.push('--config', configFile);
 
-  // To nats-server, port 0 means 4222.
-  let port = options.port || ANY_PORT;
   let server: ServerProcess | undefined;
   let stopping: Promise<void> | undefined;
   let restarting: Promise<unknown> = Promise.resolve();
@@ -59,7 +59,7 @@ export async function startNats(options: NatsOptions = {}): Promise<LocalNats> {
     server = new ServerProcess(binary, [...args, '--port', String(port)]);
     reaper?.watch(server.pid);
     void server.exited.then(() => reaper?.watch(undefined));
-    port = await server.ready;
+    await server.ready;
   }
 
   async function relaunch(wipe: boolean): Promise<void> {
