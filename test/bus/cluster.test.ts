@@ -49,16 +49,19 @@ describe.skipIf(OLD_NATS).concurrent('when a cluster loses the leader', () => {
     expect((await storedAgent(bus).invoke('second')).text).toBe('ok');
   });
 
-  test("of an observer's queue, its events are stored all the same", async ({ cluster, rig, expect }) => {
-    const seen = new Set();
-    const note = (event) => void seen.add(event.id);
-    const audit = provider('audit', (registry) => registry.addObserver(AfterInvocationEvent, note, { name: 'log' }));
-    await rig.serve({ ...audit, timeoutMs: 500 }, { servers: cluster.urls });
-    const agent = chatAgent({ bus: await rig.bus({ servers: cluster.urls }) });
-    const killLeader = () => killLeaderOf(cluster, `hookbus+${rig.namespace}+queue`);
-    agent.hooks.addCallback(BeforeModelCallEvent, killLeader, { timeoutMs: 30_000 });
+  test.for(['abort', 'continue'])(
+    "of an observer's queue, its events are stored all the same: %s",
+    async (onFailure, { cluster, rig, expect }) => {
+      const seen = new Set();
+      const note = (event) => void seen.add(event.id);
+      const audit = provider('audit', (registry) => registry.addObserver(AfterInvocationEvent, note, { name: 'log' }));
+      await rig.serve({ ...audit, onFailure, timeoutMs: 500 }, { servers: cluster.urls });
+      const agent = chatAgent({ bus: await rig.bus({ servers: cluster.urls }) });
+      const killLeader = () => killLeaderOf(cluster, `hookbus+${rig.namespace}+queue`);
+      agent.hooks.addCallback(BeforeModelCallEvent, killLeader, { timeoutMs: 30_000 });
 
-    await agent.invoke('hi');
-    await expect.poll(() => seen.size, { timeout: 45_000 }).toBe(1);
-  });
+      await agent.invoke('hi');
+      await expect.poll(() => seen.size, { timeout: 45_000 }).toBe(1);
+    },
+  );
 });

@@ -79,10 +79,10 @@ export class ServiceLink {
     this.#leases.close();
   }
 
-  /** On this side an observer's time is that for storing its event, which the loss of one NATS node must not fail. */
+  /** On this side an observer's time is that for storing its event, which must not be lost along with one NATS node. */
   #outlastingElection(spec: HookSpec): HookSpec {
     const timeoutMs = electionMs(this.service.connection);
-    return spec.onFailure === 'abort' && spec.timeoutMs < timeoutMs ? { ...spec, timeoutMs } : spec;
+    return spec.timeoutMs < timeoutMs ? { ...spec, timeoutMs } : spec;
   }
 
   #run(spec: HookSpec, call: HookCall, halt: Halt): Promise<Outcome> {
