@@ -50,7 +50,7 @@ function parsePriority(text: string): number {
 
 async function bridge(url: string, flags: BridgeSettings & NatsFlags & ReleaseFlags): Promise<void> {
   const [{ serveHooks }, { startTelemetry }, { bridgeProvider, Endpoint }, { createLogger }] = await Promise.all([
-    import('hookbus/internal/bus/worker'),
+    import('hookbus/internal/worker'),
     import('hookbus/telemetry/sdk'),
     import('hookbus/internal/bridge'),
     import('hookbus/internal/logger'),

@@ -51,7 +51,7 @@ export function workerCommand(): Command {
 async function work(files: string[], given: WorkerFlags): Promise<void> {
   const { concurrency, maxQueue, cacheMib, drainMs, shadow, ...flags } = given;
   const [{ serveBuilds }, { startTelemetry }, { loadBuilds }, { createLogger }] = await Promise.all([
-    import('hookbus/internal/bus/worker'),
+    import('hookbus/internal/worker'),
     import('hookbus/telemetry/sdk'),
     import('hookbus/internal/loader'),
     import('hookbus/internal/logger'),

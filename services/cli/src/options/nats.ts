@@ -38,6 +38,6 @@ export async function connectOptionsFrom(flags: NatsFlags): Promise<ConnectOptio
   for (const [name, flag] of Object.entries(variables)) {
     if (flag !== undefined) process.env[name] = flag;
   }
-  const { withEnvironment } = await import('hookbus/internal/bus/connection');
+  const { withEnvironment } = await import('hookbus/internal/worker');
   return withEnvironment({});
 }
