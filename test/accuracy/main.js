@@ -6,7 +6,9 @@ import { parseArgs } from 'node:util';
 import { KINDS } from '../../libs/guards/dist/detection/options.js';
 import { Scanner } from '../../libs/guards/dist/detection/scanner.js';
 import { credSweeper, detectSecrets, kingfisher, noseyParker, presidio, trufflehog } from './data-sets.js';
+import { gitleaks, sonarText } from './held-out-sets.js';
 
+const HELD_OUT = { gitleaks, 'sonar-text': sonarText };
 const DATA_SETS = {
   presidio,
   'detect-secrets': detectSecrets,
@@ -14,6 +16,7 @@ const DATA_SETS = {
   kingfisher,
   trufflehog,
   credsweeper: credSweeper,
+  ...HELD_OUT,
 };
 const SOURCE = /^\.(?:[ch]|cc|cpp|go|java|js|mjs|ts|py|rb|rs|pm|php|sh|sql|tf|toml|ya?ml)$/;
 /** Tests are full of made-up secrets, and generated files are not ordinary code. */
@@ -30,6 +33,7 @@ const { values: options } = parseArgs({
 const scanner = new Scanner({ detect: KINDS, patterns: {}, regions: options.regions.split(','), detectors: [] });
 
 async function recall(name, cases) {
+  const showsMisses = options.show && !(name in HELD_OUT);
   const kinds = new Map();
   for (const { kind, text, start, end } of cases) {
     const findings = await scanner.find(text);
@@ -38,7 +42,7 @@ async function recall(name, cases) {
     );
     const { masked = 0, values = 0 } = kinds.get(kind) ?? {};
     kinds.set(kind, { masked: masked + Number(isWhole), values: values + 1 });
-    if (!isWhole && options.show) console.log('missed', JSON.stringify(text.slice(Math.max(0, start - 50), end + 10)));
+    if (!isWhole && showsMisses) console.log('missed', JSON.stringify(text.slice(Math.max(0, start - 50), end + 10)));
   }
   for (const [kind, { masked, values }] of kinds) {
     console.log(`${name}, ${kind}: ${masked} of ${values} masked whole (${((100 * masked) / values).toFixed(1)}%)`);
@@ -69,9 +73,7 @@ async function masksInCode(folder) {
 
 const chosen = Object.entries(DATA_SETS).filter(([name]) => options[name]);
 if (chosen.length + options.code.length === 0) {
-  throw new Error(
-    'Give at least one folder: --presidio, --detect-secrets, --noseyparker, --kingfisher, --trufflehog, --credsweeper or --code.',
-  );
+  throw new Error(`Give at least one folder: --${Object.keys(DATA_SETS).join(', --')} or --code.`);
 }
 for (const [name, read] of chosen) await recall(name, read(options[name]));
 for (const folder of options.code) await masksInCode(folder);
