@@ -104,7 +104,7 @@ test.concurrent("a confirmation from before someone else's promotion doesn't und
   expect((await promote(mine, theirs)).status).toBe(200);
 });
 
-test.concurrent('two people who requeue at once put each event back once', async (context) => {
+test.concurrent('two people who requeue at once on two replicas put each event back once', async (context) => {
   const { expect } = context;
   const site = await siteFor(context);
   const shop = await site.shop();
@@ -116,10 +116,10 @@ test.concurrent('two people who requeue at once put each event back once', async
   await expect.poll(queue, PATIENT).toMatchObject({ waiting: 0, setAside: 3 });
   await worker.close();
 
-  const page = await site.console();
-  const requeue = () => call(page, 'requeue', { service: 'audit', observer: 'record' });
-  const replies = await Promise.all([requeue(), requeue()]);
-  expect(new Set(replies.map(({ body }) => body))).toEqual(new Set([0, 3]));
+  const replicas = [await site.console(), await site.console()];
+  const requeue = (page) => call(page, 'requeue', { service: 'audit', observer: 'record' });
+  const [first, second] = await Promise.all(replicas.map(requeue));
+  expect(first.body + second.body).toBe(3);
   expect(await queue()).toMatchObject({ waiting: 3, setAside: 0 });
 });
 

@@ -8,6 +8,7 @@ import { Observation } from 'hookbus/proto/bus';
 
 /** An operator's view of the observers' queues. It shows no content. */
 
+/** Well within a queue's duplicate window, so that a write that is slow still counts as a repeat of another's. */
 const REQUEUE_PATIENCE_MS = 10_000;
 
 export interface QueueStatus {
@@ -58,21 +59,36 @@ export async function listAside(queue: StoredQueue): Promise<AsideEvent[]> {
   return events;
 }
 
-/** Moves what was set aside to the end of the queue, and says how many events that was. */
+/**
+ * Moves what was set aside to the end of the queue, and says how many events that was. Of several callers at once,
+ * only one moves and counts each event.
+ */
 export async function requeue(queue: StoredQueue): Promise<number> {
   let moved = 0;
-  for await (const { data, seq } of asideMessages(queue)) {
+  for await (const { data, seq, timestamp } of asideMessages(queue)) {
+    // Not the event's own id: one that is set aside again must not be taken for a repeat, and so be lost.
+    const id = `aside-${seq}-${timestamp}`;
     try {
-      await queue.stream.publish({ subject: queue.events, data }, AbortSignal.timeout(REQUEUE_PATIENCE_MS));
+      await queue.stream.publish({ subject: queue.events, data, id }, AbortSignal.timeout(REQUEUE_PATIENCE_MS));
     } catch (cause) {
       if (!isStoreFull(cause)) throw cause;
       const advice = 'The rest stay set aside. Let its worker catch up, and try again.';
       throw new SetupError(`The queue of ${queue.service}/${queue.observer} is full after ${moved} events. ${advice}`);
     }
-    await queue.asideStream.delete(seq);
-    moved++;
+    if (await removeAside(queue, seq)) moved++;
   }
   return moved;
+}
+
+/** Resolves with false if somebody else may have removed it first. */
+async function removeAside({ asideStream }: StoredQueue, seq: number): Promise<boolean> {
+  try {
+    return await (await asideStream.api()).streams.deleteMessage(asideStream.name, seq, false);
+  } catch {
+    // This waits out an election, and fails only if the event is still there.
+    await asideStream.delete(seq);
+    return false;
+  }
 }
 
 /** Deletes a queue and what was set aside from it. One that isn't there counts as deleted. */

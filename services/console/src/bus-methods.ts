@@ -3,7 +3,6 @@ import type { Logger, Operator } from 'hookbus/bus';
 import { messageOf } from 'hookbus/internal/lifecycle';
 import { toListing } from 'hookbus/internal/operator';
 import { Refusal } from 'hookbus/internal/serving';
-import PQueue from 'p-queue';
 import { z } from 'zod';
 import type { BusWatch } from './bus-watch.js';
 import { type Methods, method, nothing, shortText } from './method.js';
@@ -63,9 +62,6 @@ export function busMethods(
       return result;
     });
 
-  // Two at once would each put the same events back.
-  const requeues = new PQueue({ concurrency: 1 });
-
   const { history } = operator;
   return {
     chains: reading(nothing, async () => toListing(await operator.services())),
@@ -90,8 +86,6 @@ export function busMethods(
     promote: changing('promoted', promotion, ({ service, ...asked }, by) =>
       operator.promote(service, { ...asked, by }),
     ),
-    requeue: changing('requeued', queueName, ({ service, observer }) =>
-      requeues.add(() => operator.requeue(service, observer)),
-    ),
+    requeue: changing('requeued', queueName, ({ service, observer }) => operator.requeue(service, observer)),
   };
 }

@@ -24,6 +24,8 @@ interface Publication {
   readonly after?: number;
   /** A small note that helps to empty the stream, and so may use the room that data must leave. */
   readonly isNote?: boolean;
+  /** Within the stream's duplicate window, only the first message with this id is stored. */
+  readonly id?: string;
 }
 
 /** A JetStream stream that is made when it is needed. */
@@ -107,10 +109,13 @@ export class Stream {
   }
 
   /** Stores a message, trying through restarts and elections until `signal` aborts. Resolves with its sequence. */
-  async publish({ subject, data, headers, after, isNote = false }: Publication, signal: AbortSignal): Promise<number> {
+  async publish(
+    { subject, data, headers, after, isNote = false, id }: Publication,
+    signal: AbortSignal,
+  ): Promise<number> {
     const { connection } = this;
     const options = {
-      msgID: unguessableToken(),
+      msgID: id ?? unguessableToken(),
       timeout: ACK_TIMEOUT_MS,
       headers,
       ...(after !== undefined && { expect: { lastSubjectSequence: after } }),
