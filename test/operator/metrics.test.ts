@@ -105,3 +105,22 @@ it("reads a worker's load, its overloads and an observer's backlog", async () =>
   gates.observer();
   await expect.poll(read('observer_backlog', 'audit')).toBe(0);
 });
+
+it("reads how full a worker's cache is, and counts only what it had no room for", async () => {
+  const { serve, connect } = await newBus();
+  const registerHooks = (registry) => registry.addGuard(BeforeInvocationEvent, (event) => void event.messages);
+  await serve({ name: 'reader', registerHooks }, { cacheBytes: 50_000 });
+  const ask = await connect();
+  const read = (name) => async () =>
+    sample(await scrape(), `hookbus_worker_cache_${name}`, { hookbus_service: 'reader' });
+  const prompt = 'x'.repeat(20_000);
+
+  await ask(prompt);
+  await ask(prompt);
+  await expect.poll(read('bytes')).toBeGreaterThan(40_000);
+  expect(await read('evictions_total')()).toBe(0);
+
+  await ask(prompt);
+  await expect.poll(read('evictions_total')).toBe(1);
+  expect(await read('bytes')()).toBeLessThanOrEqual(50_000);
+});

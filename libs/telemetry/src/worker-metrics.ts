@@ -1,7 +1,7 @@
 import { type BatchObservableResult, metrics } from '@opentelemetry/api';
 
 interface WorkerReadings {
-  load(): { running: number; queued: number; invocations: number; refused: number };
+  load(): Record<'running' | 'queued' | 'invocations' | 'refused' | 'cacheBytes' | 'evictions', number>;
   backlogs(): Promise<{ observer: string; events: number }[]>;
 }
 
@@ -9,13 +9,14 @@ interface WorkerReadings {
 export function meterWorker(service: string, worker: WorkerReadings): () => void {
   const meter = metrics.getMeter('hookbus');
   const gauge = (name: string, description: string) => meter.createObservableGauge(name, { description });
+  const counter = (name: string, description: string) => meter.createObservableCounter(name, { description });
   const load = {
     running: gauge('hookbus.worker.running', 'Hooks at work in this replica'),
     queued: gauge('hookbus.worker.queue.depth', 'Calls that wait for a turn in this replica'),
     invocations: gauge('hookbus.worker.invocations', 'Invocations that this replica has open'),
-    refused: meter.createObservableCounter('hookbus.worker.overloads', {
-      description: 'Requests refused for lack of room',
-    }),
+    refused: counter('hookbus.worker.overloads', 'Requests refused for lack of room'),
+    cacheBytes: gauge('hookbus.worker.cache.bytes', 'About how much memory the cached conversations take up'),
+    evictions: counter('hookbus.worker.cache.evictions', 'Conversations that a full cache dropped before their time'),
   };
   const backlog = gauge('hookbus.observer.backlog', "Events in an observer's queue, for all replicas together");
   const observables = [...Object.values(load), backlog];

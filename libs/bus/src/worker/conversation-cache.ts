@@ -12,6 +12,9 @@ const MAX_CONVERSATION_BYTES = 64 * MiB;
  * holds on to its own, so nothing that happens here can fail a call.
  */
 export class ConversationCache {
+  /** How many conversations have had to make room for others. */
+  evictions = 0;
+
   readonly #cache: LRUCache<string, HeldValues>;
   readonly #purger: NodeJS.Timeout;
 
@@ -22,6 +25,9 @@ export class ConversationCache {
       maxEntrySize: Math.min(maxSize, MAX_CONVERSATION_BYTES),
       ttl: MAX_IDLE_MS,
       perf: performance,
+      dispose: (_held, _session, reason) => {
+        if (reason === 'evict') this.evictions++;
+      },
     });
     this.#purger = setInterval(() => this.#cache.purgeStale(), PURGE_INTERVAL_MS).unref();
   }

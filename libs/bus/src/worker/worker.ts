@@ -90,6 +90,8 @@ export class Worker {
         ...runner.load,
         invocations: replica.invocations.size,
         refused: replica.refusedAsFull,
+        cacheBytes: cache.bytes,
+        evictions: cache.evictions,
       }),
       backlogs: async () => this.#standing?.backlogs() ?? [],
     });
