@@ -156,4 +156,27 @@ describe('on a port with a login', () => {
     expect(bob.messages).toEqual([user('hi'), assistant('done')]);
     expect((await ada.resume(answers)).text).toBe('done');
   });
+
+  const asksTwice = guard('asks-twice', BeforeToolCallEvent, (event) => {
+    for (const name of ['first?', 'second?']) event.interrupt({ name });
+  });
+  test.for([
+    ['an answer that names another approver', ({ answers }) => (answers[0].identity = 'bob')],
+    ["an answer with another's attribute", ({ answers }) => (answers[0].attributes['hookbus.identity'] = 'bob')],
+    ['an answer from nobody', ({ answers }) => (answers[0].attributes = {})],
+    ['a caller that budgets would not know', ({ caller }) => (caller.attributes = {})],
+  ] as const)("a caller can't put into its own pause %s", async ([, edit]) => {
+    const { agentOf } = await secured([asksTwice]);
+    const ada = agentOf('ada', [calls('echo'), 'done']);
+    const yesTo = ({ interrupts }) => ({ [interrupts[0].id]: true });
+    const answers = yesTo(await ada.resume(yesTo(await ada.invoke('go'))));
+    const { held } = ada;
+    const pause = JSON.parse(held.pause);
+    edit(pause);
+
+    ada.held = { ...held, bookmark: '', pause: JSON.stringify(pause) };
+    await expect(ada.resume(answers)).rejects.toMatchObject(DENIED);
+    ada.held = { ...held, bookmark: '' };
+    expect((await ada.resume(answers)).text).toBe('done');
+  });
 });

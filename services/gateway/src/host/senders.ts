@@ -14,16 +14,23 @@ export class Senders {
     this.#trusted = new Set(trusted);
   }
 
-  /** `proved` is missing on a port with no login. The pause names a caller too, and the agent could have edited it. */
+  /** `proved` is missing on a port with no login. The pause names people too, and the agent could have edited it. */
   admit(proved: string | undefined, stated: Caller, pause: Pending | undefined): Caller {
     if (proved === undefined) return stated;
     const identity = stated.identity ?? proved;
     if (!this.#trusted.has(proved)) {
       if (!isOnly(proved, { ...stated, identity })) throw notTrusted(proved, 'The request');
-      if (pause && !(pause.caller && isOnly(proved, pause.caller))) throw notTrusted(proved, 'The pause');
+      if (pause && !namesOnly(proved, pause)) throw notTrusted(proved, 'The pause');
     }
     return { identity, attributes: { ...stated.attributes, [IDENTITY_ATTRIBUTE]: identity } };
   }
+}
+
+/** Whether the run's caller and each of its approvers are still as `admit` gave them to this caller. */
+function namesOnly(proved: string, { caller, answers }: Pending): boolean {
+  return [caller, ...answers].every(
+    (named) => named?.attributes[IDENTITY_ATTRIBUTE] === proved && isOnly(proved, named),
+  );
 }
 
 function isOnly(proved: string, { identity, attributes }: Caller): boolean {
