@@ -1,3 +1,5 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import type { StreamState } from '@nats-io/jetstream';
 import { nanos } from '@nats-io/transport-node';
 import { Connection, type ConnectOptions, connectOptionsSchema } from 'hookbus/internal/bus/connection';
 import { isStoreFull, type Stream } from 'hookbus/internal/bus/store';
@@ -10,7 +12,8 @@ import { subjectOf } from './subjects.js';
 const WRITE_PATIENCE_MS = 5000;
 /** The part of a full history that goes at once, so that few writes have to make room. */
 const TRIMMED_PART = 1 / 16;
-const MAX_TRIMS = 4;
+/** A cluster's servers tell each other what they store at most every 250 ms. Until then, room that was made doesn't show. */
+const CLUSTER_LAG_MS = 300;
 
 interface WriterOptions extends ConnectOptions {
   /** How long records are kept. If it is left out, a history keeps its setting, and a new one keeps 30 days. */
@@ -45,14 +48,19 @@ export class HistoryWriter {
     const { connection } = this.stream;
     const subject = subjectOf(prefixOf(connection), record);
     const data = encodeRecord(record, connection.pieceBytes - subject.length);
-    for (let trims = 0; ; trims++) {
+    // What to drop is chosen before the write that is refused. Otherwise each writer that was refused would drop a part
+    // of its own, although another has just made room.
+    let before: StreamState | undefined;
+    for (;;) {
       try {
         await this.stream.publish({ subject, data }, signal);
         return;
       } catch (error) {
-        if (!isStoreFull(error) || trims === MAX_TRIMS) throw error;
-        this.#trimming ??= this.#trim().finally(() => (this.#trimming = undefined));
+        const outweighsHistory = before !== undefined && data.length > before.bytes;
+        if (!isStoreFull(error) || outweighsHistory || signal.aborted) throw error;
+        if (before) this.#trimming ??= this.#trim(before).finally(() => (this.#trimming = undefined));
         await this.#trimming;
+        before = (await this.stream.info()).state;
       }
     }
   }
@@ -61,10 +69,10 @@ export class HistoryWriter {
     return this.stream.connection.close();
   }
 
-  async #trim(): Promise<void> {
-    const { state } = await this.stream.info();
-    const keep = Math.floor(state.messages * (1 - TRIMMED_PART));
-    await (await this.stream.api()).streams.purge(this.stream.name, { keep });
+  async #trim({ first_seq, messages }: StreamState): Promise<void> {
+    const firstKept = first_seq + Math.ceil(messages * TRIMMED_PART);
+    await (await this.stream.api()).streams.purge(this.stream.name, { seq: firstKept });
+    if (this.stream.connection.isClustered) await delay(CLUSTER_LAG_MS);
     if (this.#hasWarned) return;
     this.#hasWarned = true;
     process.emitWarning(
