@@ -4,6 +4,7 @@
 const random = (length: number) => 'a1B2kQ7z'.repeat(length).slice(0, length);
 export const pem = (edge: string) => `-----${edge} RSA PRIVATE KEY-----`;
 const keyLine = `MIIE${random(60)}`;
+const hex = (length: number) => '9f3c07e1'.repeat(length).slice(0, length);
 const base64 = (text: string) => Buffer.from(text).toString('base64');
 
 /** «…» marks a secret, and «LABEL|…» a value of another kind. */
@@ -13,6 +14,8 @@ const MARKED = [
   '请联系«EMAIL|josé@example.com»谢谢',
   '请联系 «EMAIL|用户@例子.广告» 谢谢',
   '/invite?to=«EMAIL|ann%40example.com»&x=1',
+  '/login?next=%2Finvite%3Fto%3D«EMAIL|ann%2540example.com»%26x%3D1 ?to=«EMAIL|ann%252Bx%2540example.com»&x=1',
+  'to%253D«EMAIL|ann%252540example.com» %3C«EMAIL|bo%40example.com»%3E',
   '«CARD|4111111111111111», «CARD|3782 822463 10005»',
   '2024 «CARD|4111 1111 1111 1111» 123',
   '«CARD|4111\u00a01111\u00a01111\u00a01111», «CARD|４１１１１１１１１１１１１１１１»',
@@ -168,7 +171,39 @@ const MARKED = [
   'smtp://«EMAIL|jo%40example.com»:«hunter»@mail.example.com imap://«EMAIL|jo@example.com»@mail.example.com',
   'postgres://app:«hunter»@db.example.com?owner=«EMAIL|jo@example.com» smtp://«EMAIL|jo@example.com»:«123456»@mail.example.com',
   `Use this password to proceed to installation:\n\n«${'0a1b'.repeat(8)}»\nUnseal Key 1: «${random(44)}»`,
+  // PINs
+  'my pin is «4821». PIN: «4821», and the PIN for my debit card is «073915»',
+  'I changed my pin to «4821»; use PIN «4821» or **PIN:** «4821»',
+  'SIM_PIN=«0000»\npin = "«4821»"\npinCode: «4821»\n{"pin": "«4821»"} /unlock?pin=«4821»&n=1',
+  // Random values near a name
+  `new AcmeClient("«${hex(32)}»", 5); Credentials(user, '«${random(20)}»', '«${random(24)}»')`,
+  `token = decode("«${random(24)}»")\nacme_key = prod ? "«${hex(32)}»" : none\nkey := []byte("«${hex(32)}»")`,
+  'password = os.getenv("DB", "«hunter»")',
+  `func token() string { return "«${random(20)}»" }\nString getApiKey() {\n  return "«${hex(32)}»";`,
+  `field("String", "API_KEY", '"«${hex(32)}»"')\n#define ACME_KEY "«${random(20)}»"`,
+  `token:\n  value: «${hex(32)}»\n<meta name="acme-token" id="t" content="«${random(20)}»">`,
+  `API key (staging): «${hex(32)}». The token for the test server is «${random(20)}».`,
+  `acme_api = "«${hex(32)}»"\nKEY1=«${hex(32)}»\nkey: «${random(32)}»\nAcme key: «${hex(32)}»`,
+  `https://example.com/v1/token/«${hex(32)}» https://example.com/?appid=«${hex(32)}»&q=1`,
+  `  mailer := "«${random(16)}_${random(16)}»"\n  MAILER: «${random(32)}»`,
+  `curl -u «${hex(32)}»: https://example.com; vault operator unseal «${random(44)}»`,
+  'if ("«hunter»" == password) if ("«hunter»".equals(apiKey))',
+  'new DirectoryEntry(path, "u", "«hunter»")',
+  JSON.stringify('#define\tpassword\t"«hunter2»"'),
+  // Values in several parts
+  `secret = "«${random(24)}»" +\n  "«${random(24)}»"\n  "«${random(20)}»";`,
+  `token: "«${random(40)}\n  ${random(40)}\n  Ab==»"`,
+  `Secret: []byte{«${'0x1f, 27, '.repeat(8)}0x00»},`,
   // Tokens and keys
+  `«acmecloud_pat_${random(16)}-${random(16)}» «acme_v1_${hex(40)}» «acme_api_${hex(32)}»`,
+  `«SK${hex(32).toUpperCase()}» «${hex(32)}-${hex(8)}-${hex(8)}» «${'48151623'.repeat(2)}|${random(27)}»`,
+  `«akab-${hex(16)}-${hex(16)}» «PMAT-${'Q7'.repeat(13)}» «SUA${'Q7'.repeat(27)}Q» «NRJS-${hex(19)}»`,
+  `«dnkey-${'Q7'.repeat(13)}-${'Q7'.repeat(26)}» «access_token$sandbox$${hex(16)}$${hex(32)}»`,
+  `«${'A'.repeat(21)}${random(16)}%3D${random(50)}» «sdk-550e8400-e29b-41d4-a716-446655440000»`,
+  `«pul-${hex(48)}» «hf_${random(34)}-${random(20)}»`,
+  `data: «MIIEpAIBAAKC${random(52)}\n  ${keyLine}\n  Ab==»\ncert: MIIDdzCCAl${random(54)}`,
+  `«MHcCAQEE${random(60)}» and «b3BlbnNzaC1rZXktdjE${random(60)}» too`,
+  `jwks: «${base64(`[\n  {"kty": "EC", "d": "${random(43)}"}]`)}»`,
   `acmekey = «${random(20)}»\nsonar.login=«${'0a1b'.repeat(10)}»\npat: «${random(20)}»\nacme_key: «${random(14)}»`,
   'acme-secret-key-«550e8400-e29b-41d4-a716-446655440000»',
   `«sk_${'0a1b'.repeat(8)}» «ACME-${random(36)}» «pbkdf2_sha256$1000$${random(40)}»`,
@@ -225,5 +260,14 @@ export const UNCHANGED = [
   `SPREADSHEET=${random(44)} pod/secret-store-${'9f86'.repeat(5)} key-550e8400-e29b-41d4-a716-446655440000, page token-${random(24)}`,
   '5211 5212 5213 5214 521A, 0xb349000000000000\ntoken = 1*tchar\nenv("PWD="+cmd.Dir, "A="+a)',
   'The password is 8-20 characters. The key is to start early. /docs/My%20Password%20Guide.pdf',
+  'LED_PIN = 1024\npin = 4096\n#define PIN 1024\npin: 13\nGPIO pin is 1013, pins 1024, spin: 1000',
+  'Pin-Priority: 1001\npin: 2024.1\nThe pin is 2024-01-15, so pin to 2024. The version pin is 2024. A PIN is 4 digits.',
+  `key: ${hex(32)}\n{"key": "${random(20)}", "token": null, "commit": "${hex(40)}"} client_id=${hex(32)}`,
+  `getSecret("${hex(32)}"); new AcmeClient("550e8400-e29b-41d4-a716-446655440000"); /tokens/${hex(32)}`,
+  `trace_${hex(32)} cache_key_${hex(32)} test_${hex(32)} api-gateway-7d9f8b6c5-x2k4p-canary-eu1`,
+  `const digest = "${random(44)}"; letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"`,
+  'api "k8s.io/client-go/tools/clientcmd/api"\ntokens = await get("/-/npm/v1/tokens")\nif ("admin" == user)',
+  'u.Password = v.(string)\nsigningKeys = make(map[string]jwt.Scope)\nprivate_key: PKCS7PrivateKeyTypes,',
+  'accessToken := "Bearer " + t\npassword = "--- REDACTED ---"\nSECRET_KEY = "aws_secret_access_key"',
   'password: [SECRET_k3f9a2x7m4qd]',
 ];

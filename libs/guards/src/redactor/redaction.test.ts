@@ -81,6 +81,10 @@ describe('JSON', () => {
       { ParameterKey: 'DBPassword', ParameterValue: 'x1' },
       { ParameterKey: 'DBPassword', ParameterValue: '[SECRET]' },
     ],
+    [
+      { pin: 4821, cardPin: '0042' },
+      { pin: '[SECRET]', cardPin: '[SECRET]' },
+    ],
     [{ phones: [{ number: '5550132', kind: 'home' }] }, { phones: [{ number: '[PHONE]', kind: 'home' }] }],
     [
       { api_keys: ['one', 'two'], token: 'a8Kq3ZxL' },
@@ -98,6 +102,7 @@ describe('JSON', () => {
       max_tokens: 4096,
       nextPageToken: 'a8Kq3ZxLa8Kq3ZxL',
     },
+    { pin: 13, ledPin: 1024 },
     { key: 'PROJ-1234', password: '', secret: '${SECRET}', created: 1700000000000 },
   ])('%j stays', async (value) => {
     expect(await redactJson(value)).toBe(value);
@@ -119,6 +124,7 @@ test.each([
   'Bearer ', 'cookie: a=', 'curl -x ', 'token,a\n', `insert into t (password) values ('${'a'.repeat(60)}\\\n`,
   '_eyJ', 'passwords: ["a1", ', 'npm_aaaaaaaaaaaaaaaa.', 'SG.aaaaaaaaaaaaaaaa', pem('BEGIN'),
   'password\t', '| password ', 'a,password\nb,c,d\n', 'secret-', '.login("a", ', '\\u0022',
+  'key=', 'api("a",', 'token=(', 'pin for ', '%2540', 'a%3D', 'if ("', 'secret=[1,', 'a_', 'ab_key_', 'MHcCAQEE', ' AB: ',
 ])('a long run of %j is scanned to its end', async (unit) => {
   const text = `${unit.repeat(200_000 / unit.length)}\n!\n, ann@example.com`;
   expect((await redact(text)).slice(-8)).toBe(' [EMAIL]');

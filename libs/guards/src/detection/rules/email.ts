@@ -6,6 +6,12 @@ const SPACED = String.raw`a-zA-Z\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0dff\u10a0-\u
 /** Thai, Lao, Myanmar, Khmer, kana and Han, in which nothing marks where a name starts. */
 const UNSPACED = String.raw`\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff`;
 
+/** A URL in another's query is encoded once more. */
+const AT = /@|%(?:25){0,2}40/;
+/** The signs of such a URL that no name holds, such as "=" and "/". */
+const ENCODED_DELIMITER = /%(?:25){0,2}(?:2[0236CcFf]|3[A-Fa-f])/;
+const BEFORE_NAME = regex('')`^.*${ENCODED_DELIMITER}(?=.+${AT})`;
+
 /** A stream is held for as long as its end could be a name, so a name in an unspaced script is kept short. */
 const NAME = regex('')`
   (?<![${SPACED}\d_])[${SPACED}\d_][${SPACED}\d_.%+'-]{0,127}
@@ -28,15 +34,15 @@ const PASSWORD = /:(?!\d{1,5}[^\w@!$%^*+.~-])[^\s/"'<>@]{1,1024}(?:@[^\s/"'<>@?#
 /** It lists what a login may hold, since any other character may be what parts a URL from an address. */
 const URL_LOGIN = regex('')`
   (?<slashes>(?<!mailto):\\?/\\?/)
-  (?:(?<user>[\w.+-]{1,128}(?:@|%40)[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})${PASSWORD}?|[\w.~%+$!{}[\]-]{0,128}${PASSWORD}|[\w.~+-]{1,128})@`;
+  (?:(?<user>[\w.+-]{1,128}${AT}[\w-]{1,63}(?:\.[\w-]{1,63}){1,8})${PASSWORD}?|[\w.~%+$!{}[\]-]{0,128}${PASSWORD}|[\w.~+-]{1,128})@`;
 /** Without its path, "git@example.com" is somebody's address. */
 const GIT_REMOTE = regex('')`(?<![${SPACED}\d_])git@${DOMAIN}[:/][\w~.-]{0,64}(?:/|\.git)`;
 
 export const EMAIL: Rule = {
   label: 'EMAIL',
-  hint: /@|%40/,
+  hint: AT,
   // The login of a URL is matched to pass over it, or the host would go with the password.
-  pattern: regex('g')`${URL_LOGIN}|(?<remote>${GIT_REMOTE})|${NAME}(?:@|%40)${DOMAIN}`,
+  pattern: regex('g')`${URL_LOGIN}|(?<remote>${GIT_REMOTE})|(?:(?=${ENCODED_DELIMITER})%)?${NAME}${AT}${DOMAIN}`,
   read(match) {
     const { slashes, user, remote } = match.groups ?? {};
     if (remote) return [];
@@ -47,5 +53,6 @@ export const EMAIL: Rule = {
 
 function addressIn({ index, 0: found }: Match): Span[] {
   const address = found.replace(TYPE_AFTER_ADDRESS, '');
-  return NOT_AN_ADDRESS.test(address) ? [] : [[index, index + address.length]];
+  const start = index + (BEFORE_NAME.exec(address)?.[0].length ?? 0);
+  return NOT_AN_ADDRESS.test(address) ? [] : [[start, index + address.length]];
 }

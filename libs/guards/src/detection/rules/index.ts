@@ -2,10 +2,12 @@ import type { KeyMeaning, ReadKey } from '../json.js';
 import type { DetectionOptions, Kind } from '../options.js';
 import type { Rule } from '../rule.js';
 import { CALL_ARGUMENTS } from '../secrets/calls.js';
+import { REVERSED_COMPARISON } from '../secrets/comparison.js';
 import { CREDENTIALS } from '../secrets/credentials.js';
 import { FORMATS } from '../secrets/formats.js';
 import { LABELLED } from '../secrets/labelled.js';
 import { certaintyOf, isDescriptive, wordsOf } from '../secrets/names.js';
+import { isPinKey, PIN } from '../secrets/pin.js';
 import { PRIVATE_KEYS } from '../secrets/private-key.js';
 import { RANDOM_WORDS } from '../secrets/random-words.js';
 import { TABLES } from '../secrets/tables.js';
@@ -23,6 +25,7 @@ const PHONE_KEY =
   /(?:^|[^a-z])(?:(?:tele|cell|mobile|home|work)?phone|tel|mobile|cell|fax|msisdn)(?:_?(?:number|num|no))?s?(?:_?\d)?$/;
 const SSN_KEY = /(?:^|[^a-z])(?:ssn|social_?security)(?:_?(?:number|num|no))?s?$/;
 const PHONE_VALUE: KeyMeaning = { label: 'PHONE', covers: looksLikePhoneNumber, coversNested: true };
+const PIN_VALUE: KeyMeaning = { label: 'SECRET', covers: (value) => /^\d{4,8}$/.test(value) };
 const SSN_VALUE: KeyMeaning = { label: 'SSN', covers: (value) => /^\d{2,3}[ .-]?\d\d[ .-]?\d{4}$/.test(value) };
 
 /** Where two rules find a value at the same place, the earlier one names it. */
@@ -33,8 +36,10 @@ export function builtInRules({ detect, regions }: DetectionOptions): Rule[] {
       ...TOKENS,
       ...RANDOM_WORDS,
       LABELLED,
+      PIN,
       ...CREDENTIALS,
       CALL_ARGUMENTS,
+      REVERSED_COMPARISON,
       ...FORMATS,
       ...TABLES,
     ],
@@ -67,6 +72,7 @@ function secretUnder(name: string): KeyMeaning | undefined {
       covers: (value) => /[ =\d]/.test(value) && isSecret(value, { name, certainty: 'certain' }),
     };
   }
+  if (isPinKey(name)) return PIN_VALUE;
   const certainty = certaintyOf(name);
   return (
     certainty && {

@@ -26,6 +26,8 @@ const QUALIFIED_CONSTANT = /^\w+\.[A-Z][A-Z\d]*_[A-Z\d_]+$/;
 const QUALIFIED_TYPE = /^[\w.]+::|^\w+\.[A-Z]\w*[a-z]{2}$/;
 /** What follows a name in a call, an index, a generic type or the literal of a struct. */
 const CALL_OR_INDEX = /^(?:!?\(|\[|<[A-Z]|\{(?:$|\[|\w+:|\})|\?\.)/;
+/** A type assertion, a map, or a pointer's conversion. */
+const GO_EXPRESSION = /^[\w.]+\.\([\w.*[\]]+\)$|^(?:make\()?map\[\w+\]|^\*\(\*/;
 const PLAIN_CALL = /^[a-z_.]+[([](?:$|.*[)\]]$)/;
 const AFTER_A_VARIABLE = /^(?:[!?+*/-]?$|\+\+|--|[|=,;)}])/;
 const NUMBER_BUT_NO_PIN = /^(?:-?\d{1,2}|\d+\.\d*|-?0x[\da-f]{1,8})$/i;
@@ -103,6 +105,7 @@ function isAlwaysLiteral({ name, before, operator }: Setting, after: string): bo
 function isCode(word: string, after: string, setting: Setting): boolean {
   const { name, before, operator } = setting;
   if (KNOWN_OBJECT.test(word) || QUALIFIED_CONSTANT.test(word)) return true;
+  if (GO_EXPRESSION.test(word)) return true;
   // As in `this.token = token;`.
   if (name.endsWith(word) && (/^[;,]/.test(after) || (name.includes('.') && operator === ' = '))) return true;
   if (looksRandom(word) && !QUALIFIED_TYPE.test(word)) return false;

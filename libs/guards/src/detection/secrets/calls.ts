@@ -3,14 +3,14 @@ import { readQuoted } from './read-value.js';
 import { PASSWORD_LABEL } from './values.js';
 
 const ARGUMENT = /(?:\\?"[^"\n]{0,256}"|'[^'\n]{0,256}'|[\w$.]{1,60}|\{[^{}\n]{0,200}\}), ?/;
-const CALLS = /auth|credential|connect|PDO|login|jwt|crypt|hash|Hmac|fill|type|SecureString/i;
+const CALLS = /auth|credential|connect|DirectoryEntry|PDO|login|jwt|crypt|hash|Hmac|fill|type|SecureString/i;
 
 /** Well-known functions that take a secret by position, each with the number of arguments before it. */
 const POSITIONS: readonly [call: RegExp, skipped: number][] = [
   [/\b(?:bcrypt\.hash(?:Sync)?|crypt|password_hash|generate_password_hash|hashpw)/, 0],
   [/\bauth ?= ?|(?:[Bb]asic|[Dd]igest)_?[Aa]uth|(?:Network|Password|Plain)Credentials?/, 1],
   [/\.login|\bjwt\.(?:sign|verify)|\bcreateHmac/, 1],
-  [/\.getConnection|\bmysqli?_connect|\bnew (?:mysqli|PDO)/, 2],
+  [/\.getConnection|\bDirectoryEntry|\bmysqli?_connect|\bnew (?:mysqli|PDO)/, 2],
 ];
 
 /** Secrets that code passes as a literal with no name of its own. */

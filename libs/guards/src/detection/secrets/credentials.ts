@@ -101,6 +101,19 @@ export const CREDENTIALS: Rule[] = [
       /echo (?:-n )?(?=(?:"[^"\n]{1,256}"|'[^'\n]{1,256}'|\S{1,256}) ?\| ?(?:sudo -S|chpasswd|[^\n|]{1,200}-(?:stdin|with-token)))/g,
     read: (_match, cursor) => readQuoted(cursor, PASSWORD_LABEL) ?? readShellWord(cursor),
   },
+  {
+    label: 'SECRET',
+    hint: ANY_FLAG,
+    // Some services take a key as the user's name, with no password.
+    pattern: /(?<=\s)(?:-u|--user) ["']?(?<value>[\w-]{16,256})(?=:(?:[Xx]|api_token)?(?:["'\s]|$))/g,
+    read: (match) => (looksRandom(match.groups?.value ?? '') ? [valueSpanOf(match)] : []),
+  },
+  {
+    label: 'SECRET',
+    hint: /(?:login|unseal) \S{20}/,
+    pattern: /(?:vault login|operator unseal) (?<value>[\w+/=.-]{20,256})/g,
+    read: (match) => (looksRandom(match.groups?.value ?? '') ? [valueSpanOf(match)] : []),
+  },
   ...PASSWORD_FLAGS.map(passwordFlag),
 ];
 

@@ -1,7 +1,8 @@
 import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
 import { isPlaceholder } from './values.js';
 
-const SECRET_WHEN_DECODED = /PRIVATE KEY-----|:\/\/[^\s:/]{0,128}:[^\s@]{1,128}@|"(?:auth|password)": ?"[^"]/;
+const SECRET_WHEN_DECODED =
+  /PRIVATE KEY-----|:\/\/[^\s:/]{0,128}:[^\s@]{1,128}@|"(?:auth|password|client_secret|d)": ?"[^"]/;
 
 /** Secrets that a file format or a program's output puts in a fixed place. */
 export const FORMATS: Rule[] = [
@@ -33,10 +34,10 @@ export const FORMATS: Rule[] = [
   ),
   {
     label: 'SECRET',
-    hint: /LS0t|cG9z|bXlz|bW9u|cmVk|YW1x|ewo|eyJ/,
+    hint: /LS0t|cG9z|bXlz|bW9u|cmVk|YW1x|ewo|Wwo|eyJ/,
     // Kubernetes and CI systems keep keys, JSON credentials and the URLs of databases in base64. These are their starts.
     pattern:
-      /(?<![\w+/])(?:LS0tLS1CRUdJT|cG9zdGdyZX|bXlzcW|bW9uZ29kY|cmVkaX|YW1xc|ewo[gJ]|eyJ)[A-Za-z\d+/]{16}[A-Za-z\d+/]*={0,2}/g,
+      /(?<![\w+/])(?:LS0tLS1CRUdJT|cG9zdGdyZX|bXlzcW|bW9uZ29kY|cmVkaX|YW1xc|[eW]wo[gJ]|eyJ)[A-Za-z\d+/]{16}[A-Za-z\d+/]*={0,2}/g,
     read: (match) =>
       SECRET_WHEN_DECODED.test(Buffer.from(match[0].slice(0, 4096), 'base64').toString()) ? [spanOf(match)] : [],
   },

@@ -2,6 +2,7 @@ import type { Span } from '../finding.js';
 import { type Cursor, type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
 import { isCommonWord, type Setting, withoutPunctuation } from './bare-value.js';
 import { type Certainty, certaintyOf, isUpperCaseName, KEYWORD, LEADING_WORDS, wordsOf } from './names.js';
+import { CUE, readNearby } from './nearby.js';
 import { readAssigned, readQuoted, readValue } from './read-value.js';
 import { isSecret, type Label, looksMadeUp, looksRandom } from './values.js';
 
@@ -41,34 +42,44 @@ const LAST_WORD = /[A-Za-z]{4,64}(?=[.,!]?(?:\r?\n|$)|[.,!] )/y;
 const ADJECTIVE =
   /(?:ed|en|ing|ble|ect|ent|ure|ly|ong|less)$|^(?:weak|short|safe|fine|good|right|valid|lost|gone|blank|simple|okay)$/;
 const AFTER_KEY = /(?: ?:?= ?["']?| (?:is )?)(?![\da-f]{8}-[\da-f]{4}-)[\w+/-]{20}/iy;
-const LONG_WORD = / {1,40}[\w+/.-]{20}/y;
-const SPACE = /[ \t]{1,40}/y;
+const LONG_WORD = /[ \t\v]{1,40}[\w+/.-]{20}/y;
+const SPACE = /[ \t\v]{1,40}/y;
 const WORD = /[^\s"'`]{1,4096}/y;
+
+const KEYWORD_OR_CUE = regex('i')`${KEYWORD}|${CUE}`;
 
 /** A value whose name says that it is a secret, in whatever syntax joins the two. */
 export const LABELLED: Rule = {
   label: 'SECRET',
-  hint: KEYWORD,
+  hint: KEYWORD_OR_CUE,
   pattern: regex('gi')`
     (?<![\w-])(?<=(?<before>[^]{0,8}))
     ${LEADING_WORDS}
-    [\w.-]{0,80}?${KEYWORD}[\wñ.-]{0,48}`,
+    [\w.-]{0,80}?${KEYWORD_OR_CUE}[\wñ.-]{0,48}`,
   read({ 0: name, groups: { before = '' } = {} }, cursor) {
     // In a query string, an assignment or a log, short names say more than they do as the keys of data.
     const isShortLabel = /^key$/i.test(name)
       ? !before.endsWith('var ') && cursor.peek(AFTER_KEY)
       : /[?&]$/.test(before) && /^sig(?:nature)?$/i.test(name);
     const certainty = isShortLabel ? 'possible' : certaintyOf(name);
-    if (!certainty || name.endsWith('.')) return [];
+    if (name.endsWith('.')) return [];
     const start = cursor.position;
-    for (const read of FORMS) {
-      cursor.position = start;
-      const spans = read(cursor, { name, certainty, before });
-      if (spans) return spans;
-    }
-    return [];
+    const spans = certainty ? readLabelled(cursor, { name, certainty, before }) : [];
+    if (spans.length > 0) return spans;
+    cursor.position = start;
+    return readNearby(cursor, { name, certainty, before });
   },
 };
+
+function readLabelled(cursor: Cursor, named: Named): Span[] {
+  const start = cursor.position;
+  for (const read of FORMS) {
+    cursor.position = start;
+    const spans = read(cursor, named);
+    if (spans) return spans;
+  }
+  return [];
+}
 
 /** Each gives undefined if its syntax is not what follows the name. */
 const FORMS = [

@@ -9,6 +9,10 @@ const LAST_LINE = /\s{0,80}[A-Za-z\d+/=]{1,39}(?=[\r\n\u2028"'…]|\.\.\.|$)/y;
 
 const HINT = /PRIVATE KEY|Private-Lines/;
 
+/** How RSA, PKCS #8, elliptic-curve and OpenSSH keys start in base64. Certificates and public keys start otherwise. */
+const KEY_WITHOUT_MARKER =
+  /MII[A-Za-z\d+/]{2}[AQgw]IBA(?:AJ[A-Z]|AK[BC]|DAN)|M(?:[Hc][A-Za-z]|IG[A-Za-z])(?:CAQEE|AgEAMB|AgEBBD)|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE/;
+
 export const PRIVATE_KEYS: Rule[] = [
   {
     label: 'SECRET',
@@ -35,5 +39,17 @@ export const PRIVATE_KEYS: Rule[] = [
       'g',
     )`Private-Lines: \d{1,3}\s{1,2}(?<value>[A-Za-z\d+/=]{1,64}(?:\s{1,2}[A-Za-z\d+/=]{4,64}(?![\w-])){0,200})`,
     read: (match) => [valueSpanOf(match)],
+  },
+  {
+    label: 'SECRET',
+    hint: KEY_WITHOUT_MARKER,
+    pattern: regex('g')`(?<![A-Za-z\d+/])${KEY_WITHOUT_MARKER}[A-Za-z\d+/]{32}[A-Za-z\d+/=]*`,
+    read({ index }, cursor) {
+      const firstLineEnd = cursor.position;
+      while (cursor.take(FULL_LINE));
+      // After a key on one line, a short word is the start of something else.
+      if (cursor.position > firstLineEnd) cursor.take(LAST_LINE);
+      return [[index, cursor.position]];
+    },
   },
 ];

@@ -1,14 +1,16 @@
 import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
 import { isDescriptive, isPublic } from './names.js';
-import { looksGenerated, looksRandom } from './values.js';
+import { isUuid, looksGenerated, looksRandom } from './values.js';
 
 export const LONG_WORD = /[\w.~+/=$-]{14}|eyJ/;
 
 const OBJECT_ID = /^(?:pk|cs|id|req|msg|resp|call|toolu|chatcmpl|file|run|user|org|evt|sha\d*)[_-]/i;
 const SECRET_PREFIX = /(?:^|[_-])(?:sk|pat|live)_$|^sk-$/;
-const UUID = /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i;
+/** These say less, so the random part must be longer. A stage or a version counts only after a service's name. */
+const TOKEN_PREFIX =
+  /(?:^|[_-])(?:sk|pat|live|secret|tok|token|pri|priv|api|apikey|key|oauth|access)[_-]|_(?:test|prod|sandbox|v\d)_/i;
 const NOT_SECRET_THOUGH_RANDOM =
-  /hash|sum|digest|integrity|etag|nonce|cursor|pub|cert|page|sheet|folder|doc|drive|addr|contract|cid|image|data/i;
+  /hash|sum|digest|integrity|etag|nonce|cursor|pub|cert|page|sheet|folder|doc|drive|addr|contract|cid|image|data|alpha|char|digit|base\d|table|sig|hex|uid|guid|expected/i;
 
 /** Random words of no known service, which something weaker than a label gives away. */
 export const RANDOM_WORDS: Rule[] = [
@@ -17,11 +19,10 @@ export const RANDOM_WORDS: Rule[] = [
     hint: LONG_WORD,
     // Most services now write a token as a short prefix and a long random part. The ids of objects are shorter.
     pattern:
-      /(?<![\w+/.-])(?<prefix>(?:[A-Za-z]{2,8}[_-](?:[a-z\d]{1,8}[_-]){0,2}))(?<random>[A-Za-z\d]{20,128})(?![\w+/=-]|\.\w)/g,
+      /(?<![\w+/.-])(?<prefix>[A-Za-z][A-Za-z\d]{1,15}[_-](?:[a-z\d]{1,8}[_-]){0,2})(?<random>[\w-]{20,512}={0,2})(?![\w+/=-]|\.\w)/g,
     read(match) {
       const { prefix = '', random = '' } = match.groups ?? {};
-      const isToken = SECRET_PREFIX.test(prefix) ? looksRandom(random) : random.length >= 32 && looksGenerated(random);
-      return isToken && !OBJECT_ID.test(prefix) ? [spanOf(match)] : [];
+      return isToken(prefix, random) ? [spanOf(match)] : [];
     },
   },
   {
@@ -38,7 +39,7 @@ export const RANDOM_WORDS: Rule[] = [
       const isName = isPublic(before + word) || (link === '-' && before.includes('/'));
       const isId =
         isWeak &&
-        (word === 'KEY' ? /(?:PRIMARY|UNIQUE|FOREIGN) $/.test(before) : UUID.test(value) || !looksGenerated(value));
+        (word === 'KEY' ? /(?:PRIMARY|UNIQUE|FOREIGN) $/.test(before) : isUuid(value) || !looksGenerated(value));
       const isSecret = /\d/.test(value) && looksRandom(value);
       return isSecret && !isName && !isId ? [valueSpanOf(match)] : [];
     },
@@ -46,12 +47,30 @@ export const RANDOM_WORDS: Rule[] = [
   {
     label: 'SECRET',
     hint: LONG_WORD,
-    // In an env file, a service's name is often all the label that its key has.
-    pattern: /(?<=^["+]?|\t|export )(?<name>[A-Za-z]\w{1,63})=["']?(?<value>[A-Za-z\d]{32,128})(?=["'\s]|$)/gm,
+    // In an env file and in code, a service's name is often all the label that its key has.
+    pattern: regex('gm')`
+      (?<=^["+]?|[\t ])(?<name>[A-Za-z]\w{1,63})(?:=["']?| :?= ["']|(?<=[A-Z]{2}): ["']?)
+      (?<value>[A-Za-z\d][\w-]{31,127})(?=["'\s]|$)`,
     read(match) {
       const { name = '', value = '' } = match.groups ?? {};
       const isOther = isDescriptive(name) || isPublic(name) || NOT_SECRET_THOUGH_RANDOM.test(name);
-      return !isOther && looksGenerated(value) ? [valueSpanOf(match)] : [];
+      return !isOther && !OBJECT_ID.test(value) && isShuffled(value) ? [valueSpanOf(match)] : [];
     },
   },
 ];
+
+function isToken(prefix: string, random: string): boolean {
+  if (OBJECT_ID.test(prefix) || isPublic(prefix)) return false;
+  // Names of files, pods and functions have several parts too.
+  if (/[_-]/.test(random)) return TOKEN_PREFIX.test(prefix) && random.length >= 30 && isShuffled(random);
+  if (SECRET_PREFIX.test(prefix)) return looksRandom(random);
+  if (prefix.endsWith('_') && TOKEN_PREFIX.test(prefix))
+    return random.length >= 24 && /\d/.test(random) && looksRandom(random);
+  return random.length >= 32 && random.length <= 128 && !random.endsWith('=') && isShuffled(random);
+}
+
+/** Small letters, capitals and digits take turns far more often than they do in a name or an alphabet. */
+function isShuffled(value: string): boolean {
+  const sample = value.slice(0, 200);
+  return looksGenerated(sample) && (sample.match(/[a-z]+|[A-Z]+|\d+/g)?.length ?? 0) > sample.length * 0.4;
+}

@@ -1,7 +1,7 @@
 import type { Span } from '../finding.js';
 import { type Cursor, regex, valueSpanOf } from '../rule.js';
 import { bareSecret, type Setting } from './bare-value.js';
-import { isSecret, type Label, looksMadeUp, looksRandom } from './values.js';
+import { isSecret, type Label, looksIssued, looksMadeUp, looksRandom } from './values.js';
 
 /** A bare value is judged by at most this much of its line, which keeps the time linear in minified code. */
 const LINE = /[^\r\n\u2028]{1,256}/y;
@@ -38,6 +38,14 @@ const LIST_START = /\[\s{0,80}(?=\\?["'])|\s{1,80}- +/y;
 const LIST_SEPARATOR = /,\s{0,80}(?=\\?["'])|[ \t]*\r?\n[ \t]{0,80}- +/y;
 const NEXT_LINE = /[ \t\\(]{0,8}(?:\r?\n|\u2028)\s{0,80}(?:```[a-z]{0,12}\s{1,80})?/y;
 const LONE_WORD = /(?<value>[^\s"'`]{1,4096})(?=[ \t]*(?:[\r\n\u2028]|$))/y;
+/** The variable that is read may have any name, as in `password = getenv("DB", "hunter2")`. */
+const UP_TO_DEFAULT = /(?:\w{1,10}\.)?(?:[Gg]et[Ee]nv|environ\.get|env|ENV\.fetch)\(["']\w{1,64}["'], ?/y;
+const WRAPPED = /["'](?<value>(?<firstLine>[\w+/]{32,128})(?:\r?\n[ \t]{0,80}[\w+/=]{1,128}){1,200})(?=["'])/y;
+const JOINT = /[ \t]{0,8}[+\\.]?\s{1,80}(?:[+.] ?)?(?=["'])/y;
+/** At least twelve bytes, as the literal of an array. */
+const BYTES = regex('y')`
+  (?:\[\d{0,3}\]byte|new byte ?\[\] ?|bytes\(|(?:new )?Uint8Array\(|Buffer\.from\(|vec!|&)?[[{]\s{0,80}
+  (?<value>(?:(?:0x[\da-fA-F]{1,2}|-?\d{1,3}),\s{0,80}){11,4096}(?:0x[\da-fA-F]{1,2}|-?\d{1,3}))(?!\w)`;
 const QUOTE_AHEAD = /\\{0,3}["'`]/y;
 const KEY_AHEAD = /\\{0,3}["'][^"'\n]{0,128}["']\s?[:=]/y;
 
@@ -48,7 +56,25 @@ export function readAssigned(cursor: Cursor, setting: Setting): Span[] {
   if (block) return isSecret(block.groups?.value ?? '', setting) ? [valueSpanOf(block)] : [];
   if (/(?:word|key|token)s$/i.test(setting.name) && cursor.take(LIST_START)) return readList(cursor, setting);
   if (cursor.take(NEXT_LINE)) return readOnNextLine(cursor, setting);
-  return readValue(cursor, setting);
+  const bytes = setting.certainty === 'certain' ? cursor.take(BYTES) : undefined;
+  if (bytes) return [valueSpanOf(bytes)];
+  if (cursor.take(UP_TO_DEFAULT)) return readQuoted(cursor, setting) ?? [];
+  const wrapped = cursor.take(WRAPPED);
+  if (wrapped) return looksRandom(wrapped.groups?.firstLine ?? '') ? [valueSpanOf(wrapped)] : [];
+  const quoted = readQuoted(cursor, setting);
+  if (!quoted) return readBare(cursor, setting);
+  return quoted.length > 0 ? [...quoted, ...readJoined(cursor, setting)] : [];
+}
+
+/** The further parts of a long string that code writes over several lines. */
+function readJoined(cursor: Cursor, label: Label): Span[] {
+  const spans: Span[] = [];
+  while (cursor.take(JOINT) && !cursor.peek(KEY_AHEAD)) {
+    const part = readQuoted(cursor, label, looksIssued) ?? [];
+    if (part.length === 0) break;
+    spans.push(...part);
+  }
+  return spans;
 }
 
 export function readValue(cursor: Cursor, setting: Setting): Span[] {

@@ -34,11 +34,11 @@ const PREFIXED = [
   /[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,40}(?![\w-])/, // Discord
   /(?:bot)?\d{8,10}:AA[\w-]{32,33}(?![\w-])/, // Telegram
   /SG\.[\w-]{16,32}\.[\w-]{30,}|[\da-f]{32}-us\d\d?\b|key-[\da-f]{32}\b|xkeysib-[\w-]{60,}/, // SendGrid, Mailchimp, Mailgun, Brevo
-  /SK[\da-f]{32}\b|sq0(?:atp|csp)-[\w-]{22,}|(?<![+/])EAA[CAB][A-Za-z\d]{80,}|(?<![+/])EAAA[\w-]{60}(?![\w+/=-])/, // Twilio, Square, Meta
+  /SK[\da-fA-F]{32}\b|sq0(?:atp|csp)-[\w-]{22,}|(?<![+/])EAA[CAB][A-Za-z\d]{80,}|(?<![+/])EAAA[\w-]{60}(?![\w+/=-])/, // Twilio, Square, Meta
   /pypi-AgE[\w-]{50,}|rubygems_[\da-f]{48}|oy2[a-z\d]{43}\b|dckr_(?:pat|oat)_[\w-]{20,}|AKC[a-z][A-Za-z\d]{60,}|cmVmdGtu[A-Za-z\d]{50,}/, // Package registries
   /do[opr]_v1_[\da-f]{64}|dapi[\da-f]{32}(?:-\d)?|hv[sbr]\.[\w-]{24,}|\w{14}\.atlasv1\.[\w=-]{60,}|pul-[\da-f]{40}/, // DigitalOcean, Databricks, HashiCorp, Pulumi
   /dp\.[a-z]{2,5}\.[\w.-]{40,}|tskey-[a-z]+-[\w-]{20,}|sbp_[\da-z]{40}|sb_secret_[\w-]{20,}|pscale_[a-z]+_[\w.=-]{32,}|nfp_\w{36}/, // Doppler, Tailscale, Supabase, PlanetScale, Netlify
-  /glsa_\w{40,}|glc_[A-Za-z\d+/]{32,}={0,2}|NR[A-Z]{2}-[\w-]{27,}|sntry[su]_[\w+/=]{40,}|dt0c01\.[A-Z\d]{24}\.[A-Z\d]{64}|sq[apu]_[\da-f]{40}/, // Monitoring and code analysis
+  /glsa_\w{40,}|glc_[A-Za-z\d+/]{32,}={0,2}|NR[A-Z]{2}-(?:[\w-]{25,}|[\da-f]{19}\b)|sntry[su]_[\w+/=]{40,}|dt0c01\.[A-Z\d]{24}\.[A-Z\d]{64}|sq[apu]_[\da-f]{40}/, // Monitoring and code analysis
   /AT[AC]TT3[\w=-]{100,}(?:(?:\\=|%3[Dd])[A-F\d]{8})?|ATBB[A-Za-z\d]{24,}|ntn_\w{40,}|secret_[A-Za-z\d]{43}\b|figd_[\w-]{38,}|PMAK-[\da-f-]{59}|pat[A-Za-z\d]{14}\.[\da-f]{64}/, // Atlassian, Notion, Figma, Postman, Airtable
   /sl\.(?:u\.)?[\w-]{130,}|bk[a-z]{2}_[a-z\d]{40}\b|EZ[AT]K[A-Za-z\d]{54}\b|CFPAT-[\w-]{43,}|fio-u-[\w-]{64}/, // Dropbox, Buildkite, EasyPost, Contentful, Frame.io
   /LTAI[A-Za-z\d]{12,20}\b|AQVN[\w-]{35,}|sha256~[\w-]{43}|fm[12][ar]?_[\w+/=]{100,}|ops_eyJ[\w+/=-]{100,}/, // Alibaba, Yandex, OpenShift, Fly.io, 1Password
@@ -46,18 +46,24 @@ const PREFIXED = [
   /phx_[\w-]{40,}|mdb_sa_sk_[\w-]{30,}|tfp_\w{40,}|tkn\.v1_[\w=-]{60,}|(?:slk|rootly)_[\da-f]{64}/, // PostHog, MongoDB, Typeform, Teamwork, Sourcegraph, Rootly
   /1000\.[\da-f]{32}\.[\da-f]{32}|BBFF-[A-Za-z\d]{30}|VF\.[A-Z]{2}\.[\da-f]{24}\.\w{16}/, // Zoho, Ubidots, Voiceflow
   /HRKU-[\w-]{36,}|SWMTKN-1-[a-z\d-]{70,}|CLOJARS_[\da-f]{60}|llx-[\w-]{48}|IGQVJ[\w-]{100,}/, // Heroku, Docker Swarm, Clojars, LlamaCloud, Instagram
+  /akab-[a-z\d]{16}-[a-z\d]{16}|dnkey-[A-Z\d]{26}-[A-Z\d]{52}|PMAT-[A-Z\d]{26}|access_token\$(?:production|sandbox)\$\w{16}\$[\da-f]{32}/, // Akamai, Defined Networking, Postman, Braintree
+  /(?<!-)[\da-f]{32}-[\da-f]{8}-[\da-f]{8}(?![\w-])|\d{15,16}\|[\w-]{27}(?![\w-])|A{21}[\w+]{8,60}%[\w%+]{40,}/, // Mailgun, Meta, X
+  /S[UAO]A[A-Z2-7]{55}(?![A-Za-z\d])|sdk-[a-z\d]{8}(?:-[a-z\d]{4}){3}-[a-z\d]{12}/, // NATS, LaunchDarkly
   /AGE-SECRET-KEY-1[A-Z\d]{58}/,
   /(?<![_-])eyJ[\w-]{3,}={0,2}\.(?:eyJ[\w-]+={0,2}(?:\.[\w-]+)?|[\w-]*(?:\.[\w-]{8,}){3}|[\w-]{3,}\.[\w-]{20,})/, // JSON Web Tokens, signed or encrypted
   /(?:\$(?:2[abxy]\$\d\d|[156789yPH]|apr1|argon2(?:id|i|d)|scrypt|pbkdf2[\w-]{0,8})|pbkdf2_sha\d{1,3})\$[\w./+$=,]{22,}/, // Password hashes
   /(?:SCRAM-SHA-256\$|\{S?SHA\d{0,3}\}|\$krb5[a-z]{2,5}\$)[\w./+$=:@*-]{22,}/, // Those of PostgreSQL, LDAP and Kerberos
 ];
 
+/** Services make their tokens longer, and what is left of one must not stand after its mask. */
+const LONGER = /(?:[\w-]{12}[\w-]*|[A-Za-z\d]*)/;
+
 /** Secrets that their own shape gives away. */
 export const TOKENS: Rule[] = [
   {
     label: 'SECRET',
     hint: LONG_WORD,
-    pattern: regex('g')`(?<![A-Za-z\d])(?:${PREFIXED.map(withPlainLoops).join('|')})`,
+    pattern: regex('g')`(?<![A-Za-z\d])(?:${PREFIXED.map(withPlainLoops).join('|')})${LONGER}`,
     // Not a stand-in such as "sk-ant-your-key-goes-here", nor a function such as "hf_" and a long name.
     read: (match) => (/^[a-z_-]+[_-][a-z]{1,12}[_-][a-z]{1,12}$/.test(match[0]) ? [] : [spanOf(match)]),
   },

@@ -13,10 +13,11 @@ export const PASSWORD_LABEL: Label = { name: 'password', certainty: 'certain' };
 const PLACEHOLDER = regex('')`
   ^\$(?:[{(]|[A-Z_][A-Z\d_]*$|[a-zA-Z_]+(?:[.:[]|->)|[a-zA-Z_]{0,40}(?:[Pp]ass|[Pp]w|[Ss]ecret|[Tt]oken|[Kk]ey|val|arg|cred|auth|input)[a-zA-Z_]*$|[a-z]{1,3}$|\d$)|^\{\{|^\{%|^<%|^#\{|^%[({]|^(?:%[a-z]\W{0,2})+$|^\{\w*\}\W?\{|^%\w+%$|^@\w+@$|^__[A-Z_]+__$
   |^\{[A-Za-z_.[\]]*(?:![rs])?\}$|^<[A-Za-z][\w .-]*>$|\$\{[\w.]+\}|\{[a-z]{2,}[a-z_.]*[a-z]\}
-  |^\[[A-Z][A-Z\d_]*(?:_[a-z\d]{12})?\]|^REDACTED$|^\w{0,8}-?\.\.\.$|^[xX*•.#_-]+$`;
+  |^\[[A-Z][A-Z\d_]*(?:_[a-z\d]{12})?\]|^\W{0,4}REDACTED\W{0,4}$|^\w{0,8}-?\.\.\.$|^[xX*•.#_-]+$`;
 const NOT_A_VALUE = regex('i')`^(?:
   true|false|yes|no|on|off|null|nil|none|undefined|nan|empty|unset|required|optional|redacted|hidden|masked|n/a|todo
   |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|read|write|include|omit|same-origin|hashed
+  |bearer |basic 
 )[!?]?$|^(?:required|nullable|sometimes)\|`;
 /** A dependency's name may end in "token" or "password". */
 const VERSION =
@@ -32,12 +33,15 @@ const TECHNICAL_TERM =
 const ACTION = /^(?:Reset|Change|Show|Hide|Confirm|Update)$/;
 /** Too short to be told from words by its letters, but it has digits all through it. */
 const SHORT_KEY = /^(?=[A-Za-z\d]{12,15}$)(?:.*\d[A-Za-z]){3}/;
+const NAME_OR_NUMBER = /(?:(?<![A-Za-z\d])[A-Za-z][a-z]{2,24}[_./-]){2}|^0x[\da-f]{1,40}$|^sha\d+-/;
+/** The names of cryptography's types have as many digits as a key, as in `Ed25519PrivateKey`. */
+const TYPE_OF_SECRET = /^[A-Za-z\d]{0,40}(?:(?:Public|Private)Key(?:Types?)?|[a-z]Credentials?)$/;
 const MENTION = /pass(?:word|wort|wd|phrase)|contrase|kennwort|secret|token|\bkeys?\b/i;
 
 /** Whether a value that is certainly a literal, and not code, is a secret. */
 export function isSecret(value: string, { name, certainty }: Label): boolean {
   if (isPlaceholder(value) || NOT_A_VALUE.test(value) || isLocation(value) || !/[\p{L}\d]/u.test(value)) return false;
-  if (VERSION.test(value) || TRANSLATION.test(value)) return false;
+  if (VERSION.test(value) || TRANSLATION.test(value) || TYPE_OF_SECRET.test(value)) return false;
   // Longer than any count or 64-bit id.
   if (/^\d{24}\d*$/.test(value)) return true;
   if (certainty === 'possible') return looksRandom(value) || SHORT_KEY.test(value);
@@ -70,6 +74,23 @@ export function looksGenerated(value: string): boolean {
   return [/[a-z]/g, /[A-Z]/g, /\d/g].every((kind) => (value.match(kind)?.length ?? 0) > 1) && looksRandom(value);
 }
 
+/** Random, and none of what else looks so: a path, a placeholder, or a name with a number or a hash in it. */
+export function looksIssued(value: string): boolean {
+  const isName = NAME_OR_NUMBER.test(value) || !/\d|[a-z][A-Z]/.test(value);
+  return (
+    !isName &&
+    /[A-Za-z\d]{8}/.test(value) &&
+    !TYPE_OF_SECRET.test(value) &&
+    looksRandom(value) &&
+    !isPlaceholder(value) &&
+    !isLocation(value)
+  );
+}
+
+export function isUuid(value: string): boolean {
+  return /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(value);
+}
+
 function isPronounceable(word: string): boolean {
   return /[aeiouy]/i.test(word) && !/[^aeiouy]{5}|q[^ul]|[jvxz][^aeiouypct]/i.test(word);
 }
@@ -100,7 +121,7 @@ function namesASecret(value: string, name: string): boolean {
     !/^(?:my|super|test|some)_/.test(valueWords)
   )
     return true;
-  if (/^[a-z.-]*\.password$/.test(value)) return true;
+  if (/^[a-z.-]*\.password$/.test(value) || /^aws_(?:secret_)?access_key(?:_id)?$/.test(valueWords)) return true;
   if (!/^[A-Za-z_$][A-Za-z_.:-]*$|^--[a-z-]+$/.test(value)) return false;
   // On their own, "password" and "secret" are also the most common weak passwords.
   if (!valueWords.includes('_')) return /^[A-Z]/.test(value) && (valueWords === nameWords || ACTION.test(value));
