@@ -16,6 +16,7 @@ from strands.middleware import (
     TypedEvent,
 )
 from strands.middleware._agent_stream import AgentStreamContext, AgentStreamStage
+from strands.middleware._registry import _TaggedHandler
 from strands.plugins import Plugin
 
 from hookbus import SetupError
@@ -25,7 +26,8 @@ from . import _side_paths as side_paths
 from ._caller import caller_in
 from ._json import dumps
 from ._link import Link
-from ._model_call import Invoke, call_model, model_id_of
+from ._model_call import Invoke, Over, call_model, model_id_of
+from ._passed_replies import PassedReplies, own_reply_refusal
 from ._run import Loop, Run
 from ._stream import Connection
 from ._tool_batch import Execute, ToolBatch
@@ -91,6 +93,8 @@ class _Attachment:
         self._allowed = allowed
         self._transcript = Transcript()
         self._run: Run | None = None
+        # Of the latest model call. There is none if one of Strands' hooks has cancelled that, with a notice of its own.
+        self._passed: PassedReplies | None = None
         self._stages: list[tuple[Any, Any]] = [
             (AgentStreamStage, self._invocation),
             (InvokeModelStage, self._model_call),
@@ -100,6 +104,9 @@ class _Attachment:
     def attach(self, agent: Agent) -> None:
         for stage, handler in self._stages:
             agent.add_middleware(stage, handler)
+        # Input middleware is the outermost, but through Strands' own interface it never sees the reply.
+        outermost = _TaggedHandler(phase="input", handler=self._passed_only)
+        agent._middleware_registry._handlers[InvokeModelStage].insert(0, outermost)
         agent.__class__ = pause.holding_prompts(type(agent))
         first, last = -math.inf, math.inf
         agent.add_hook(self._check_parts, hooks.AgentInitializedEvent, order=last)
@@ -184,7 +191,21 @@ class _Attachment:
             await self._run.message_added(event.message)
 
     async def _before_model_call(self, event: hooks.BeforeModelCallEvent) -> None:
+        self._passed = None
         await self._running().link.catch_up()
+
+    async def _passed_only(self, context: InvokeModelContext, invoke: Invoke) -> AsyncGenerator[TypedEvent, None]:
+        """Around all other middleware, so that it can hand on no reply but one that the hooks have passed."""
+        link = self._running().link
+        passed = self._passed = PassedReplies()
+        async for event in invoke(context):
+            if not passed.has_event(event):
+                # Middleware may have caught a refusal or a failure. Its fallback never takes the place of that.
+                if not link.stopped and "own_replies" not in self._allowed:
+                    link.fail(own_reply_refusal())
+                if link.stopped:
+                    raise Over
+            yield event
 
     async def _model_call(self, context: InvokeModelContext, invoke: Invoke) -> AsyncGenerator[TypedEvent, None]:
         run = self._running()
@@ -194,6 +215,8 @@ class _Attachment:
             async for event in events:
                 if isinstance(event, ModelStopReason):
                     run.stop_reason = event["stop"][0]
+                if self._passed:
+                    self._passed.note(event)
                 yield event
         finally:
             await events.aclose()
@@ -202,6 +225,10 @@ class _Attachment:
         link = self._running().link
         event.retry = event.retry or link.starts_over
         link.starts_over = False
+        reply = event.stop_response
+        if reply and self._passed and not self._passed.has_reply(reply.message) and "own_replies" not in self._allowed:
+            link.fail(error := own_reply_refusal())
+            raise error
 
     async def _before_tools(self, event: hooks.BeforeToolsEvent) -> None:
         # A tool may have been added since the invocation began.
@@ -219,7 +246,7 @@ class _Attachment:
     async def _after_tool_call(self, event: hooks.AfterToolCallEvent) -> None:
         batch = self._run.batch if self._run else None
         if batch and event.tool_use["toolUseId"] in batch:
-            await batch.settle(event)
+            await batch.settle(event, may_change_answers="own_results" in self._allowed)
 
     async def _after_tools(self, event: hooks.AfterToolsEvent) -> None:
         if self._run:

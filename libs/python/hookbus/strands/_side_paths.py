@@ -92,13 +92,13 @@ _MODEL_PATHS = {
     ),
 }
 
-NAMES = (*_MODEL_PATHS, "direct_calls", "structured_output")
+NAMES = (*_MODEL_PATHS, "direct_calls", "structured_output", "own_replies", "own_results")
 
 
 def refusal(name: str, what: str, instead: str) -> SetupError:
     return SetupError(
         f"{what} past every hook. {instead}. "
-        f'To accept that no hook sees those calls, pass allow_unguarded=["{name}"] to HookbusPlugin.'
+        f'To accept that no hook sees that, pass allow_unguarded=["{name}"] to HookbusPlugin.'
     )
 
 

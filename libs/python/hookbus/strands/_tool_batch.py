@@ -1,5 +1,6 @@
 """The tool calls of one reply. The engine judges them all before Strands starts any."""
 
+import copy
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -16,6 +17,7 @@ from ._content import Fields, calls_in, restore_blocks, view_of, view_of_blocks
 from ._errors import HostError, to_step_error
 from ._json import dumps, loads, reconcile
 from ._link import Link, Notice
+from ._side_paths import refusal
 from .host_pb2 import StepError, StepsRequest, StepsResponse
 
 Execute = Callable[[ExecuteToolContext], AsyncGenerator[TypedEvent, None]]
@@ -32,8 +34,8 @@ class _Call:
     # An attempt that the engine has allowed, and that has not started.
     allowed: StepsResponse.Run | None = None
     running: bool = False
-    # The engine gave the latest result, in the tool's place.
-    answered: bool = False
+    # The latest result, if the engine gave it in the tool's place. A copy, since Strands edits results in place.
+    answer: ToolResult | None = None
 
 
 class ToolBatch:
@@ -71,8 +73,9 @@ class ToolBatch:
             self._link.fail(error)
             answer = _error_result(tool_use_id, NOT_RUN)
         call.running = isinstance(answer, StepsResponse.Run)
-        call.answered = not call.running
+        call.answer = None
         if not isinstance(answer, StepsResponse.Run):
+            call.answer = copy.deepcopy(answer)
             yield ToolResultEvent(answer)
             return
         tool = context.tool if context.tool and answer.name == name else self._tools[answer.name]
@@ -89,17 +92,19 @@ class ToolBatch:
         for event in ending:
             yield event
 
-    async def settle(self, event: AfterToolCallEvent[Any]) -> None:
+    async def settle(self, event: AfterToolCallEvent[Any], *, may_change_answers: bool) -> None:
         """After Strands' own hooks, so that what they put in a result is judged too.
 
         It never raises, as Strands would then call it again.
         """
         tool_use_id = event.tool_use["toolUseId"]
         call = self._calls[tool_use_id]
-        ran, answered = call.running, call.answered
-        call.running = call.answered = False
+        ran, answered = call.running, call.answer
+        call.running, call.answer = False, None
         link = self._link
-        if not answered and not link.failure:
+        if answered:
+            self._keep_answer(event, answered, may_change=may_change_answers)
+        elif not link.failure:
             outcome = _outcome_of(event.result, event.exception)
             request = StepsRequest.Call(tool_use_id=tool_use_id)
             (request.outcome if ran else request.substitute).CopyFrom(outcome)
@@ -118,6 +123,15 @@ class ToolBatch:
             event.result = _error_result(tool_use_id, _WITHHELD if ran else NOT_RUN)
         if link.stopped:
             event.retry = False
+
+    def _keep_answer(self, event: AfterToolCallEvent[Any], answer: ToolResult, *, may_change: bool) -> None:
+        """The hooks are done with a call that they have answered, so they can't judge what Strands makes of that."""
+        if answer["status"] == "error":
+            event.result = answer
+        elif event.result != answer and not may_change:
+            what = "Strands' middleware or one of its hooks has changed a result that a hook gave, which would get"
+            self._link.fail(refusal("own_results", what, "Make that change in a hookbus hook"))
+            event.result = _error_result(answer["toolUseId"], NOT_RUN)
 
     def has_all(self, results: Message) -> bool:
         """False if Strands has paused the batch, or has been stopped in the middle of it."""

@@ -134,7 +134,7 @@ def test_middleware_that_retries_a_call_gets_no_refused_one_to_run(new_agent, pa
     assert (paid, results(agent)) == ([1, 1], ["Too much", "paid"])
 
 
-def test_the_calls_of_a_reply_that_middleware_gives_are_judged(new_agent, paid):
+def test_the_calls_of_a_reply_that_middleware_gives_are_judged(new_agent, address, paid):
     call = {"toolUse": {"toolUseId": "cached", "name": "pay", "input": {"amount": 5000}}}
     cache = [("tool_use", call), ("end_turn", {"text": "done"})]
 
@@ -143,7 +143,7 @@ def test_the_calls_of_a_reply_that_middleware_gives_are_judged(new_agent, paid):
         usage = {"inputTokens": 0, "outputTokens": 0, "totalTokens": 0}
         yield ModelStopReason(reason, {"role": "assistant", "content": [block]}, usage, {"latencyMs": 0})
 
-    agent = new_agent()
+    agent = new_agent(plugin=HookbusPlugin(address, allow_unguarded=["own_replies"]))
     agent.add_middleware(InvokeModelStage, cached)
     assert (str(agent("go")), paid, results(agent)) == ("done\n", [], ["Too much"])
 
