@@ -6,6 +6,7 @@ import type { Caller } from 'hookbus/internal/events';
 import { readCaller, type Sender } from './caller.js';
 import { errorResult, toStrandsMessage } from './content.js';
 import { Follower } from './follower.js';
+import type { PassedOutput } from './passed-output.js';
 import { endExpiredPause } from './pause.js';
 import { type Beginning, openRun, type PluginSettings, throwIfFailed } from './run.js';
 import { withdrawMessage } from './transcript.js';
@@ -20,13 +21,15 @@ const LAST = Number.POSITIVE_INFINITY;
  * Hands Strands' events to the invocation that is under way. Only middleware lets a model or a tool run: Strands may
  * log and ignore what a hook throws, and any other hook can undo a `cancel`.
  */
-export function attach(agent: strands.Agent, settings: PluginSettings): void {
+export function attach(agent: strands.Agent, settings: PluginSettings, passed: PassedOutput): void {
   let follower: Follower | undefined;
   let takingInput = false;
   let failure: Error | undefined;
   /** The caller of the invocation that has just ended, for one that a Strands hook starts as its continuation. */
   let lastCaller: Caller | undefined;
   let lastEnd: strands.AfterInvocationEvent | undefined;
+  /** If one of Strands' hooks cancels it, the reply is that hook's notice, and no model's. */
+  let lastModelCall: strands.BeforeModelCallEvent | undefined;
   let followUp: FollowUp | undefined;
   let middleware: (() => void)[] = [];
 
@@ -59,14 +62,14 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
     middleware = [
       agent.addMiddleware(strands.InvokeModelStage, async function* (call, next) {
         if (!follower) throw new Error("The model was not called, as the invocation's hooks are not open.");
-        return yield* follower.callModel(call, next);
+        return yield* passed.noteReply(follower.callModel(call, next));
       }),
       agent.addMiddleware(strands.ExecuteToolStage, async function* (call, next) {
         const { toolUseId } = call.toolUse;
         // A background task has a signal of its own, and can outlive the invocation and its hooks.
         if (call.cancelSignal !== agent.cancelSignal) return { result: errorResult(toolUseId, NO_BACKGROUND) };
         if (!follower?.batch) return { result: errorResult(toolUseId, NO_RESULT.notRun) };
-        return { result: yield* follower.batch.execute(call, next) };
+        return { result: passed.note(yield* follower.batch.execute(call, next)) };
       }),
     ];
   }
@@ -93,11 +96,15 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
 
   on(strands.BeforeModelCallEvent, FIRST, async (event) => {
     takingInput = false;
+    lastModelCall = event;
     if (!follower) await (await openForCaller(event)).input();
     else throwIfFailed(follower.run);
   });
   on(strands.BeforeModelCallEvent, LAST, moveInnermost);
-  on(strands.AfterModelCallEvent, LAST, (event) => follower?.afterModelCall(event));
+  on(strands.AfterModelCallEvent, LAST, (event) => {
+    if (event.stopData && !lastModelCall?.cancel) passed.check('ownReplies', event.stopData.message.content);
+    follower?.afterModelCall(event);
+  });
 
   on(strands.BeforeToolsEvent, LAST, async (event) => {
     takingInput = false;
@@ -111,7 +118,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings): void {
   });
   on(strands.BeforeToolCallEvent, LAST, moveInnermost);
   on(strands.AfterToolCallEvent, LAST, async (event) => {
-    await follower?.batch?.afterToolCall(event);
+    await follower?.batch?.afterToolCall(event, passed);
     if (follower?.run.invocation.stopped) event.retry = false;
   });
   on(strands.ToolResultEvent, FIRST, ({ result }) => follower?.batch?.record(result));

@@ -7,6 +7,7 @@ import { z } from 'zod';
 import { attach } from './attach.js';
 import { whyUnsupported } from './content.js';
 import { describeError } from './model-terms.js';
+import { PassedOutput } from './passed-output.js';
 import { PLUGIN_NAME, refuseDirectCalls, refuseSidePaths, SIDE_PATH_NAMES, type SidePath } from './side-paths.js';
 
 export interface HookbusPluginOptions extends Pick<HostOptions, 'bus' | 'hooks' | 'maxAttempts' | 'maxFollowUps'> {
@@ -49,7 +50,7 @@ export function hookbusPlugin(options: HookbusPluginOptions): strands.Plugin {
       checkSetup("The Strands agent's name, which hookbusPlugin({ name }) can replace,", nameSchema, name);
       refuseSidePaths(agent, allowUnguarded);
       refuseDirectCalls(agent, allowUnguarded);
-      attach(agent, { ...settings, name });
+      attach(agent, { ...settings, name }, new PassedOutput(agent, allowUnguarded));
     },
   };
 }

@@ -67,8 +67,10 @@ const MODEL_PATHS = {
   },
 } satisfies Record<string, { what: string; instead: string; isIn: (parts: AgentParts) => boolean }>;
 
-export type SidePath = keyof typeof MODEL_PATHS | 'directCalls';
-export const SIDE_PATH_NAMES = [...Object.keys(MODEL_PATHS), 'directCalls'];
+const FOUND_IN_USE = ['directCalls', 'ownReplies', 'ownResults'] as const;
+
+export type SidePath = keyof typeof MODEL_PATHS | (typeof FOUND_IN_USE)[number];
+export const SIDE_PATH_NAMES = [...Object.keys(MODEL_PATHS), ...FOUND_IN_USE];
 
 /** Throws a `SetupError` if the agent has such a part that is not among the `allowed`. */
 export function refuseSidePaths(agent: strands.Agent, allowed: readonly SidePath[]): void {
@@ -104,7 +106,7 @@ export function refuseDirectCalls(agent: strands.Agent, allowed: readonly SidePa
   Object.defineProperty(agent, 'tool', { value, configurable: true });
 }
 
-function pluginsOf(agent: strands.Agent): strands.Plugin[] {
+export function pluginsOf(agent: strands.Agent): strands.Plugin[] {
   const registry = fieldOf(agent, '_pluginRegistry');
   const started = fieldOf(registry, '_plugins');
   if (!(started instanceof Map)) {

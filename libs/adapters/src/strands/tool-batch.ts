@@ -7,6 +7,7 @@ import { traceToolRun } from 'hookbus/telemetry';
 import { stateForTool } from './caller.js';
 import { signRefusal } from './cancelled-by.js';
 import { errorResult, fromStrandsResult, fromStrandsToolUse, replaceContent, toStrandsResult } from './content.js';
+import type { PassedOutput } from './passed-output.js';
 import { ask, withdraw } from './pause.js';
 import { type Run, unlessStopped } from './run.js';
 import { type Streamed, stepThrough } from './spans.js';
@@ -76,12 +77,17 @@ export class StrandsBatch {
     return resultOf(step, given);
   }
 
-  /** A call that is still open at Strands' After event was answered by one of its hooks, in the tool's place. */
-  async afterToolCall(event: strands.AfterToolCallEvent): Promise<void> {
+  /**
+   * A call that is still open at Strands' After event was answered by one of its hooks, in the tool's place.
+   * The hooks are done with any other: their refusal stands, and they can't judge a change to their result.
+   */
+  async afterToolCall(event: strands.AfterToolCallEvent, passed: PassedOutput): Promise<void> {
     const { toolUseId } = event.toolUse;
     const step = this.#waiting.get(toolUseId);
-    if (!step?.open) return;
-    if (await step.substitute(copy({ ...fromStrandsResult(event.result), toolUseId }))) event.retry = true;
+    if (!step) return;
+    if (step.open) {
+      if (await step.substitute(copy({ ...fromStrandsResult(event.result), toolUseId }))) event.retry = true;
+    } else if (!step.cancelledBy) return passed.check('ownResults', event.result);
     event.result = resultOf(step, event.result);
   }
 
