@@ -50,6 +50,8 @@ class StrictToolUse(dict[str, Any]):
 class Draft:
     def __init__(self, call: dict[str, Any], lists: dict[str, list[Held]], on_late_use: Callable[[str], None]) -> None:
         self.is_halted = False
+        #: Each names a mistake, if the hook has made it by the time that it returns.
+        self.last_checks: list[Callable[[], str | None]] = []
         self._call = call
         self._lists = lists
         self._on_late_use = on_late_use
@@ -132,6 +134,10 @@ class Draft:
     def close(self, *, succeeded: bool) -> dict[str, Any]:
         """All that the hook did, ready to be sent."""
         self._is_closed = True
+        # Nothing waits on an observer's work, so it may leave some behind.
+        for check in list(self.last_checks) if succeeded and self._call["kind"] != "observer" else ():
+            if problem := check():
+                self.note_misuse(problem)
         report: dict[str, Any] = {"acts": self._acts, "writes": {}, "lists": []}
         for key in list(self._touched) if succeeded else ():
             try:

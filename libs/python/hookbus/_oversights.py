@@ -10,6 +10,7 @@ from typing import Any
 
 from ._draft import Draft
 from ._event import Event
+from ._executors import watch_executors
 
 #: The draft of the hook that is running.
 running: ContextVar[Draft] = ContextVar("hookbus_draft")
@@ -18,6 +19,7 @@ _warn_of_unawaited = vars(warnings)["_warn_unawaited_coroutine"]
 
 
 def fail_oversights(loop: asyncio.AbstractEventLoop) -> None:
+    watch_executors()
     # The interpreter calls this to give the warning. A filter would do too, until some library turns warnings off.
     vars(warnings)["_warn_unawaited_coroutine"] = _on_unawaited
     if getattr(threading.excepthook, "__module__", None) == __name__:

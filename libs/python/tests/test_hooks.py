@@ -9,7 +9,9 @@ import json
 import re
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
@@ -98,6 +100,31 @@ async def judges_in_a_task(event):
     await asyncio.wait([asyncio.create_task(judge())])
 
 
+def judges_in_a_pool(event):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(misjudge, event)
+
+
+def maps_in_a_pool(event):
+    with ThreadPoolExecutor() as pool:
+        pool.map(lambda rule: rule(event), [misjudge])
+
+
+def leaves_a_pool_at_work(event):
+    pool = ThreadPoolExecutor()
+    pool.submit(partial(lambda event: event.signal.wait(1), event=event))
+    pool.shutdown(wait=False)
+
+
+async def judges_in_an_executor(event):
+    judges_in_an_executor.kept = asyncio.get_running_loop().run_in_executor(None, misjudge, event)
+    await asyncio.wait([judges_in_an_executor.kept])
+
+
+async def leaves_an_executor_at_work(event):
+    asyncio.get_running_loop().run_in_executor(None, lambda: event.signal.wait(1))
+
+
 def generator(event):
     yield
 
@@ -127,6 +154,11 @@ class Result:
         (forgets_await_with_warnings_off, "coroutine 'veto' was never awaited"),
         (judges_in_a_thread, "a thread that had its event raised KeyError"),
         (judges_in_a_task, "a task that had its event raised KeyError"),
+        (judges_in_a_pool, "an executor raised KeyError"),
+        (maps_in_a_pool, "an executor raised KeyError"),
+        (leaves_a_pool_at_work, "an executor had not finished"),
+        (judges_in_an_executor, "an executor raised KeyError"),
+        (leaves_an_executor_at_work, "an executor had not finished"),
         (generator, "it is a generator"),
         (retry(veto), "Check its decorators"),
         (contextlib.contextmanager(generator), "Check its decorators"),
@@ -189,6 +221,45 @@ def test_a_refusal_counts_if_its_task_was_not_awaited_but_makes_it_at_once():
         asyncio.gather(veto(event))
 
     assert fire(guard(judge), BeforeToolCallEvent, CALL).event.cancel == "No"
+
+
+def asks_the_pool(event):
+    with ThreadPoolExecutor() as pool, contextlib.suppress(KeyError):
+        pool.submit(misjudge, event).result()
+
+
+def takes_the_first_answer(event):
+    pool = ThreadPoolExecutor()
+    any(pool.map(lambda seconds: not event.signal.wait(seconds), [0, 1]))
+    pool.shutdown(wait=False)
+
+
+def has_background_work(event):
+    with ThreadPoolExecutor() as pool:
+        pool.submit(int, "no number")
+        pool.submit(repr, event)
+
+
+async def awaits_the_executor(event):
+    with contextlib.suppress(KeyError):
+        await asyncio.to_thread(misjudge, event)
+
+
+async def gives_the_executor_up(event):
+    with contextlib.suppress(asyncio.TimeoutError):
+        await asyncio.wait_for(asyncio.to_thread(lambda: event.signal.wait(1)), 0.01)
+
+
+@pytest.mark.parametrize(
+    "judge", [asks_the_pool, takes_the_first_answer, has_background_work, awaits_the_executor, gives_the_executor_up]
+)
+def test_a_guard_may_use_an_executor(judge):
+    assert fire(guard(judge), BeforeToolCallEvent, CALL).outcome == "passed"
+
+
+def test_an_observer_may_leave_work_in_an_executor():
+    observer = provider("observer", BeforeToolCallEvent, leaves_a_pool_at_work)
+    assert fire(observer, BeforeToolCallEvent, CALL).outcome == "passed"
 
 
 def test_only_a_guard_attaches_evidence():
