@@ -1,4 +1,4 @@
-import { generateText, ToolLoopAgent } from 'ai';
+import { generateText } from 'ai';
 import { SetupError } from 'hookbus';
 import { AiSdkHost } from 'hookbus/ai-sdk';
 import { Redactor } from 'hookbus/guards';
@@ -96,9 +96,8 @@ describe.for(CALLS)('%s', ([, call]) => {
   });
 });
 
-test('a ToolLoopAgent, or a call with no options, is refused with the next step', async () => {
+test('a call with no options is refused with the next step', async () => {
   const host = new AiSdkHost({ hooks: [] });
-  expect(() => host.wrap(new ToolLoopAgent({ model: spyOn([]).model }))).toThrow("the agent's settings");
   await expect(host.wrap(generateText)()).rejects.toBeInstanceOf(SetupError);
 });
 

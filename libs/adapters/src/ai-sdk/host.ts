@@ -3,6 +3,7 @@ import { type HookRegistry, SetupError } from 'hookbus';
 import { Host, type HostOptions } from 'hookbus/host';
 import { commonOptions } from 'hookbus/internal/engine';
 import { checkSetup } from 'hookbus/internal/setup';
+import { type AnyAgent, type GuardedAgent, guardAgent } from './agent.js';
 import { checkOptions, contextsIn, guardedOptions, takeInput } from './call.js';
 import { messagesOf } from './caller-messages.js';
 import { whyUnsupported } from './content.js';
@@ -42,20 +43,20 @@ export class AiSdkHost {
   /** `generateText` or `streamText`, with the same options and result, under the hooks. Await either of them. */
   wrap<Options, Result>(
     call: (options: Options) => Result,
-    caller: Caller = {},
-  ): (options: Options) => Promise<Awaited<Result>> {
-    const given: unknown = call;
+    caller?: Caller,
+  ): (options: Options) => Promise<Awaited<Result>>;
+  /** An `Agent` with the settings of this `ToolLoopAgent`, under the hooks. The one that you pass stays unguarded. */
+  wrap<Given extends AnyAgent>(agent: Given, caller?: Caller): GuardedAgent<Given>;
+  wrap(given: unknown, caller: Caller = {}): unknown {
     if (given instanceof ai.ToolLoopAgent) {
-      throw new SetupError(
-        "A ToolLoopAgent calls the SDK past the hooks. Wrap generateText or streamText, and pass it the agent's settings.",
-      );
+      return guardAgent(given, (streams, options) => this.#call(streams, options, caller));
     }
     if (given !== ai.generateText && given !== ai.streamText) {
       throw new SetupError(
-        'wrap() takes generateText or streamText, from the copy of the "ai" package that hookbus imports. Install one copy, and pass one of the two.',
+        'wrap() takes generateText, streamText or a ToolLoopAgent, from the copy of the "ai" package that hookbus imports. Install one copy, and pass one of the three.',
       );
     }
-    return (options) => this.#call(given === ai.streamText, options as CallOptions, caller) as Promise<Awaited<Result>>;
+    return (options: CallOptions) => this.#call(given === ai.streamText, options, caller);
   }
 
   async #call(streams: boolean, options: CallOptions, caller: Caller): Promise<unknown> {
