@@ -28,7 +28,8 @@ export function partialOf(pattern: RegExp): RegExp {
 export function partialSearchOf(pattern: RegExp): RegExp {
   let search = searches.get(pattern);
   if (!search) {
-    search = new RegExp(`(?=${ANYTHING})(?:${partialOf(pattern).source})`, pattern.flags);
+    const source = eitherBeforeEnd(parseRegExpLiteral(pattern).pattern.alternatives);
+    search = new RegExp(`(?=${ANYTHING})(?:${source})`, pattern.flags);
     searches.set(pattern, search);
   }
   return search;
@@ -66,14 +67,44 @@ function either(alternatives: readonly AST.Alternative[], captures: boolean): st
   return alternatives.map(({ elements }) => elements.map((node) => partial(node, captures)).join('')).join('|');
 }
 
+/**
+ * `either` for a place where the text is known to go on. The first character of each alternative then stays as it is
+ * written, which lets the engine rule out most alternatives at a glance.
+ */
+function eitherBeforeEnd(alternatives: readonly AST.Alternative[]): string {
+  return alternatives
+    .map(({ elements }) => {
+      const first = elements.findIndex((node) => node.type !== 'Assertion' || readsAhead(node));
+      return elements.map((node, index) => (index === first ? partialBeforeEnd(node) : partial(node, true))).join('');
+    })
+    .join('|');
+}
+
+/** In a partial pattern, such an assertion may move on to the end of the text. */
+function readsAhead({ raw }: AST.Assertion): boolean {
+  return /\(\?[=!]/.test(raw);
+}
+
+function partialBeforeEnd(node: AST.Element): string {
+  if (isOneCharacter(node)) return node.raw;
+  if (node.type === 'Group' || node.type === 'CapturingGroup') {
+    return `${openingOf(node, true)}${eitherBeforeEnd(node.alternatives)})`;
+  }
+  if (node.type !== 'Quantifier' || node.max !== 1) return partial(node, true);
+  return `(?:${partialBeforeEnd(node.element)})${node.raw.slice(node.element.raw.length)}`;
+}
+
+function openingOf(node: AST.Group | AST.CapturingGroup, captures: boolean): string {
+  if (node.type === 'Group') return `(?${node.modifiers?.raw ?? ''}:`;
+  if (!captures) return '(?:';
+  return node.name ? `(?<${node.name}>` : '(';
+}
+
 function partial(node: AST.Element, captures: boolean): string {
   switch (node.type) {
     case 'Group':
-      return `(?${node.modifiers?.raw ?? ''}:${either(node.alternatives, captures)})`;
-    case 'CapturingGroup': {
-      const opening = node.name ? `(?<${node.name}>` : '(';
-      return `${captures ? opening : '(?:'}${either(node.alternatives, captures)})`;
-    }
+    case 'CapturingGroup':
+      return `${openingOf(node, captures)}${either(node.alternatives, captures)})`;
     case 'Quantifier':
       return repeated(node, captures);
     case 'Assertion':
@@ -100,7 +131,7 @@ function assertion(node: AST.Assertion, captures: boolean): string {
     return `(?:${reachesEnd}|${captures || !hasGroups(node) ? node.raw : ''})`;
   }
   // A lookahead inside a lookbehind could read any distance ahead.
-  if (node.kind === 'lookbehind' && /\(\?[=!]/.test(node.raw)) return `(?:${ANYTHING}*|${captures ? node.raw : ''})`;
+  if (node.kind === 'lookbehind' && readsAhead(node)) return `(?:${ANYTHING}*|${captures ? node.raw : ''})`;
   return `(?:${END}|${captures || !hasGroups(node) ? node.raw : ''})`;
 }
 

@@ -53,11 +53,14 @@ export class RuleSet {
 
     const view = new PlainView(complete);
     const plain = readAll(this.#rules, view.text, from, final);
-    const { findings, uncuttable, settled } = readAll(this.#userRules, complete, from, final);
-    for (const { start, end, label } of plain.findings) {
-      const span = view.original([start, end]);
-      findings.push({ start: span[0], end: span[1], label });
-    }
+    const { findings: asWritten, uncuttable, settled } = readAll(this.#userRules, complete, from, final);
+    // The first finding at a place names it, so the order must be that of a text with no disguise.
+    const findings = plain.findings
+      .map(({ start, end, label }) => {
+        const span = view.original([start, end]);
+        return { start: span[0], end: span[1], label };
+      })
+      .concat(asWritten);
     if (final) return { findings, uncuttable, settled };
     for (const span of plain.uncuttable) uncuttable.push(view.original(span));
     for (const [start, end] of view.altered) uncuttable.push([start, end + this.contextLength]);

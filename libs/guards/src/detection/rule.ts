@@ -28,6 +28,12 @@ export function valueSpanOf(match: Match): Span {
   return [end - (match.groups?.value?.length ?? 0), end];
 }
 
+/** Gives rules that are quick and rarely apply one hint between them, since most texts are too short to repay several. */
+export function withSharedHint(rules: readonly (Rule & { readonly hint: RegExp })[]): Rule[] {
+  const hint = new RegExp([...new Set(rules.map((rule) => rule.hint.source))].join('|'), 'i');
+  return rules.map((rule) => ({ ...rule, hint }));
+}
+
 /** Reads on from a match. Its patterns must have the flag `y`, and must not look behind the match. */
 export class Cursor {
   position = 0;

@@ -45,6 +45,11 @@ test("a user's pattern sees backslashes, and doesn't find labels", async () => {
   expect(await redact('CORP\\tom HELLO [EMAIL] [LOGIN]', using)).toBe('[LOGIN] [CODE] [EMAIL] [LOGIN]');
 });
 
+test("a built-in kind names a value that a user's pattern also finds, with or without an escape elsewhere", async () => {
+  expect(await redact('password="TCK-42" ok')).toBe('password="[SECRET]" ok');
+  expect(await redact('password="TCK-42" ok\\n')).toBe('password="[SECRET]" ok\\n');
+});
+
 test("a user's detector doesn't find labels", async () => {
   const capitals = (text) =>
     [...text.matchAll(/[A-Z]{3,}/g)].map(({ index, 0: word }) => ({

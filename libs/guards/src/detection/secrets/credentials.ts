@@ -105,7 +105,7 @@ export const CREDENTIALS: Rule[] = [
     label: 'SECRET',
     hint: ANY_FLAG,
     // Some services take a key as the user's name, with no password.
-    pattern: /(?<=\s)(?:-u|--user) ["']?(?<value>[\w-]{16,256})(?=:(?:[Xx]|api_token)?(?:["'\s]|$))/g,
+    pattern: /-(?<=\s-)(?:u|-user) ["']?(?<value>[\w-]{16,256})(?=:(?:[Xx]|api_token)?(?:["'\s]|$))/g,
     read: (match) => (looksRandom(match.groups?.value ?? '') ? [valueSpanOf(match)] : []),
   },
   {

@@ -1,11 +1,11 @@
-import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
+import { type Rule, regex, spanOf, valueSpanOf, withSharedHint } from '../rule.js';
 import { isPlaceholder } from './values.js';
 
 const SECRET_WHEN_DECODED =
   /PRIVATE KEY-----|:\/\/[^\s:/]{0,128}:[^\s@]{1,128}@|"(?:auth|password|client_secret|d)": ?"[^"]/;
 
 /** Secrets that a file format or a program's output puts in a fixed place. */
-export const FORMATS: Rule[] = [
+export const FORMATS: Rule[] = withSharedHint([
   // .pgpass, at the usual ports.
   format(/:[56]43\d:/, /:[56]43\d:[\w*-]{1,64}:[\w*.@-]{1,64}:(?<value>[^\s"]{1,256})/g),
   // MySQL's first start.
@@ -41,9 +41,9 @@ export const FORMATS: Rule[] = [
     read: (match) =>
       SECRET_WHEN_DECODED.test(Buffer.from(match[0].slice(0, 4096), 'base64').toString()) ? [spanOf(match)] : [],
   },
-];
+]);
 
-function format(hint: RegExp, pattern: RegExp): Rule {
+function format(hint: RegExp, pattern: RegExp): Rule & { hint: RegExp } {
   return {
     label: 'SECRET',
     hint,

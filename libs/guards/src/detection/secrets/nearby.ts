@@ -1,6 +1,7 @@
+import { LRUCache } from 'lru-cache';
 import type { Span } from '../finding.js';
 import { type Cursor, regex } from '../rule.js';
-import { type Certainty, isDescriptive, isPublic, wordsOf } from './names.js';
+import { type Certainty, certaintyOf, isDescriptive, isPublic, wordsOf } from './names.js';
 import { isUuid, looksGenerated, looksIssued } from './values.js';
 
 /** Words that label no secret, but make one likely of a random value that goes with them. */
@@ -11,6 +12,15 @@ interface Cue {
   readonly name: string;
   readonly before: string;
   readonly certainty: Certainty | undefined;
+}
+
+/** What a name says about the values near it. */
+interface Meaning {
+  readonly isHint: boolean;
+  /** As the name of a function. */
+  readonly takesSecrets: boolean;
+  /** As a segment of a URL's path. */
+  readonly labelsSegment: boolean;
 }
 
 const HINTS_AT_A_SECRET = regex('')`
@@ -47,24 +57,36 @@ const NEXT_SEGMENT = /\/(?<value>[\w-]{20,512})(?<closing>)(?![\w.-])/y;
 
 const LINKS = [IN_EXPRESSION, RETURNED, NEXT_STRING, NESTED_VALUE, AFTER_REMARK];
 
+const meanings = new LRUCache<string, Meaning>({ max: 2000, memoMethod: meaningOf });
+
 /** Random values that go with a name without being plainly assigned to it, or whose name says too little to be a label. */
 export function readNearby(cursor: Cursor, cue: Cue): Span[] {
   const { name, before, certainty } = cue;
   if (!cursor.peek(/[\\"'`\]:=>(,/ \t\v]/y)) return [];
-  const words = wordsOf(name.replace(/.*\./, ''));
-  const isHint = certainty !== undefined || (HINTS_AT_A_SECRET.test(words) && !isDescriptive(name) && !isPublic(name));
-  if ((isHint || words.endsWith('client')) && !LOOKS_UP.test(words)) {
+  const { isHint, takesSecrets, labelsSegment } = meanings.memo(name);
+  if (takesSecrets) {
     const spans = readArguments(cursor);
     if (spans) return spans;
   }
-  if (!isHint) return [];
-  const isSegment = before.endsWith('/') && /^(?:\w*token|secret|api_?key)$/.test(words);
+  if (!isHint && !certainty) return [];
+  const isSegment = before.endsWith('/') && labelsSegment;
   const links = isSegment ? [NEXT_SEGMENT] : certainty ? LINKS : [ASSIGNED, ...LINKS];
   for (const link of links) {
     const found = take(cursor, link);
     if (found) return fits(found.value, cue, link) && !(isSegment && isUuid(found.value)) ? [found.span] : [];
   }
   return [];
+}
+
+function meaningOf(name: string): Meaning {
+  const words = wordsOf(name.replace(/.*\./, ''));
+  const isHint =
+    certaintyOf(name) !== undefined || (HINTS_AT_A_SECRET.test(words) && !isDescriptive(name) && !isPublic(name));
+  return {
+    isHint,
+    takesSecrets: (isHint || words.endsWith('client')) && !LOOKS_UP.test(words),
+    labelsSegment: /^(?:\w*token|secret|api_?key)$/.test(words),
+  };
 }
 
 /** Undefined unless a call follows. A UUID among its arguments is the id of a client or a tenant. */

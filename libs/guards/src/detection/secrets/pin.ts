@@ -10,9 +10,9 @@ const POSSESSIVE = /\b(?:my|your|his|her|our|their|new) $/i;
 /** A chip has fewer pins than four digits count, and a version or a date goes on after its first number. */
 export const PIN: Rule = {
   label: 'SECRET',
-  hint: /pin/i,
+  hint: /pin.{1,100}\d{4}/i,
   pattern: regex('gi')`
-    (?<![\w-])(?<=(?<before>[^]{0,8}))(?<owner>${OWNER}[ _.-]?)?(?<name>pin(?:[ _-]?(?:code|number))?)
+    \b(?=${OWNER}|pin)(?<!-)(?<=(?<before>[^]{0,8}))(?<owner>${OWNER}[ _.-]?)?(?<name>pin(?:[ _-]?(?:code|number))?)
     (?<link>[\\"'*]{0,3} ?[:=][* ]{0,4}|(?: (?:for|of|on)(?: [\w'’]{1,16}){1,3})?(?: (?:is|was|to)(?: now)?:?|:) |[ >])
     (?<quote>\\?["'${'`'}]|\*\*)?(?<value>\d{4,8})(?!\w|[.,/-]\d)`,
   read(match) {

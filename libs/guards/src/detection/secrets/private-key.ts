@@ -1,4 +1,4 @@
-import { type Rule, regex, valueSpanOf } from '../rule.js';
+import { type Rule, regex, valueSpanOf, withSharedHint } from '../rule.js';
 
 /** Whatever is in between, such as line numbers, the marks of a diff, or the quotes of a string in code. */
 const THROUGH_END = /(?:[^-]|-(?!----)){0,16384}-----END [A-Z\d ]{0,40}-----/y;
@@ -13,7 +13,7 @@ const HINT = /PRIVATE KEY|Private-Lines/;
 const KEY_WITHOUT_MARKER =
   /MII[A-Za-z\d+/]{2}[AQgw]IBA(?:AJ[A-Z]|AK[BC]|DAN)|M(?:[Hc][A-Za-z]|IG[A-Za-z])(?:CAQEE|AgEAMB|AgEBBD)|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE/;
 
-export const PRIVATE_KEYS: Rule[] = [
+export const PRIVATE_KEYS: Rule[] = withSharedHint([
   {
     label: 'SECRET',
     hint: HINT,
@@ -52,4 +52,4 @@ export const PRIVATE_KEYS: Rule[] = [
       return [[index, cursor.position]];
     },
   },
-];
+]);

@@ -1,8 +1,6 @@
-import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
+import { type Rule, regex, spanOf, valueSpanOf, withSharedHint } from '../rule.js';
 import { isDescriptive, isPublic } from './names.js';
 import { isUuid, looksGenerated, looksRandom } from './values.js';
-
-export const LONG_WORD = /[\w.~+/=$-]{14}|eyJ/;
 
 const OBJECT_ID = /^(?:pk|cs|id|req|msg|resp|call|toolu|chatcmpl|file|run|user|org|evt|sha\d*)[_-]/i;
 const SECRET_PREFIX = /(?:^|[_-])(?:sk|pat|live)_$|^sk-$/;
@@ -13,10 +11,10 @@ const NOT_SECRET_THOUGH_RANDOM =
   /hash|sum|digest|integrity|etag|nonce|cursor|pub|cert|page|sheet|folder|doc|drive|addr|contract|cid|image|data|alpha|char|digit|base\d|table|sig|hex|uid|guid|expected/i;
 
 /** Random words of no known service, which something weaker than a label gives away. */
-export const RANDOM_WORDS: Rule[] = [
+export const RANDOM_WORDS: Rule[] = withSharedHint([
   {
     label: 'SECRET',
-    hint: LONG_WORD,
+    hint: /[_-][\w-]{20}/,
     // Most services now write a token as a short prefix and a long random part. The ids of objects are shorter.
     pattern:
       /(?<![\w+/.-])(?<prefix>[A-Za-z][A-Za-z\d]{1,15}[_-](?:[a-z\d]{1,8}[_-]){0,2})(?<random>[\w-]{20,512}={0,2})(?![\w+/=-]|\.\w)/g,
@@ -27,10 +25,10 @@ export const RANDOM_WORDS: Rule[] = [
   },
   {
     label: 'SECRET',
-    hint: LONG_WORD,
+    hint: /(?:secret|token|key|private|access)[-=: ]{1,9}[\w+/-]{16}/i,
     // A word such as "secret" just before it, in no syntax at all. In "secret-store-" and a hash, it is about the store.
     pattern: regex('g')`
-      (?<=(?<before>[^]{0,8}))(?<word>[Ss]ecret|SECRET|[Tt]oken|TOKEN|[Kk]ey|KEY|PRIVATE|ACCESS)(?<link>[-=]| {1,4}(?:[:=] {0,4})?)
+      (?=[SsTtKk][EeOo]|PR|AC)(?<=(?<before>[^]{0,8}))(?<word>[Ss]ecret|SECRET|[Tt]oken|TOKEN|[Kk]ey|KEY|PRIVATE|ACCESS)(?<link>[-=]| {1,4}(?:[:=] {0,4})?)
       (?![a-z]{3,12}[_/-]|\d{4}-\d\d-)(?<value>[A-Za-z\d][\w+/-]{15}[\w+/-]*={0,2})(?![\w+/=(-]|\.\w)`,
     read(match) {
       const { before = '', word = '', link, value = '' } = match.groups ?? {};
@@ -46,7 +44,7 @@ export const RANDOM_WORDS: Rule[] = [
   },
   {
     label: 'SECRET',
-    hint: LONG_WORD,
+    hint: /[=:] ?["']?[\w-]{32}/,
     // In an env file and in code, a service's name is often all the label that its key has.
     pattern: regex('gm')`
       (?<=^["+]?|[\t ])(?<name>[A-Za-z]\w{1,63})(?:=["']?| :?= ["']|(?<=[A-Z]{2}): ["']?)
@@ -57,7 +55,7 @@ export const RANDOM_WORDS: Rule[] = [
       return !isOther && !OBJECT_ID.test(value) && isShuffled(value) ? [valueSpanOf(match)] : [];
     },
   },
-];
+]);
 
 function isToken(prefix: string, random: string): boolean {
   if (OBJECT_ID.test(prefix) || isPublic(prefix)) return false;

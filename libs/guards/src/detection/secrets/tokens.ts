@@ -1,7 +1,8 @@
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import type { Span } from '../finding.js';
 import { type Rule, regex, spanOf, valueSpanOf } from '../rule.js';
-import { LONG_WORD } from './random-words.js';
+
+const LONG_WORD = /(?:^|[^\w.~+/=$-])[\w.~+/=$-]{14}|eyJ/;
 
 /** The part of secretlint's rule interface that these rules use. */
 interface SecretlintRule {
@@ -63,7 +64,8 @@ export const TOKENS: Rule[] = [
   {
     label: 'SECRET',
     hint: LONG_WORD,
-    pattern: regex('g')`(?<![A-Za-z\d])(?:${PREFIXED.map(withPlainLoops).join('|')})${LONGER}`,
+    // The lookahead spares short words the long list.
+    pattern: regex('g')`(?<![A-Za-z\d])(?=[\w.~$/{}+=-]{8})(?:${PREFIXED.map(withPlainLoops).join('|')})${LONGER}`,
     // Not a stand-in such as "sk-ant-your-key-goes-here", nor a function such as "hf_" and a long name.
     read: (match) => (/^[a-z_-]+[_-][a-z]{1,12}[_-][a-z]{1,12}$/.test(match[0]) ? [] : [spanOf(match)]),
   },
