@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { request } from 'node:http';
 import { connect } from 'node:net';
 import { BeforeToolCallEvent } from 'hookbus';
 import { checkConsoleOptions } from 'hookbus/internal/console';
 import { startNats } from 'hookbus/testing';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { expectShortFailure, project } from '../cli/support.js';
+import { send } from './send.js';
 import { openSite, RIGHTS, tokenOf } from './site.js';
 
 let nats;
@@ -23,19 +23,6 @@ afterAll(async () => {
   await site.close();
   await nats.stop();
 });
-
-/** Not fetch, which sets Host and the Sec-Fetch headers itself. */
-function send(url, { method = 'POST', headers = {}, body = '{}', ...more }: any = {}): Promise<any> {
-  return new Promise((resolve, reject) => {
-    request(url, { ...more, method, headers: { 'content-type': 'application/json', ...headers } }, async (response) => {
-      const text = Buffer.concat(await response.toArray()).toString();
-      const isJson = response.headers['content-type'] === 'application/json';
-      resolve({ status: response.statusCode, headers: response.headers, body: isJson ? JSON.parse(text) : text });
-    })
-      .on('error', reject)
-      .end(method === 'POST' ? body : undefined);
-  });
-}
 
 const call = (who, name, body = {}, { url } = secured) =>
   send(`${url}/api/${name}`, { headers: { authorization: `Bearer ${tokenOf(who)}` }, body: JSON.stringify(body) });

@@ -9,6 +9,7 @@ import { DecisionLog } from 'hookbus/guards';
 import { serveConsole } from 'hookbus/internal/console';
 import { ScriptedModel } from 'hookbus/models';
 import { serveAgent } from 'hookbus/server';
+import { send as post } from './send.js';
 
 /** `ann` is a customer, `vic` views, `ops` operates and `boss` approves. The agent doesn't let `ops` approve. */
 const PEOPLE = ['ann', 'vic', 'ops', 'boss'];
@@ -48,15 +49,16 @@ const privacy = {
     ),
 };
 
-/** A bus of its own, to which a test adds what it needs. `close` stops it all. */
-export async function openSite(nats) {
-  const where = { servers: nats.url, namespace: randomUUID().slice(0, 8) };
+/** A bus of its own, to which a test adds what it needs. `close` stops it all. `logins` are for a confined server. */
+export async function openSite(nats, logins: { operator?; worker?; agent? } = {}) {
+  const where = { servers: nats.url, namespace: randomUUID().slice(0, 8), ...logins.operator };
+  const asWorker = { ...where, ...logins.worker };
   const folder = mkdtempSync(join(tmpdir(), 'hookbus-console-'));
   const tokensFile = join(folder, 'tokens.json');
   writeFileSync(tokensFile, JSON.stringify(Object.fromEntries(PEOPLE.map((name) => [name, tokenOf(name)]))));
   const opened = [];
   const keep = (part) => (opened.unshift(part), part);
-  const serve = async (provider, more = {}) => keep(await serveHooks(provider, { ...where, drainMs: 0, ...more }));
+  const serve = async (provider, more = {}) => keep(await serveHooks(provider, { ...asWorker, drainMs: 0, ...more }));
 
   return {
     where,
@@ -66,17 +68,17 @@ export async function openSite(nats) {
     console: async (options = {}) => keep(await serveConsole({ nats: where, port: 0, ...options })),
 
     /** The shop's hooks and agent. Its model makes the call that the prompt spells out. */
-    async shop(security: object = { tokensFile, approvers: ['boss'] }) {
+    async shop(security: object = { tokensFile, approvers: ['boss'] }, { ca }: { ca?: string } = {}) {
       const answers = [];
       const ran = [];
-      const log = keep(new DecisionLog({ attributes: ['tenant'], nats: where }));
+      const log = keep(new DecisionLog({ attributes: ['tenant'], nats: asWorker }));
       await Promise.all([serve(policy('1.0.0', { answers })), serve(privacy), serve(log)]);
       const tools = ['credit', 'refund'].map((name) =>
         tool({ name, description: name, inputSchema: { type: 'object' }, run: (input) => String(ran.push(input)) }),
       );
       const turn = ({ messages }) =>
         messages.at(-1).content[0].toolResult ? 'Done' : { toolUses: [JSON.parse(textOf(messages.at(-1)))] };
-      const bus = keep(await connectBus(where));
+      const bus = keep(await connectBus({ ...where, ...logins.agent }));
       const definition = { name: 'shop', tools, model: new ScriptedModel([turn], { repeat: true }) };
       const agent = keep(await serveAgent(definition, { port: 0, httpPort: 0, bus, ...security }));
 
@@ -86,13 +88,8 @@ export async function openSite(nats) {
         { tenant = 'acme', headers = { authorization: `Bearer ${tokenOf('ann')}` } } = {},
       ) {
         const body = JSON.stringify({ prompt: JSON.stringify({ name, input }), attributes: { tenant } });
-        const response = await fetch(`${agent.httpUrl}/v1/invoke`, {
-          method: 'POST',
-          headers: { 'content-type': 'application/json', ...headers },
-          body,
-        });
-        if (!response.ok) throw new Error(await response.text());
-        await response.text();
+        const response = await post(`${agent.httpUrl}/v1/invoke`, { headers, body, ca });
+        if (response.status !== 200) throw new Error(JSON.stringify(response.body));
       }
       return { agent, answers, ran, send };
     },

@@ -7,6 +7,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { openSite, policy, RIGHTS, tokenOf } from '../console/site.js';
 import { record } from '../history/support.js';
+import { makeCertificates } from '../support/certificates.js';
 import { startNode } from '../support/processes.js';
 import { findTool } from '../support/tools.js';
 import { confirm, expectAccessible, expectText, signIn, visit } from './console/visit.js';
@@ -163,6 +164,22 @@ test('approvals: a question arrives by itself, shows the exact call, and is answ
     [true, 'boss'],
     [false, 'boss'],
   ]);
+});
+
+test('over TLS, an approver signs in and answers an agent that has TLS too', async () => {
+  const { ca, server: tls, remove } = makeCertificates();
+  onTestFinished(remove);
+  const own = await openSite(nats);
+  onTestFinished(() => own.close());
+  const security = { tls, tokensFile: own.tokensFile, approvers: ['boss'] };
+  const { agent, ran, send } = await own.shop(security, { ca });
+  await send('refund', { dollars: 25 });
+
+  const secured = await own.console({ ...security, agents: [agent.address], agentTls: { ca } });
+  const page = await visit(browser, `${secured.url}/approvals`, 'boss');
+  await confirm(page, button(page, 'Approve'), 'Approve');
+  await expectText(page.locator('main')).toContain('Nothing is waiting');
+  expect(ran).toEqual([{ dollars: 25 }]);
 });
 
 test('a question that repeats its call shows it once, and its run says whether anybody was asked', async () => {

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises';
 import { SetupError } from 'hookbus';
 import type { ConnectOptions, Logger } from 'hookbus/bus';
 import { isLoopback } from 'hookbus/internal/rpc/loopback';
@@ -78,5 +79,16 @@ export function checkConsoleOptions(options: ConsoleOptions): void {
     throw new SetupError(
       `Everyone who reaches ${hostname} would have every right. Add --tokens-file, or --behind-proxy and --identity-header.`,
     );
+  }
+}
+
+/** The client would name the option `--ca`, and would take a file with no certificate for one that fits no agent. */
+export async function checkAgentCa({ agentTls }: ConsoleOptions): Promise<void> {
+  if (agentTls?.ca === undefined) return;
+  const text = await readFile(agentTls.ca, 'utf8').catch(({ code }: NodeJS.ErrnoException) => {
+    throw new SetupError(`Can't read --agent-ca (${code}). Give the path of a file that this user may read.`);
+  });
+  if (!/-----BEGIN [\w ]*CERTIFICATE-----/.test(text)) {
+    throw new SetupError("--agent-ca holds no certificate. Give the authority's certificate as a PEM file.");
   }
 }

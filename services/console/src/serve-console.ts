@@ -7,7 +7,7 @@ import { approvalMethods } from './approvals.js';
 import { busMethods } from './bus-methods.js';
 import { BusWatch } from './bus-watch.js';
 import { type Method, type Methods, method, nothing } from './method.js';
-import { type ConsoleOptions, checkConsoleOptions } from './options.js';
+import { type ConsoleOptions, checkAgentCa, checkConsoleOptions } from './options.js';
 import { sendPage } from './page.js';
 import { requireRight, visitorOf } from './visitor.js';
 
@@ -26,6 +26,7 @@ export interface ConsoleServer {
 /** Connects to the bus, and serves the console's page and what it asks for. */
 export async function serveConsole(options: ConsoleOptions = {}): Promise<ConsoleServer> {
   checkConsoleOptions(options);
+  await checkAgentCa(options);
   const { port = DEFAULT_PORT, origin, jaegerUrl, agents = [], logger } = options;
   const access = await readAccess('console', options);
   const approvals = await approvalMethods(options);

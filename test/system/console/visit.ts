@@ -16,7 +16,8 @@ if (SCREENSHOTS) LOOKS.push(['wide', WIDE, 'dark'], ['phone', PHONE, 'light']);
 
 /** Opens an address in a new tab, and signs in if there is a name. The test fails if the page throws or leaves its origin. */
 export async function visit(browser, address, name?) {
-  const page = await browser.newPage({ viewport: WIDE });
+  // The browser doesn't know the tests' own authority.
+  const page = await browser.newPage({ viewport: WIDE, ignoreHTTPSErrors: address.startsWith('https:') });
   page.setDefaultTimeout(30_000);
   const faults = [];
   page.on('pageerror', ({ message }) => faults.push(message));
