@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { send } from '../console/send.js';
 import { httpClient } from '../service/http-client.js';
 import { childrenOf, expectShortFailure, project, providerFile, stillRunning } from './support.js';
 
@@ -47,6 +48,26 @@ describe('hookbus dev', () => {
     expect(stderr).not.toContain('method=ListSessions');
     expect(children.length).toBeGreaterThanOrEqual(3);
     expect(stillRunning(children)).toEqual([]);
+  });
+
+  it("sends the approver's attributes from its console, as the guide's guard wants", async () => {
+    const guide = readFileSync(new URL('../../docs/guides/approvals.md', import.meta.url), 'utf8');
+    const { start, run } = project({
+      'policy.ts': /```ts\n(\/\/ approve-refunds\.ts\n.*?)```/s.exec(guide)[1],
+      'agent.ts': `import { tool } from 'hookbus/agent';
+        import { ScriptedModel } from 'hookbus/models';
+        const refund = tool({ name: 'refund', description: 'Refunds', inputSchema: { type: 'object' }, run: () => 'Paid' });
+        export default { tools: [refund], model: new ScriptedModel([{ toolUses: [{ name: 'refund' }] }, 'Done']) };`,
+    });
+    const dev = start([...DEV, '--console-attribute', 'role=manager', '--console-attribute', 'desk=a=b']);
+    const [, address, url] = await dev.waitFor(/run --address (\S+) .*\n.*Console +(http:\S+)/);
+    await run(['run', 'Refund order 7', '--address', address]);
+
+    const [{ sessionId, id }] = (await send(`${url}/api/inbox`)).body.questions;
+    const answered = await send(`${url}/api/answer`, {
+      body: JSON.stringify({ address, sessionId, id, approve: true }),
+    });
+    expect(answered.body).toEqual({ stopReason: 'end_turn', questionsLeft: 0, refusedBy: [] });
   });
 
   it('keeps its HTTP port and origins when a renamed service restarts the agent', async () => {
@@ -97,14 +118,16 @@ describe('hookbus dev', () => {
     await once(taken, 'listening');
     const { port } = taken.address() as AddressInfo;
     const { run } = project({ ...FILES, 'copy.ts': FILES['policy.ts'] });
-    const [inUse, clash, noAgent] = await Promise.all([
+    const [inUse, clash, noAgent, noConsole] = await Promise.all([
       run(['dev', '--agent', 'agent.ts', '--port', `${port}`, '--no-waterfall']),
       run(['dev', 'policy.ts', 'copy.ts']),
       run(['dev', 'policy.ts', '--port', '0']),
+      run([...DEV, '--no-console', '--console-attribute', 'role=manager']),
     ]);
 
     expectShortFailure(inUse, new RegExp(`^error: The agent for agent\\.ts did not start.*${port}`, 'm'));
     expectShortFailure(clash, 'policy.ts and copy.ts both define the service "policy"');
     expectShortFailure(noAgent, 'Name its file with --agent');
+    expectShortFailure(noConsole, 'without --no-console');
   });
 });

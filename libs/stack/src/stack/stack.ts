@@ -37,6 +37,13 @@ export interface RunningAgent {
   readonly httpUrl: string | undefined;
 }
 
+interface ConsolePlan {
+  readonly port?: number;
+  readonly by?: string;
+  /** Sent with each answer. */
+  readonly attributes?: readonly (readonly [key: string, value: string])[];
+}
+
 export interface Started {
   readonly nats: LocalNats;
   readonly workers: readonly RunningWorker[];
@@ -103,10 +110,11 @@ export class Stack {
   }
 
   /** Resolves with the console's address. Its inbox shows the agent's questions. Port 0 takes a free one. */
-  async startConsole({ port = 0, by }: { port?: number; by?: string }): Promise<string> {
+  async startConsole({ port = 0, by, attributes = [] }: ConsolePlan): Promise<string> {
     const { agent } = await this.started;
     const flags = [`--port=${port}`, ...(agent ? [`--agent=${agent.address}`] : [])];
     if (by !== undefined) flags.push(`--by=${by}`);
+    for (const [key, value] of attributes) flags.push(`--attribute=${key}=${value}`);
     const child = await this.#spawn('console', 'console', flags);
     return String((await child.ready).url);
   }

@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { messageOf, stopSignal } from 'hookbus/internal/lifecycle';
 import type { Output, Started } from 'hookbus/internal/stack';
 import { examples, formatEntry, paint, safeLine, table } from 'hookbus/internal/terminal';
+import { type Pair, pairsOption } from '../options/client.js';
 import { type HttpFlags, withHttpOptions } from '../options/http.js';
 import { type PythonFlags, withPythonOption } from '../options/python.js';
 import { wholeNumber } from '../options/whole-number.js';
@@ -14,6 +15,7 @@ interface DevFlags extends HttpFlags, PythonFlags {
   readonly waterfall: boolean;
   readonly console: boolean;
   readonly consolePort?: number;
+  readonly consoleAttribute?: Pair[];
 }
 
 export function devCommand(): Command {
@@ -28,10 +30,17 @@ export function devCommand(): Command {
     .option('--port <port>', "the agent's gRPC port, or 0 for a free one", wholeNumber(0, 65_535))
     .option('--model <spec>', "bedrock:MODEL_ID or openai:NAME, in place of the agent's own")
     .option('--console-port <port>', "the web console's port; else a free one", wholeNumber(0, 65_535))
+    .addOption(pairsOption('--console-attribute <key=value>', 'sent with each answer given there; may be repeated'))
     .option('--no-console', "don't serve the web console")
     .option('--no-waterfall', "don't draw each run");
   return withHttpOptions(withPythonOption(command))
-    .addHelpText('after', examples('hookbus dev sql-policy.ts --agent analyst.ts'))
+    .addHelpText(
+      'after',
+      examples(
+        'hookbus dev sql-policy.ts --agent analyst.ts',
+        'hookbus dev approvals.ts --agent support.ts --console-attribute role=manager',
+      ),
+    )
     .action(develop);
 }
 
@@ -40,6 +49,11 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
   const isTyped = (option: string) => command.getOptionValueSource(option) === 'cli';
   if (agent === undefined && ['port', 'model', 'httpPort', 'allowOrigin'].some(isTyped)) {
     throw new Error('--port, --model, --http-port and --allow-origin are for the agent. Name its file with --agent.');
+  }
+  if (flags.consoleAttribute && (agent === undefined || !flags.console)) {
+    throw new Error(
+      "--console-attribute is for the console's answers to an agent. Use it with --agent, and without --no-console.",
+    );
   }
   const { Reloader, Stack, watchSources } = await import('hookbus/internal/stack');
   const print = prefixedPrinter([...workers, agent ?? '', flags.console ? 'console' : '']);
@@ -77,7 +91,10 @@ async function develop(workers: string[], flags: DevFlags, command: Command): Pr
     const started = await Promise.race([stack.started, ended]);
     const consoleUrl =
       started && flags.console
-        ? await Promise.race([stack.startConsole({ port: flags.consolePort }), ended])
+        ? await Promise.race([
+            stack.startConsole({ port: flags.consolePort, attributes: flags.consoleAttribute }),
+            ended,
+          ])
         : undefined;
     if (started) console.log(`\n${directions(started, consoleUrl).join('\n')}\n`);
     await ended;
