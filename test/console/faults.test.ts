@@ -1,4 +1,5 @@
 import { Server, ServerCredentials } from '@grpc/grpc-js';
+import { connect } from '@nats-io/transport-node';
 import { AfterInvocationEvent } from 'hookbus';
 import { AgentServiceService, Session } from 'hookbus/proto/agent';
 import { startNats } from 'hookbus/testing';
@@ -56,6 +57,26 @@ test.concurrent("agents that hang or are down don't hide another's questions", a
     'too long',
     "doesn't answer",
   ]);
+}, 60_000);
+
+// On its own, as its load would keep the other tests' workers from answering a roll call in time.
+test("the inbox doesn't have an agent read all its conversations again", async (context) => {
+  const { expect } = context;
+  const site = await siteFor(context);
+  const shop = await site.shop({});
+  await Promise.all(Array.from({ length: 40 }, () => shop.send('credit', { dollars: 1 })));
+  await shop.send('refund', { dollars: 1 });
+  const page = await site.console({ agents: [shop.agent.address] });
+  await call(page, 'inbox');
+
+  const client = await connect({ servers: nats.url });
+  context.onTestFinished(() => client.close());
+  const reads = client.subscribe(`$JS.API.STREAM.MSG.GET.hookbus+${site.where.namespace}+sessions`, { callback() {} });
+  await client.flush();
+  expect((await call(page, 'inbox')).body.questions).toHaveLength(1);
+  await client.flush();
+  expect(reads.getReceived()).toBeGreaterThan(0);
+  expect(reads.getReceived()).toBeLessThan(20);
 }, 60_000);
 
 test.concurrent('of answers at once one counts, for its own call alone, and the log holds no token', async (context) => {

@@ -30,6 +30,16 @@ async function load(rig, fixture: string, format = 1) {
   }
 }
 
+test.concurrent.for([
+  [1, 'conversation'],
+  [3, 'paused-conversation'],
+  [5, 'paused-in-sub-agent'],
+] as const)('format %i: a pause is listed among the paused', async ([format, fixture], { rig, expect }) => {
+  await load(rig, fixture, format);
+  const { sessions } = await rig.bus();
+  expect(await sessions.list({ pausedOnly: true })).toMatchObject({ sessions: [{ paused: true }], unreadable: 0 });
+});
+
 test.concurrent("format 2: a conversation is still its owner's alone", async ({ rig, expect }) => {
   await load(rig, 'owned-conversation', 2);
   const { sessions } = await rig.bus();

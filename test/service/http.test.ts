@@ -150,6 +150,7 @@ describe('a conversation', () => {
     const second = (await http.list(`?pageToken=${encodeURIComponent(first.nextPageToken)}`)).json;
     expect([first, second].map(({ sessions }) => sessions.length)).toEqual([1, 1]);
     expect(second.nextPageToken).toBe('');
+    expect((await http.list('?pausedOnly=true')).json.sessions).toEqual([]);
 
     expect((await http.delete(sessionId)).outcome).toBe('204');
     expect((await http.delete(sessionId)).outcome).toBe('404 not_found');

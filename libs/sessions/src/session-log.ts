@@ -80,6 +80,15 @@ export function tokensOf({ agent, sessionId }: SessionKey): string {
   return `${agent}.${createHash('sha256').update(JSON.stringify(sessionId)).digest('hex')}`;
 }
 
+/** Matches the records of an agent's conversations, or with `*` those of all. */
+export function logSubjectsOf(connection: Connection, agent: string): string {
+  return `${prefixOf(connection)}.${agent}.*.log`;
+}
+
+export function tokensIn(connection: Connection, logSubject: string): string {
+  return logSubject.slice(prefixOf(connection).length + 1, -'.log'.length);
+}
+
 /** One conversation's records, which are only ever appended. */
 export class SessionLog {
   readonly #subject: string;

@@ -10,11 +10,12 @@ import { type Attributes, attributesSchema } from './attributes.js';
 import { Claim, claimsOf } from './claim.js';
 import { ClaimedSession } from './claimed-session.js';
 import { type Cached, type CacheLimits, HistoryCache } from './history-cache.js';
-import { agentIn, Listings, type ListOptions, type SessionPage, type SessionSummary, summarize } from './listing.js';
+import { Listings, type ListOptions, type SessionPage } from './listing.js';
 import { checkOwner } from './ownership.js';
 import { Retention } from './retention.js';
 import { explained, SessionError } from './session-error.js';
 import { logsOf, prefixOf, type SessionKey, SessionLog, tokensOf, unfinishedOf } from './session-log.js';
+import { agentIn, type SessionSummary, summarize } from './summaries.js';
 import { readWhole } from './working-history.js';
 
 export type { SessionKey };
@@ -122,6 +123,7 @@ export class Sessions {
     if (options.agent !== undefined) checkName('agent name', options.agent);
     checkSetup('The page size', z.int().positive().optional(), options.pageSize);
     checkSetup('The list of attributes', attributesSchema.optional(), options.attributes);
+    checkSetup('pausedOnly', z.boolean().optional(), options.pausedOnly);
     return this.#using(() => this.#listings.page(options));
   }
 

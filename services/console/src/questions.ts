@@ -42,7 +42,9 @@ async function pausedSessions(client: AgentClient): Promise<{ paused: Session[];
   let unreadable = 0;
   let pageToken = '';
   do {
-    const page = await client.listSessions({ pageSize: PAGE_SIZE, pageToken }, { deadline: Date.now() + PATIENCE_MS });
+    const request = { pageSize: PAGE_SIZE, pageToken, pausedOnly: true };
+    const page = await client.listSessions(request, { deadline: Date.now() + PATIENCE_MS });
+    // An agent of an earlier release lists the others too.
     paused.push(...page.sessions.filter((session) => session.paused));
     unreadable += page.unreadable;
     pageToken = page.nextPageToken;

@@ -104,6 +104,11 @@ export interface ListSessionsRequest {
   /** The default is 100, and the most is 1,000. */
   pageSize: number;
   pageToken: string;
+  /**
+   * Only the conversations that await an answer, which is far cheaper to ask for again and again.
+   * An earlier release ignores it, so check each session's `paused`.
+   */
+  pausedOnly?: boolean | undefined;
 }
 
 export interface ListSessionsResponse {
@@ -838,7 +843,7 @@ export const GetSessionResponse: MessageFns<GetSessionResponse> = {
 };
 
 function createBaseListSessionsRequest(): ListSessionsRequest {
-  return { pageSize: 0, pageToken: "" };
+  return { pageSize: 0, pageToken: "", pausedOnly: undefined };
 }
 
 export const ListSessionsRequest: MessageFns<ListSessionsRequest> = {
@@ -848,6 +853,9 @@ export const ListSessionsRequest: MessageFns<ListSessionsRequest> = {
     }
     if (message.pageToken !== "") {
       writer.uint32(18).string(message.pageToken);
+    }
+    if (message.pausedOnly !== undefined) {
+      writer.uint32(24).bool(message.pausedOnly);
     }
     return writer;
   },
@@ -879,6 +887,14 @@ export const ListSessionsRequest: MessageFns<ListSessionsRequest> = {
             }
 
             message.pageToken = reader.string();
+            continue;
+          }
+          case 3: {
+            if (tag !== 24) {
+              break;
+            }
+
+            message.pausedOnly = reader.bool();
             continue;
           }
         }

@@ -49,10 +49,12 @@ const HOW_TO_STREAM = '. To stream, send the header "accept: text/event-stream"'
 
 const invokeBody = fields({ prompt: text, content: list, sessionId: text, attributes }, HOW_TO_STREAM);
 const resumeBody = fields({ sessionId: text, answers: object, attributes }, HOW_TO_STREAM);
-const getQuery = fields({ omitTranscript: z.enum(['true', 'false']).optional() });
+const flag = z.enum(['true', 'false']).optional();
+const getQuery = fields({ omitTranscript: flag });
 const listQuery = fields({
   pageSize: z.string().regex(/^\d+$/, 'expected a whole number').optional(),
   pageToken: text,
+  pausedOnly: flag,
 });
 const noQuery = fields({});
 
@@ -71,8 +73,8 @@ export function readGet(target: Target): api.GetSessionRequest {
 }
 
 export function readList(target: Target): api.ListSessionsRequest {
-  const { pageSize, pageToken } = readQuery(target, listQuery);
-  return { pageSize: Number(pageSize ?? 0), pageToken: pageToken ?? '' };
+  const { pageSize, pageToken, pausedOnly } = readQuery(target, listQuery);
+  return { pageSize: Number(pageSize ?? 0), pageToken: pageToken ?? '', pausedOnly: pausedOnly === 'true' };
 }
 
 export function readDelete(target: Target): api.DeleteSessionRequest {

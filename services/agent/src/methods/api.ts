@@ -36,6 +36,7 @@ export interface GetSessionRequest {
 export interface ListSessionsRequest {
   readonly pageSize: number;
   readonly pageToken: string;
+  readonly pausedOnly?: boolean | undefined;
 }
 
 export interface DeleteSessionRequest {

@@ -41,7 +41,7 @@ export class StoredSessions {
   };
 
   readonly list = async (
-    { pageSize, pageToken }: api.ListSessionsRequest,
+    { pageSize, pageToken, pausedOnly }: api.ListSessionsRequest,
     { identity, outbox }: Caller<api.SessionPage>,
   ): Promise<void> => {
     const { store, agentName: agent } = this.conversations;
@@ -53,6 +53,7 @@ export class StoredSessions {
       agent,
       pageSize: Math.min(pageSize || DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE),
       pageToken,
+      pausedOnly,
       filter: (session) => session.owner === identity || this.approvers.mayAnswer(identity, session),
     });
     const { sessions, nextPageToken = '', unreadable } = page;

@@ -10,7 +10,7 @@ export function useInbox() {
     queryKey: ['inbox'],
     queryFn: () => call('inbox', {}),
     enabled: useRight('approve') && hasAgents,
-    // An agent reads through all of its conversations to find the paused ones.
+    // A look costs an agent more, the more it has stored since the last.
     refetchInterval: ({ state }) => restAfter(state.data?.tookMs, MIN_INTERVAL_MS),
   });
 }
