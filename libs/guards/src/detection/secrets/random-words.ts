@@ -52,7 +52,9 @@ export const RANDOM_WORDS: Rule[] = withSharedHint([
     read(match) {
       const { name = '', value = '' } = match.groups ?? {};
       const isOther = isDescriptive(name) || isPublic(name) || NOT_SECRET_THOUGH_RANDOM.test(name);
-      return !isOther && !OBJECT_ID.test(value) && isShuffled(value) ? [valueSpanOf(match)] : [];
+      // Code also assigns alphabets and long names, which an env file doesn't.
+      const isKey = /^\w+=["']?[A-Za-z\d]+$/.test(match[0]) ? looksGenerated(value) : isShuffled(value);
+      return isKey && !isOther && !OBJECT_ID.test(value) ? [valueSpanOf(match)] : [];
     },
   },
 ]);
@@ -64,7 +66,7 @@ function isToken(prefix: string, random: string): boolean {
   if (SECRET_PREFIX.test(prefix)) return looksRandom(random);
   if (prefix.endsWith('_') && TOKEN_PREFIX.test(prefix))
     return random.length >= 24 && /\d/.test(random) && looksRandom(random);
-  return random.length >= 32 && random.length <= 128 && !random.endsWith('=') && isShuffled(random);
+  return random.length >= 32 && random.length <= 128 && !random.endsWith('=') && looksGenerated(random);
 }
 
 /** Small letters, capitals and digits take turns far more often than they do in a name or an alphabet. */
