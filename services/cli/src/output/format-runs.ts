@@ -123,7 +123,7 @@ export function formatUsage(rows: readonly UsageRow[], by: string | undefined): 
         row.cacheReadInputTokens,
         row.cacheWriteInputTokens,
         row.hookMs,
-      ].map((value) => figure(value)),
+      ].map(figure),
     ]),
   ]);
 }
