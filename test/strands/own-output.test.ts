@@ -18,11 +18,11 @@ const discreet = [
 ];
 
 /** An agent whose guards refuse the word "secret". `seen` is all that its caller and its history have got. */
-function setUp(script, { hooks = [], allowUnguarded = [], plugins = [], output = 'fine' } = {}) {
+function setUp(script, { guards = discreet, hooks = [], allowUnguarded = [], plugins = [], output = 'fine' } = {}) {
   const agent = new strands.Agent({
     model: new StrandsModel(new ScriptedModel(script)),
     tools: [strands.tool({ name: 'read', description: 'Reads', callback: () => output })],
-    plugins: [hookbusPlugin({ hooks: [...discreet, ...hooks], allowUnguarded }), ...plugins],
+    plugins: [hookbusPlugin({ hooks: [...guards, ...hooks], allowUnguarded }), ...plugins],
     printer: false,
   });
   const events: string[] = [];
@@ -97,6 +97,13 @@ describe('a reply that no hook has passed', () => {
       await send();
       expect(seen()).toContain('a secret');
     });
+
+    test('passes where no hook judges replies', async () => {
+      const { agent, send, seen } = setUp(['a sec', 'ret'], { guards: [discreet[1]] });
+      meddle(agent);
+      await send();
+      expect(seen()).toContain('a secret');
+    });
   });
 
   test('is not one that passed for an earlier caller', async () => {
@@ -165,6 +172,18 @@ describe('a result that no hook has passed', () => {
       meddle(agent);
       await send();
       expect(seen()).toContain('a secret');
+    });
+
+    test("is refused only where a hook judges that tool's results", async () => {
+      const judging = (tools) => ({
+        name: 'results',
+        registerHooks: (registry) => registry.addGuard(AfterToolCallEvent, () => {}, { tools }),
+      });
+      const [unjudged, judged] = [['write'], ['re*']].map((tools) => setUp(script, { guards: [judging(tools)] }));
+      for (const { agent } of [unjudged, judged]) meddle(agent);
+      await unjudged.send();
+      expect(unjudged.seen()).toContain('a secret');
+      await expect(judged.send()).rejects.toMatchObject(refusalOf('ownResults'));
     });
 
     test('replaces no refusal', async () => {

@@ -47,6 +47,7 @@ export function attach(agent: strands.Agent, settings: PluginSettings, passed: P
     follower = new Follower(await openRun(agent, settings, sender, beginning));
     const { agent: _agent, sessionId: _session, invocationId: _id, ...caller } = follower.run.invocation.context;
     lastCaller = caller;
+    passed.invocation = follower.run.invocation;
     return follower;
   }
 

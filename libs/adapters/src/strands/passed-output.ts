@@ -1,14 +1,23 @@
 import * as strands from '@strands-agents/sdk';
 import { SetupError } from 'hookbus';
+import type { Invocation } from 'hookbus/host';
 import { pluginsOf, type SidePath } from './side-paths.js';
 import type { Streamed } from './spans.js';
 
 type Replying = Streamed<strands.InvokeModelResult>;
 type Offloader = { _handleToolResult(event: strands.AfterToolCallEvent): Promise<void> };
 
-const INSTEAD = {
-  ownReplies: 'Move a cache or a fallback into a Model that wraps yours, and a rewrite into a hookbus hook',
-  ownResults: 'Make that change in the tool, or in a hookbus hook',
+const KINDS = {
+  ownReplies: {
+    what: 'reply',
+    judgedOn: ['BeforeModelCall', 'ModelText', 'AfterModelCall'],
+    instead: 'Move a cache or a fallback into a Model that wraps yours, and a rewrite into a hookbus hook',
+  },
+  ownResults: {
+    what: "tool's result",
+    judgedOn: ['AfterToolCall'],
+    instead: 'Make that change in the tool, or in a hookbus hook',
+  },
 };
 
 const passedByAgent = new WeakMap<object, PassedOutput>();
@@ -18,6 +27,8 @@ const passedByAgent = new WeakMap<object, PassedOutput>();
  * This keeps what has passed since the latest model call began. It keeps JSON, since they can also edit in place.
  */
 export class PassedOutput {
+  /** The latest one. */
+  invocation: Invocation | undefined;
   readonly #passed = new Set<string>();
 
   constructor(
@@ -49,10 +60,13 @@ export class PassedOutput {
     return this.#passed.has(JSON.stringify(output));
   }
 
-  check(name: keyof typeof INSTEAD, output: object): void {
+  /** Throws for output that has not passed, unless no hook would have judged it. */
+  check(name: keyof typeof KINDS, output: object, toolNames?: readonly string[]): void {
     if (this.allowed.includes(name) || this.has(output)) return;
+    const { what, judgedOn, instead } = KINDS[name];
+    if (judgedOn.every((event) => this.invocation?.isJudged(event, toolNames) === false)) return;
     throw new SetupError(
-      `Strands' middleware or one of its hooks has supplied or changed a ${name === 'ownReplies' ? 'reply' : "tool's result"}, which would get past every hook. ${INSTEAD[name]}. To accept that no hook judges it, pass allowUnguarded: ['${name}'] to hookbusPlugin.`,
+      `Strands' middleware or one of its hooks has supplied or changed a ${what}, which would get past the hooks that judge it. ${instead}. To accept that no hook judges it, pass allowUnguarded: ['${name}'] to hookbusPlugin.`,
     );
   }
 }

@@ -87,7 +87,7 @@ export class StrandsBatch {
     if (!step) return;
     if (step.open) {
       if (await step.substitute(copy({ ...fromStrandsResult(event.result), toolUseId }))) event.retry = true;
-    } else if (!step.cancelledBy) return passed.check('ownResults', event.result);
+    } else if (!step.cancelledBy) return passed.check('ownResults', event.result, step.toolNames);
     event.result = resultOf(step, event.result);
   }
 

@@ -102,9 +102,9 @@ export class Chain {
     return this.options.signal;
   }
 
-  /** The hooks on an event that is not about tools, or `NO_HOOKS`. */
-  hooksOn(event: string): Lineup<Hook> {
-    return this.sources.roster.on(event);
+  /** The hooks on an event, or `NO_HOOKS`. For one that is about tools, give their names. */
+  hooksOn(event: string, toolNames?: readonly string[]): Lineup<Hook> {
+    return this.sources.roster.on(event, toolNames);
   }
 
   /** Whether what a model or a tool streams must wait for this After event before the caller sees it. */

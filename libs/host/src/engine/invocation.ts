@@ -102,6 +102,12 @@ export class Invocation {
     return MODEL_EVENTS.some(({ name }) => this.state.chain.hooksOn(name) !== NO_HOOKS);
   }
 
+  /** @internal Whether a callback or a guard has a say on this event, for a call that has had these names. */
+  isJudged(event: string, toolNames?: readonly string[]): boolean {
+    const { callback, guard } = this.state.chain.hooksOn(event, toolNames);
+    return [...callback, ...guard].some(({ spec }) => !spec.shadow);
+  }
+
   /** Fires BeforeInvocation, and adds the input that passes to the conversation. A resume has no messages to give. */
   input(given: readonly Message[] = []): Promise<{ type: 'proceed'; messages: Message[] } | Refused> {
     return this.state.takeStep('input()', () => this.#input(given));
