@@ -110,3 +110,13 @@ describe.concurrent('replicas', () => {
     expect((await agent.invoke('go')).text).toBe('policy says no');
   });
 });
+
+// Not beside the others, as it stops their process too.
+test("an operator whose own process stalls doesn't take the replicas for gone", async ({ rig, expect }) => {
+  await rig.serve(guard('policy', () => {}));
+  const [operator, { nats }] = await Promise.all([rig.operator(), rig.client()]);
+  const stall = () => void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 500);
+  nats.subscribe(rig.subject('policy', 'all'), { callback: stall });
+  await nats.flush();
+  expect((await operator.services())[0].replicas).toHaveLength(1);
+});

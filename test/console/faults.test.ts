@@ -59,8 +59,7 @@ test.concurrent("agents that hang or are down don't hide another's questions", a
   ]);
 }, 60_000);
 
-// On its own, as its load would keep the other tests' workers from answering a roll call in time.
-test("the inbox doesn't have an agent read all its conversations again", async (context) => {
+test.concurrent("the inbox doesn't have an agent read all its conversations again", async (context) => {
   const { expect } = context;
   const site = await siteFor(context);
   const shop = await site.shop({});

@@ -5,8 +5,8 @@ import { decodeReply, encodeRequest } from '../wire/envelopes.js';
 import { Inbox } from '../wire/inbox.js';
 import { Subjects } from '../wire/subjects.js';
 
-/** How long replicas have to speak up. */
-const ROLL_CALL_MS = 300;
+/** Replicas have 300 ms to speak up. It passes in steps, so that a stall of this process uses up only one of them. */
+const ROLL_CALL = { steps: 10, stepMs: 30 };
 
 /** The replicas of a service that answer right now. */
 export async function rollCall(connection: Connection, address: string): Promise<Presence[]> {
@@ -14,7 +14,7 @@ export async function rollCall(connection: Connection, address: string): Promise
   const present: Presence[] = [];
   const inbox = new Inbox(connection, subjects);
   askWho(inbox, subjects, (presence) => presence && present.push(presence));
-  await delay(ROLL_CALL_MS);
+  for (let step = 0; step < ROLL_CALL.steps; step++) await delay(ROLL_CALL.stepMs);
   inbox.close();
   return present;
 }
