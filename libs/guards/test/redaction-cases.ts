@@ -269,5 +269,9 @@ export const UNCHANGED = [
   'api "k8s.io/client-go/tools/clientcmd/api"\ntokens = await get("/-/npm/v1/tokens")\nif ("admin" == user)',
   'u.Password = v.(string)\nsigningKeys = make(map[string]jwt.Scope)\nprivate_key: PKCS7PrivateKeyTypes,',
   'accessToken := "Bearer " + t\npassword = "--- REDACTED ---"\nSECRET_KEY = "aws_secret_access_key"',
+  'long serialVersionUID = -4131034282458809939L;\nlong PRIVATE_KEY  = 0x00000003L;',
+  'key = SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256");\nconst X_EC2_TOKEN = "x-ec2-token";',
+  'Key("rpc.jsonrpc.version")\n{ password: !0, SecretKey: "STRING_VALUE" }',
+  'Geben Sie -keypass und -new an.',
   'password: [SECRET_k3f9a2x7m4qd]',
 ];

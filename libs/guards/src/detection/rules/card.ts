@@ -15,6 +15,7 @@ const ISSUED = regex('')`^(?:
 )$`;
 const REST_OF_CARD = /\d{8,15}(?!\d|[a-fA-F]{1,2}\d)|(?:(?: {1,2}|[.+-]| - )\d{1,6}){2,4}(?![\dA-F])/y;
 const GROUPING = /^\d+$|^\d{4}\D+(?:\d{4}\D+\d{4}|\d{6})(?:\D|$)/;
+const LONG_SUFFIX = /U?LL?\b/y;
 const NEXT_LONG_NUMBER = /, +(?<value>-?\d{17,20})/y;
 
 export const CARD: Rule = {
@@ -26,9 +27,10 @@ export const CARD: Rule = {
   read(match, cursor) {
     if (match.groups?.table) return cardsInTable(match);
     const spans = longestValid(match, cursor.take(REST_OF_CARD), isCard);
-    // Of a list of 64-bit constants, some always pass the check.
-    const next = spans.length > 0 ? cursor.peek(NEXT_LONG_NUMBER)?.groups?.value : undefined;
-    return next && !isCard(next) && spans.every(([start, end]) => end - start > 16) ? [] : spans;
+    // Of 64-bit constants, such as a table of seeds or Java's `serialVersionUID`, some always pass the check.
+    if (!spans.some(([start, end]) => end - start > 16)) return spans;
+    const next = cursor.peek(NEXT_LONG_NUMBER)?.groups?.value;
+    return (next && !isCard(next)) || cursor.peek(LONG_SUFFIX) ? [] : spans;
   },
 };
 

@@ -209,6 +209,8 @@ function afterSpace(cursor: Cursor, named: Named): Span[] | undefined {
   const word = cursor.peek(WORD)?.[0] ?? '';
   // The next flag, a usage message's stand-in, or a sentence about the flag.
   if (/^[-[<|(=]|^[A-Z_]+\W?$/.test(word) || isCommonWord(word.replace(/\W$/, ''))) return [];
+  // Such a sentence may be in any language, whose commonest words are short.
+  if (/^-\w/.test(name) && /^\p{L}{1,3}$/u.test(word)) return [];
   return readValue(cursor, { ...named, name: `-${name}`, operator: ' ' });
 }
 

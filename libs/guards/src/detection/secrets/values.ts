@@ -17,7 +17,7 @@ const PLACEHOLDER = regex('')`
 const NOT_A_VALUE = regex('i')`^(?:
   true|false|yes|no|on|off|null|nil|none|undefined|nan|empty|unset|required|optional|redacted|hidden|masked|n/a|todo
   |string|str|text|bytes|number|int|integer|bool|boolean|any|unknown|never|object|function|symbol|void|read|write|include|omit|same-origin|hashed
-  |bearer |basic 
+  |bearer |basic |string_value
 )[!?]?$|^(?:required|nullable|sometimes)\|`;
 /** A dependency's name may end in "token" or "password". */
 const VERSION =
@@ -34,14 +34,20 @@ const ACTION = /^(?:Reset|Change|Show|Hide|Confirm|Update)$/;
 /** Too short to be told from words by its letters, but it has digits all through it. */
 const SHORT_KEY = /^(?=[A-Za-z\d]{12,15}$)(?:.*\d[A-Za-z]){3}/;
 const NAME_OR_NUMBER = /(?:(?<![A-Za-z\d])[A-Za-z][a-z]{2,24}[_./-]){2}|^0x[\da-f]{1,40}$|^sha\d+-/;
-/** The names of cryptography's types have as many digits as a key, as in `Ed25519PrivateKey`. */
-const TYPE_OF_SECRET = /^[A-Za-z\d]{0,40}(?:(?:Public|Private)Key(?:Types?)?|[a-z]Credentials?)$/;
+/** The names of cryptography's types and algorithms have as many digits as a key, as in `Ed25519PrivateKey`. */
+const TYPE_OF_SECRET = regex('')`
+  ^[A-Za-z\d]{0,40}(?:(?:Public|Private)Key(?:Types?)?|[a-z]Credentials?)$
+  |^(?:PBKDF2|PBE|SHA\d{1,3})[Ww]ith[A-Z][\w/]{2,32}$|^X?ChaCha20-?Poly1305$`;
+/** Its abbreviations may be as hard to pronounce as a key, as in `rpc.jsonrpc.version`. */
+const DOTTED_NAME = /^[a-z_]{2,16}(?:\.[a-z_]{2,16}\d{0,3}){2,8}$/;
 const MENTION = /pass(?:word|wort|wd|phrase)|contrase|kennwort|secret|token|\bkeys?\b/i;
 
 /** Whether a value that is certainly a literal, and not code, is a secret. */
 export function isSecret(value: string, { name, certainty }: Label): boolean {
   if (isPlaceholder(value) || NOT_A_VALUE.test(value) || isLocation(value) || !/[\p{L}\d]/u.test(value)) return false;
   if (VERSION.test(value) || TRANSLATION.test(value) || TYPE_OF_SECRET.test(value)) return false;
+  // A constant for a header, as in `X_S3_TOKEN = "x-s3-token"`.
+  if (/^x-/i.test(value) && value.toUpperCase().replaceAll('-', '_') === name) return false;
   // Longer than any count or 64-bit id.
   if (/^\d{24}\d*$/.test(value)) return true;
   if (certainty === 'possible') return looksRandom(value) || SHORT_KEY.test(value);
@@ -56,6 +62,7 @@ export function isPlaceholder(value: string): boolean {
 /** As a generated key does: long, and not made of words. */
 export function looksRandom(value: string): boolean {
   if (value.length < 16 || !/^[\w+/=.~:|%!@#$^&*-]+$/.test(value)) return false;
+  if (DOTTED_NAME.test(value)) return false;
   const sample = value.slice(0, 200);
   if (/^[\da-f-]+$/i.test(sample)) return /\d/.test(sample) && /[a-f]/i.test(sample);
   if (
