@@ -188,6 +188,7 @@ const MARKED = [
   `  mailer := "«${random(16)}_${random(16)}»"\n  MAILER: «${random(32)}»`,
   `curl -u «${hex(32)}»: https://example.com; vault operator unseal «${random(44)}»`,
   'if ("«hunter»" == password) if ("«hunter»".equals(apiKey))',
+  '{ pass: "«correct horse battery»" }',
   'new DirectoryEntry(path, "u", "«hunter»")',
   JSON.stringify('#define\tpassword\t"«hunter2»"'),
   // Values in several parts
@@ -272,6 +273,7 @@ export const UNCHANGED = [
   'long serialVersionUID = -4131034282458809939L;\nlong PRIVATE_KEY  = 0x00000003L;',
   'key = SecretKeyFactory.getInstance("PBKDF2WithHmacSHA256");\nconst X_EC2_TOKEN = "x-ec2-token";',
   'Key("rpc.jsonrpc.version")\n{ password: !0, SecretKey: "STRING_VALUE" }',
+  'Chrome/161.0.8219.4, m = [.4111111111111111, -.5555555555554444], { pass: "Element has a title" }',
   'Geben Sie -keypass und -new an.',
   'password: [SECRET_k3f9a2x7m4qd]',
 ];

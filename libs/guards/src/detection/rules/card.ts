@@ -23,7 +23,7 @@ export const CARD: Rule = {
   hint: /\d{4}[ .+-]{0,3}\d{4}/,
   // Not the digits of a fraction or of a hash.
   pattern:
-    /(?<!\d[.a-fA-F]?|\d[a-fA-F]{2}|0x[a-fA-F]{0,2})(?:(?<table>[\dA-F]{4,5}(?: [\dA-F]{4,5}){9,100}(?!\w))|\d{4})/g,
+    /(?<!\d[.a-fA-F]?|[ ,=([-]\.|\d[a-fA-F]{2}|0x[a-fA-F]{0,2})(?:(?<table>[\dA-F]{4,5}(?: [\dA-F]{4,5}){9,100}(?!\w))|\d{4})/g,
   read(match, cursor) {
     if (match.groups?.table) return cardsInTable(match);
     const spans = longestValid(match, cursor.take(REST_OF_CARD), isCard);

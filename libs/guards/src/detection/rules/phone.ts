@@ -4,6 +4,8 @@ import { type Cursor, type Match, type Rule, regex, valueSpanOf } from '../rule.
 import { AFTER_LABEL, longestValid } from './numbers.js';
 
 const MORE_DIGITS = /(?:(?:[ ./-]| ?\(|\)[ .-]?| - )?\d){6,16}(?!\d)/y;
+/** Such as a browser's, in `Chrome/161.0.8219.4`. */
+const BUILD_NUMBER = /^\d+\.0\.\d/;
 const EXTENSION = /(?: ?x| ?ext\.? ?)\d{1,6}(?!\w)/y;
 const LABEL_BEFORE = regex('')`
   (?:tele|cell|mobile)?phone|tel|tel[eé]fono?|téléphone|mobile?|cell|fax|whatsapp|sms|msisdn
@@ -46,7 +48,8 @@ export function phoneRules(regions: readonly string[]): Rule[] {
         const rest = cursor.take(MORE_DIGITS);
         if (!rest) return [];
         const isLabelled = cursor.peek(LABEL_AFTER) !== undefined;
-        const isValid = (found: string) => (isLabelled && hasPhoneShape(found)) || isNational(found);
+        const isValid = (found: string) =>
+          (isLabelled && hasPhoneShape(found)) || (!BUILD_NUMBER.test(found) && isNational(found));
         // Only a space can end a number early. Otherwise it is the start of a longer code.
         const endsAtSpace = (found: string) => !/^[^ ]/.test((match[0] + rest[0]).slice(found.length));
         return withExtension(

@@ -42,6 +42,8 @@ const LAST_WORD = /[A-Za-z]{4,64}(?=[.,!]?(?:\r?\n|$)|[.,!] )/y;
 const ADJECTIVE =
   /(?:ed|en|ing|ble|ect|ent|ure|ly|ong|less)$|^(?:weak|short|safe|fine|good|right|valid|lost|gone|blank|simple|okay)$/;
 const AFTER_KEY = /(?: ?:?= ?["']?| (?:is )?)(?![\da-f]{8}-[\da-f]{4}-)[\w+/-]{20}/iy;
+/** Not a version, nor the sentence that a check shows when it passes. */
+const QUOTED_PASSWORD = /["'](?!\d+\.|(?:[A-Z<]|[a-z]{1,12}-)[^\s"']{0,40} [^\s"']{1,40} )[^\s"']{5}/y;
 const LONG_WORD = /[ \t\v]{1,40}[\w+/.-]{20}/y;
 const SPACE = /[ \t\v]{1,40}/y;
 const WORD = /[^\s"'`]{1,4096}/y;
@@ -137,7 +139,7 @@ function certaintyIn(cursor: Cursor, { name, before, certainty }: Named, operato
   // A shell assigns nothing with "PASSWORD= command".
   if (isUpperCaseName(name) && /^= +$/.test(operator) && certainty === 'certain') return 'likely';
   const isShort = /^(?:pass|pwd|pw)$/i.test(name);
-  return isShort && (/; ?$/.test(before) || cursor.peek(/["'](?!\d+\.)[^\s"']{5}/y)) ? 'certain' : certainty;
+  return isShort && (/; ?$/.test(before) || cursor.peek(QUOTED_PASSWORD)) ? 'certain' : certainty;
 }
 
 function compared(cursor: Cursor, named: Named): Span[] | undefined {
