@@ -123,4 +123,7 @@ it("reads how full a worker's cache is, and counts only what it had no room for"
   await ask(prompt);
   await expect.poll(read('evictions_total')).toBe(1);
   expect(await read('bytes')()).toBeLessThanOrEqual(50_000);
+
+  await ask(prompt.repeat(3));
+  await expect.poll(read('evictions_total')).toBe(2);
 });

@@ -16,7 +16,7 @@ export function meterWorker(service: string, worker: WorkerReadings): () => void
     invocations: gauge('hookbus.worker.invocations', 'Invocations that this replica has open'),
     refused: counter('hookbus.worker.overloads', 'Requests refused for lack of room'),
     cacheBytes: gauge('hookbus.worker.cache.bytes', 'About how much memory the cached conversations take up'),
-    evictions: counter('hookbus.worker.cache.evictions', 'Conversations that a full cache dropped before their time'),
+    evictions: counter('hookbus.worker.cache.evictions', 'Conversations that the cache had no room to keep'),
   };
   const backlog = gauge('hookbus.observer.backlog', "Events in an observer's queue, for all replicas together");
   const observables = [...Object.values(load), backlog];

@@ -12,7 +12,7 @@ const MAX_CONVERSATION_BYTES = 64 * MiB;
  * holds on to its own, so nothing that happens here can fail a call.
  */
 export class ConversationCache {
-  /** How many conversations have had to make room for others. */
+  /** How many conversations have been dropped for lack of room. */
   evictions = 0;
 
   readonly #cache: LRUCache<string, HeldValues>;
@@ -66,5 +66,7 @@ export class ConversationCache {
     // The cache doesn't measure a value again that it already has.
     this.#cache.delete(session);
     this.#cache.set(session, held, { size: held.bytes });
+    // One that is too large by itself is never taken in.
+    if (!this.#cache.has(session)) this.evictions++;
   }
 }
