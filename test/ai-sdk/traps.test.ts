@@ -85,7 +85,11 @@ describe.for(CALLS)('%s', ([, call]) => {
     const conversation = { history: [] };
 
     await expect(send({ tools, messages: [asked] })).rejects.toMatchObject({ code: 'invalid_input' });
-    await expect(send({ tools, messages })).rejects.toMatchObject({ code: 'unknown_interrupt' });
+    const homeless = {
+      code: 'unknown_interrupt',
+      message: expect.stringContaining('Give wrap() the same conversation'),
+    };
+    await expect(send({ tools, messages })).rejects.toMatchObject(homeless);
     const paused = await send({ tools }, { conversation });
     await expect(send({ tools, messages }, { conversation })).rejects.toMatchObject({ code: 'unknown_interrupt' });
     expect(paid).toEqual([]);

@@ -1,6 +1,6 @@
 import * as ai from 'ai';
 import { type HookRegistry, SetupError } from 'hookbus';
-import { Host, type HostOptions } from 'hookbus/host';
+import { AgentError, Host, type HostOptions } from 'hookbus/host';
 import { commonOptions } from 'hookbus/internal/engine';
 import { checkSetup } from 'hookbus/internal/setup';
 import { type AnyAgent, type GuardedAgent, guardAgent } from './agent.js';
@@ -86,9 +86,16 @@ export class AiSdkHost {
       await run.end();
       return result;
     } catch (error) {
-      return run.end({ error });
+      return run.end({ error: caller.conversation || caller.sessionId ? error : withoutConversation(error) });
     }
   }
+}
+
+/** The engine takes an answer with no question for a late one. With nowhere to keep a pause, every answer ends so. */
+function withoutConversation(error: unknown): unknown {
+  if (!(error instanceof AgentError && error.code === 'unknown_interrupt')) return error;
+  const advice = 'Give wrap() the same conversation for the call that asks and for the call that answers.';
+  return new AgentError(error.code, `This call has no conversation, so nothing awaits an answer. ${advice}`);
 }
 
 function stream(options: CallOptions, run: Run): Promise<unknown> {
