@@ -13,5 +13,5 @@ npm start                                       # enforces them on every agent o
 Once started, the hooks stay registered, and fail closed while no worker runs. `npx hookbus remove {{name}}` takes them
 off the bus.
 
-`{{tarball}}` is the hookbus that made this project. Commit it. To upgrade, run `npm pack` in a newer
+`{{tarball}}` is the hookbus that made this project. Commit it. To upgrade, run `npm ci && npm pack` in a newer
 hookbus, put the result in `vendor/`, and `npm install` that file.

@@ -17,5 +17,5 @@ The worker runs the `python3` on the PATH, so activate the environment that has 
 Once started, the hooks stay registered, and fail closed while no worker runs. `npx hookbus remove {{name}}` takes them
 off the bus.
 
-`{{tarball}}` is the hookbus that made this project. Commit it. To upgrade, run `npm pack` in a newer
+`{{tarball}}` is the hookbus that made this project. Commit it. To upgrade, run `npm ci && npm pack` in a newer
 hookbus, put the result in `vendor/`, `npm install` that file, and run `pip install` again.
