@@ -68,6 +68,30 @@ describe('a history that is full', () => {
     expect(await state()).toMatchObject({ messages: 10 });
   });
 
+  test('keeps its records when other streams leave no room for any', async ({ rig, expect, onTestFinished }) => {
+    await STORES['a server'](rig);
+    const { streams, js, state, append } = await openHistory({ rig, onTestFinished });
+    for (let count = 0; count < 20; count++) await append();
+    await streams.add({ name: 'other', subjects: ['other'] });
+    await expect(async () => {
+      for (;;) await js.publish('other', Buffer.alloc(2 ** 14));
+    }).rejects.toThrow();
+    await expect(async () => {
+      for (;;) await append();
+    }).rejects.toThrow();
+    expect(await state()).toMatchObject({ first_seq: 1 });
+
+    await streams.delete('other');
+    await append();
+  });
+
+  test('makes room for a record that takes most of it', async ({ rig, expect, onTestFinished }) => {
+    const { append, state } = await openHistory({ rig, onTestFinished }, { storeLimits: { history: 2 ** 16 } });
+    for (let count = 0; count < 30; count++) await append();
+    await append(undefined, 40_000);
+    expect((await state()).messages).toBeGreaterThan(1);
+  });
+
   test.for(Object.keys(STORES))(
     'shrinks to its share of %s, refuses no record, and grows back',
     async (store, { rig, expect, onTestFinished, skip }) => {

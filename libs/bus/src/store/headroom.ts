@@ -51,6 +51,13 @@ export class Headroom {
     this.#allowance -= bytes;
   }
 
+  /** Whether a message of this size would fit if the stream held nothing else. */
+  async fitsAlone(dataBytes: number): Promise<boolean> {
+    const info = await this.stream.info();
+    const share = await this.#shareOfStore(info, true, 0);
+    return dataBytes + RECORD_OVERHEAD_BYTES <= Math.min(limitOf(this.stream, info), share);
+  }
+
   #look(doubt: boolean): Promise<void> {
     this.#looking ??= this.#update(doubt).finally(() => {
       this.#looking = undefined;
@@ -67,16 +74,17 @@ export class Headroom {
     this.#allowance = this.#room * ALLOWANCE;
   }
 
-  async #shareOfStore(info: StreamInfo, doubt: boolean): Promise<number> {
+  /** How much the stream may add to `keptBytes`, once the rest of it has gone. */
+  async #shareOfStore(info: StreamInfo, doubt: boolean, keptBytes = info.state.bytes): Promise<number> {
     const { kind, connection, api } = this.stream;
     const ratio = RULES[kind].bytesPerFreeByte;
     if (!ratio) return Infinity;
     // A stream can be written while the cluster as a whole has no leader to ask. The last answer then stands.
-    const free = await Capacity.of(connection)
+    this.#storeFree = await Capacity.of(connection)
       .free(await api(), info, doubt)
       .catch(() => this.#storeFree);
-    this.#storeFree = free;
-    return Math.max((ratio * free - info.state.bytes) / (1 + ratio), free - MOST_LEFT_FREE);
+    const free = this.#storeFree + info.state.bytes - keptBytes;
+    return Math.max((ratio * free - keptBytes) / (1 + ratio), free - MOST_LEFT_FREE);
   }
 }
 

@@ -56,8 +56,9 @@ export class HistoryWriter {
         await this.stream.publish({ subject, data }, signal);
         return;
       } catch (error) {
-        const outweighsHistory = before !== undefined && data.length > before.bytes;
-        if (!isStoreFull(error) || outweighsHistory || signal.aborted) throw error;
+        if (!isStoreFull(error) || before?.messages === 0 || signal.aborted) throw error;
+        // Otherwise every record would go, and this one would still be refused.
+        if (before && !(await this.stream.headroom.fitsAlone(data.length))) throw error;
         if (before) this.#trimming ??= this.#trim(before).finally(() => (this.#trimming = undefined));
         await this.#trimming;
         before = (await this.stream.info()).state;
