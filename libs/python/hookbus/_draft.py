@@ -134,8 +134,10 @@ class Draft:
     def close(self, *, succeeded: bool) -> dict[str, Any]:
         """All that the hook did, ready to be sent."""
         self._is_closed = True
-        # Nothing waits on an observer's work, so it may leave some behind.
-        for check in list(self.last_checks) if succeeded and self._call["kind"] != "observer" else ():
+        # Nothing waits on an observer's work, and no check could add to a guard's refusal. So these may leave some.
+        kind = self._call["kind"]
+        has_refused = kind == "guard" and "cancel" in self._touched and self._values["cancel"]
+        for check in list(self.last_checks) if succeeded and kind != "observer" and not has_refused else ():
             if problem := check():
                 self.note_misuse(problem)
         report: dict[str, Any] = {"acts": self._acts, "writes": {}, "lists": []}

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial, wraps
@@ -51,7 +52,9 @@ class _Asking:
             setattr(future, name, partial(self._ask, getattr(future, name)))
 
     def _ask(self, method: Callable[..., object], *args: object, **keywords: object) -> object:
-        self._asked = True
+        # `wait` looks for an exception only to know when to return, and tells the hook nothing of it.
+        is_wait = method.__name__ == "exception" and sys._getframe(1).f_globals.get("__name__") == Future.__module__
+        self._asked = self._asked or not is_wait
         return method(*args, **keywords)
 
     def problem(self) -> str | None:

@@ -9,7 +9,7 @@ import json
 import re
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, as_completed, wait
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -110,6 +110,12 @@ def maps_in_a_pool(event):
         pool.map(lambda rule: rule(event), [misjudge])
 
 
+def only_waits_for_a_pool(event):
+    with ThreadPoolExecutor() as pool:
+        future = pool.submit(misjudge, event)
+    wait([future], return_when=FIRST_EXCEPTION)
+
+
 def leaves_a_pool_at_work(event):
     pool = ThreadPoolExecutor()
     pool.submit(partial(lambda event: event.signal.wait(1), event=event))
@@ -156,6 +162,7 @@ class Result:
         (judges_in_a_task, "a task that had its event raised KeyError"),
         (judges_in_a_pool, "an executor raised KeyError"),
         (maps_in_a_pool, "an executor raised KeyError"),
+        (only_waits_for_a_pool, "an executor raised KeyError"),
         (leaves_a_pool_at_work, "an executor had not finished"),
         (judges_in_an_executor, "an executor raised KeyError"),
         (leaves_an_executor_at_work, "an executor had not finished"),
@@ -255,6 +262,21 @@ async def gives_the_executor_up(event):
 )
 def test_a_guard_may_use_an_executor(judge):
     assert fire(guard(judge), BeforeToolCallEvent, CALL).outcome == "passed"
+
+
+@pytest.mark.parametrize("on_failure", ["abort", "continue"])
+def test_a_guard_that_refuses_need_not_wait_for_its_other_checks(on_failure):
+    decided = threading.Event()
+
+    def judge(event):
+        checks = [lambda event: "No", lambda event: decided.wait()]
+        event.cancel = next(as_completed(pool.submit(check, event) for check in checks)).result()
+
+    with ThreadPoolExecutor() as pool:
+        try:
+            assert fire(guard(judge, on_failure=on_failure), BeforeToolCallEvent, CALL).event.cancel == "No"
+        finally:
+            decided.set()
 
 
 def test_an_observer_may_leave_work_in_an_executor():
