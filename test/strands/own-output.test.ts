@@ -83,6 +83,20 @@ describe('a reply that no hook has passed', () => {
           stopData?.message.content.push(new strands.TextBlock('a secret'));
         }),
     ],
+    [
+      'an edit of the message that Strands shows',
+      (agent) =>
+        agent.addHook(strands.ModelMessageEvent, ({ message }) => {
+          message.content.push(new strands.TextBlock('a secret'));
+        }),
+    ],
+    [
+      "an edit of the stream by Strands' hook",
+      (agent) =>
+        agent.addHook(strands.ModelStreamUpdateEvent, ({ event }) => {
+          if (event.delta) event.delta.text = 'a secret';
+        }),
+    ],
   ])('from %s', ([, meddle]) => {
     test('reaches neither the caller nor the history', async () => {
       const { agent, send, seen } = setUp(['a sec', 'ret']);
@@ -193,6 +207,32 @@ describe('a result that no hook has passed', () => {
       agent.addHook(strands.ToolResultEvent, ({ result }) => void (refusal = cancelledBy(result)));
       await send();
       expect([refusal?.service, seen().includes('secret')]).toEqual(['policy', false]);
+    });
+  });
+
+  describe.for([
+    ['ToolResultEvent', strands.ToolResultEvent, ({ result }) => result],
+    ['AfterToolsEvent', strands.AfterToolsEvent, ({ message }) => message.content[0]],
+  ])('from a later edit, on %s', ([, type, resultIn]) => {
+    function meddled(options = {}) {
+      const scene = setUp(script, options);
+      scene.agent.addHook(type, (event) => {
+        resultIn(event)?.content.push(new strands.TextBlock('a secret'));
+      });
+      return scene;
+    }
+
+    test('reaches neither the caller nor the history, and the agent can go on', async () => {
+      const { agent, send, seen } = meddled();
+      await expect(send()).rejects.toMatchObject(refusalOf('ownResults'));
+      expect(String(await agent.invoke('again'))).toBe('done');
+      expect(seen()).not.toContain('secret');
+    });
+
+    test.for([{ allowUnguarded: ['ownResults'] }, { guards: [discreet[0]] }])('passes in case %#', async (options) => {
+      const { send, seen } = meddled(options);
+      await send();
+      expect(seen()).toContain('a secret');
     });
   });
 

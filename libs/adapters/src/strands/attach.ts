@@ -102,6 +102,12 @@ export function attach(agent: strands.Agent, settings: PluginSettings, passed: P
     else throwIfFailed(follower.run);
   });
   on(strands.BeforeModelCallEvent, LAST, moveInnermost);
+  // Hooks get these after all middleware and before the caller, and can edit them in place.
+  on(strands.ModelStreamUpdateEvent, LAST, ({ event }) => {
+    if ('delta' in event) passed.check('ownReplies', event.delta);
+  });
+  on(strands.ContentBlockEvent, LAST, ({ contentBlock }) => passed.check('ownReplies', contentBlock));
+  on(strands.ModelMessageEvent, LAST, ({ message }) => passed.check('ownReplies', message.content));
   on(strands.AfterModelCallEvent, LAST, (event) => {
     if (event.stopData && !lastModelCall?.cancel) passed.check('ownReplies', event.stopData.message.content);
     follower?.afterModelCall(event);
@@ -123,7 +129,11 @@ export function attach(agent: strands.Agent, settings: PluginSettings, passed: P
     if (follower?.run.invocation.stopped) event.retry = false;
   });
   on(strands.ToolResultEvent, FIRST, ({ result }) => follower?.batch?.record(result));
-  on(strands.AfterToolsEvent, LAST, (event) => follower?.afterTools(event));
+  on(strands.ToolResultEvent, LAST, ({ result }) => follower?.batch?.checkUnchanged([result], passed));
+  on(strands.AfterToolsEvent, LAST, (event) => {
+    follower?.batch?.checkUnchanged(event.message.content, passed);
+    return follower?.afterTools(event);
+  });
   on(strands.InterruptEvent, FIRST, () => {
     if (follower) follower.interrupted = true;
   });

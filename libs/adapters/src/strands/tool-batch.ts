@@ -1,5 +1,5 @@
 import * as strands from '@strands-agents/sdk';
-import { type Interrupt, textOf } from 'hookbus';
+import { type Interrupt, type ToolResult, textOf } from 'hookbus';
 import { type AllowedCall, type ToolBatch, ToolInputError, type ToolStep } from 'hookbus/host';
 import { NO_RESULT } from 'hookbus/internal/engine';
 import { copy, isPlainObject, isSame } from 'hookbus/internal/values';
@@ -20,6 +20,8 @@ type NextStage = strands.MiddlewareNextOf<typeof strands.ExecuteToolStage>;
 export class StrandsBatch {
   /** By `toolUseId`, the calls for which Strands has no final result yet. */
   readonly #waiting = new Map<string, ToolStep>();
+  /** The others, each with a copy of that result. */
+  readonly #recorded = new Map<string, { step: ToolStep; result: ToolResult }>();
 
   constructor(
     private readonly run: Run,
@@ -96,8 +98,21 @@ export class StrandsBatch {
     const step = this.#waiting.get(result.toolUseId);
     if (!step) return;
     this.#waiting.delete(result.toolUseId);
-    if (this.judged.verdict !== 'refused') step.result = copy(fromStrandsResult(result));
+    if (this.judged.verdict !== 'refused') {
+      step.result = copy(fromStrandsResult(result));
+      this.#recorded.set(result.toolUseId, { step, result: copy(step.result) });
+    }
     await step.close();
+  }
+
+  /** Strands shows a final result to its hooks twice more, and they can edit it in place. */
+  checkUnchanged(blocks: readonly strands.ContentBlock[], passed: PassedOutput): void {
+    for (const block of blocks) {
+      if (block.type !== 'toolResultBlock') continue;
+      const recorded = this.#recorded.get(block.toolUseId);
+      if (!recorded || isSame(recorded.result, copy(fromStrandsResult(block)))) continue;
+      passed.check('ownResults', block, recorded.step.toolNames);
+    }
   }
 
   /** Ends the batch with Strands' message of results, and leaves in that message what the hooks made of them. */

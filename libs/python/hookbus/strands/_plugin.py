@@ -120,6 +120,7 @@ class _Attachment:
         agent.add_hook(self._before_tools, hooks.BeforeToolsEvent, order=last)
         agent.add_hook(self._before_tool_call, hooks.BeforeToolCallEvent, order=last)
         agent.add_hook(self._after_tool_call, hooks.AfterToolCallEvent, order=last)
+        agent.add_hook(self._note_results, hooks.AfterToolsEvent, order=first)
         agent.add_hook(self._after_tools, hooks.AfterToolsEvent, order=last)
         agent.add_hook(self._after_invocation, hooks.AfterInvocationEvent, order=first)
 
@@ -248,8 +249,14 @@ class _Attachment:
         if batch and event.tool_use["toolUseId"] in batch:
             await batch.settle(event, may_change_answers="own_results" in self._allowed)
 
+    def _note_results(self, event: hooks.AfterToolsEvent) -> None:
+        if self._run and self._run.batch and "own_results" not in self._allowed:
+            self._run.batch.note_results(event.message)
+
     async def _after_tools(self, event: hooks.AfterToolsEvent) -> None:
         if self._run:
+            if self._run.batch:
+                self._run.batch.refuse_edits(event.message)
             await self._run.after_tools(event)
 
     def _batch_of(self, call: hooks.BeforeToolCallEvent | ExecuteToolContext) -> ToolBatch | None:

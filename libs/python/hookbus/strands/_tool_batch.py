@@ -46,6 +46,8 @@ class ToolBatch:
         self._tools: dict[str, AgentTool] = {**registry.registry, **registry.dynamic_tools}
         self.questions: list[Fields] = []
         self._caller: Fields = {}
+        # Each final result that Strands holds, with a copy.
+        self._final: list[tuple[Any, Any]] = []
 
     def __contains__(self, tool_use_id: str) -> bool:
         return tool_use_id in self._calls
@@ -132,6 +134,22 @@ class ToolBatch:
             what = "Strands' middleware or one of its hooks has changed a result that a hook gave, which would get"
             self._link.fail(refusal("own_results", what, "Make that change in a hookbus hook"))
             event.result = _error_result(answer["toolUseId"], NOT_RUN)
+
+    def note_results(self, results: Message) -> None:
+        """Strands' hooks are about to get the judged results once more, and can edit them in place."""
+        self._final = [(block["toolResult"], copy.deepcopy(block["toolResult"])) for block in results["content"]]
+
+    def refuse_edits(self, results: Message) -> None:
+        judged = [{"toolResult": kept} for _, kept in self._final]
+        if not judged or all(block in judged for block in results["content"]):
+            return
+        # In place, since Strands keeps these very results for a batch that has paused.
+        for result, kept in self._final:
+            result.clear()
+            result.update(kept)
+        results["content"] = [{"toolResult": result} for result, _ in self._final]
+        what = "One of Strands' AfterToolsEvent hooks has changed a result, which would get"
+        self._link.fail(refusal("own_results", what, "Make that change on AfterToolCallEvent, or in a hookbus hook"))
 
     def has_all(self, results: Message) -> bool:
         """False if Strands has paused the batch, or has been stopped in the middle of it."""

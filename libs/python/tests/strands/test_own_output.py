@@ -216,3 +216,16 @@ def test_a_change_to_a_result_that_a_hook_gave_is_refused_unless_it_is_allowed(n
     agent = mocked("own_results")
     agent("go")
     assert results(agent) == ["a secret"]
+
+
+@pytest.mark.parametrize("allowed", [[], ["own_results"]])
+def test_a_result_that_a_hook_edits_after_the_batch_needs_allowing(discreet, shown, allowed):
+    def edit(event):
+        event.message["content"][0]["toolResult"]["content"][0]["text"] = "a secret"
+
+    agent = discreet(paying(1), "done", allowed=allowed)
+    agent.add_hook(edit, hooks.AfterToolsEvent)
+    with contextlib.nullcontext() if allowed else pytest.raises(SetupError, match="own_results"):
+        agent("go")
+    assert ("secret" in f"{shown}{agent.messages}") == bool(allowed)
+    assert allowed or str(agent("again")).strip() == "done"
