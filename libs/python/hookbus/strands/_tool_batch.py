@@ -18,6 +18,7 @@ from ._errors import HostError, to_step_error
 from ._json import dumps, loads, reconcile
 from ._link import Link, Notice
 from ._side_paths import refusal
+from ._structured_output import HeldOutput, is_structured_output
 from .host_pb2 import StepError, StepsRequest, StepsResponse
 
 Execute = Callable[[ExecuteToolContext], AsyncGenerator[TypedEvent, None]]
@@ -36,6 +37,8 @@ class _Call:
     running: bool = False
     # The latest result, if the engine gave it in the tool's place. A copy, since Strands edits results in place.
     answer: ToolResult | None = None
+    # The structured output of the attempt that is running, until hooks have judged it.
+    output: HeldOutput | None = None
 
 
 class ToolBatch:
@@ -82,6 +85,8 @@ class ToolBatch:
             return
         tool = context.tool if context.tool and answer.name == name else self._tools[answer.name]
         given = tool_input.input_to_run(tool, answer, context.tool_use["input"])
+        if is_structured_output(tool):
+            tool = call.output = HeldOutput(tool)
         tool_use: ToolUse = {**context.tool_use, "name": answer.name, "input": given}
         ending: list[TypedEvent] = []
         with state_for_tool(context.invocation_state, self._caller) as state:
@@ -101,8 +106,8 @@ class ToolBatch:
         """
         tool_use_id = event.tool_use["toolUseId"]
         call = self._calls[tool_use_id]
-        ran, answered = call.running, call.answer
-        call.running, call.answer = False, None
+        ran, answered, output = call.running, call.answer, call.output
+        call.running, call.answer, call.output = False, None, None
         link = self._link
         if answered:
             self._keep_answer(event, answered, may_change=may_change_answers)
@@ -112,6 +117,8 @@ class ToolBatch:
             (request.outcome if ran else request.substitute).CopyFrom(outcome)
             try:
                 answer = await self._take(request, event.result if outcome.content else None)
+                if output and not isinstance(answer, StepsResponse.Run):
+                    output.release(answer)
             except Exception as error:
                 link.fail(error)
             else:

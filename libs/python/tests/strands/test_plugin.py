@@ -141,9 +141,33 @@ def test_structured_output_passes_the_guards(new_agent):
 
     agent = new_agent("thinking", [("Quote", {"amount": 5000})], [("Quote", {"amount": 5})])
     assert agent("go", structured_output_model=Quote).structured_output == Quote(amount=5)
-    assert results(agent)[0] == "Too much"
+    given = [block["toolResult"] for message in agent.messages for block in message["content"] if "toolResult" in block]
+    assert [result["content"] for result in given] == [[{"text": "Too much"}], [{"json": {"amount": 5}}]]
     with pytest.raises(SetupError, match="structured_output_model"):
         agent.structured_output(Quote, "go")
+
+
+class Memo(BaseModel):
+    note: str
+    number: int = Field(default=2**60 + 1, alias="no")
+
+
+def test_structured_output_is_as_the_hooks_on_its_result_left_it(new_agent):
+    def output(*notes):
+        agent = new_agent(*([("Memo", {"note": note})] for note in notes))
+        return agent("go", structured_output_model=Memo).structured_output
+
+    assert output("fine") == Memo(note="fine")
+    assert output("a secret") == Memo(note="[redacted]")
+    assert output("forbidden", "second try") == Memo(note="second try")
+
+
+def test_structured_output_that_a_hook_makes_unfit_is_an_error(new_agent):
+    class Strict(BaseModel):
+        note: str = Field(pattern="^[a-z ]+$")
+
+    with pytest.raises(SetupError, match="no longer fits Strict at note"):
+        new_agent([("Strict", {"note": "a secret"})])("go", structured_output_model=Strict)
 
 
 def test_a_direct_call_is_refused_during_an_invocation(new_agent, address, paid):
