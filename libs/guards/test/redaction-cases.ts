@@ -171,7 +171,12 @@ const MARKED = [
   'smtp://«EMAIL|jo%40example.com»:«hunter»@mail.example.com imap://«EMAIL|jo@example.com»@mail.example.com',
   'postgres://app:«hunter»@db.example.com?owner=«EMAIL|jo@example.com» smtp://«EMAIL|jo@example.com»:«123456»@mail.example.com',
   `Use this password to proceed to installation:\n\n«${'0a1b'.repeat(8)}»\nUnseal Key 1: «${random(44)}»`,
+  // Security codes of cards, and codes for one login
+  'exp 04/28 cvv «737», CVC2: «0412», the security code is «737». /pay?cvv=«737»&n=1',
+  'The 2FA code is «482913». Your verification code: «4829», OTP «482913», otp_code = "«482913»"',
+  "The wifi password's «maple-tree-42»",
   // PINs
+  'Passcode: «889123.» See you there',
   'my pin is «4821». PIN: «4821», and the PIN for my debit card is «073915»',
   'I changed my pin to «4821»; use PIN «4821» or **PIN:** «4821»',
   'SIM_PIN=«0000»\npin = "«4821»"\npinCode: «4821»\n{"pin": "«4821»"} /unlock?pin=«4821»&n=1',
@@ -261,6 +266,8 @@ export const UNCHANGED = [
   `SPREADSHEET=${random(44)} pod/secret-store-${'9f86'.repeat(5)} key-550e8400-e29b-41d4-a716-446655440000, page token-${random(24)}`,
   '5211 5212 5213 5214 521A, 0xb349000000000000\ntoken = 1*tchar\nenv("PWD="+cmd.Dir, "A="+a)',
   'The password is 8-20 characters. The key is to start early. /docs/My%20Password%20Guide.pdf',
+  'The CVV is 3 digits. Status code 404, error code: 1001, zip code 94110, OTP 26.2, OTP 101, cvv_length = 300',
+  "The password's length is checked, and tiktoken's cl100k_base is used.",
   'LED_PIN = 1024\npin = 4096\n#define PIN 1024\npin: 13\nGPIO pin is 1013, pins 1024, spin: 1000',
   'Pin-Priority: 1001\npin: 2024.1\nThe pin is 2024-01-15, so pin to 2024. The version pin is 2024. A PIN is 4 digits.',
   `key: ${hex(32)}\n{"key": "${random(20)}", "token": null, "commit": "${hex(40)}"} client_id=${hex(32)}`,

@@ -87,8 +87,8 @@ describe('JSON', () => {
       { ParameterKey: 'DBPassword', ParameterValue: '[SECRET]' },
     ],
     [
-      { pin: 4821, cardPin: '0042' },
-      { pin: '[SECRET]', cardPin: '[SECRET]' },
+      { pin: 4821, cardPin: '0042', cvv2: 737, otpCode: '482913', zipCode: 94110 },
+      { pin: '[SECRET]', cardPin: '[SECRET]', cvv2: '[SECRET]', otpCode: '[SECRET]', zipCode: 94110 },
     ],
     [{ phones: [{ number: '5550132', kind: 'home' }] }, { phones: [{ number: '[PHONE]', kind: 'home' }] }],
     [

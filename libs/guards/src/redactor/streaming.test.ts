@@ -34,7 +34,7 @@ const FRAGMENTS = [
   '&', '@', '-', '(', ')', '[', ']', ' ', '  ', '\n', '\r\n', '\n  ', '\\n', '\\', '\x1b[0m', '\x1b[', '\u00a0', '😀',
   '𝒜', '用户', 'é', 'x1', 'hunter2', 'the', 'tel ', ' fax', '4111', ' 1111', '4111111111111111', '+44 20 7946 0958',
   '415-555-0132', '020 7946 0958', '192.0.2.7', 'ann@example.com', 'GB82WEST12345698765432', '0', '12',
-  'my pin', 'PIN', '4821', '%25', '%2540', '%3D', 'Client(', ' for ', 'if (', ' == ', ' +\n', '0x1f, ', '/', 'key', '_api',
+  'my pin', 'cvv', '2FA code', "'s ", 'PIN', '4821', '%25', '%2540', '%3D', 'Client(', ' for ', 'if (', ' == ', ' +\n', '0x1f, ', '/', 'key', '_api',
   'a1B2kQ7zx9Y8wV3ua1B2kQ7zx9Y8wV3u', 'MHcCAQEE', ' -u ',
 ];
 const sample = fc.constantFrom(...samples);

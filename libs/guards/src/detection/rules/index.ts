@@ -10,6 +10,7 @@ import { certaintyOf, isDescriptive, wordsOf } from '../secrets/names.js';
 import { isPinKey, PIN } from '../secrets/pin.js';
 import { PRIVATE_KEYS } from '../secrets/private-key.js';
 import { RANDOM_WORDS } from '../secrets/random-words.js';
+import { isShortCodeKey, SHORT_CODE } from '../secrets/short-codes.js';
 import { TABLES } from '../secrets/tables.js';
 import { TOKENS } from '../secrets/tokens.js';
 import { isSecret } from '../secrets/values.js';
@@ -26,6 +27,7 @@ const PHONE_KEY =
 const SSN_KEY = /(?:^|[^a-z])(?:ssn|social_?security)(?:_?(?:number|num|no))?s?$/;
 const PHONE_VALUE: KeyMeaning = { label: 'PHONE', covers: looksLikePhoneNumber, coversNested: true };
 const PIN_VALUE: KeyMeaning = { label: 'SECRET', covers: (value) => /^\d{4,8}$/.test(value) };
+const SHORT_CODE_VALUE: KeyMeaning = { label: 'SECRET', covers: (value) => /^\d{3,8}$/.test(value) };
 const SSN_VALUE: KeyMeaning = { label: 'SSN', covers: (value) => /^\d{2,3}[ .-]?\d\d[ .-]?\d{4}$/.test(value) };
 
 /** Where two rules find a value at the same place, the earlier one names it. */
@@ -37,6 +39,7 @@ export function builtInRules({ detect, regions }: DetectionOptions): Rule[] {
       ...RANDOM_WORDS,
       LABELLED,
       PIN,
+      SHORT_CODE,
       ...CREDENTIALS,
       CALL_ARGUMENTS,
       REVERSED_COMPARISON,
@@ -73,6 +76,7 @@ function secretUnder(name: string): KeyMeaning | undefined {
     };
   }
   if (isPinKey(name)) return PIN_VALUE;
+  if (isShortCodeKey(name)) return SHORT_CODE_VALUE;
   const certainty = certaintyOf(name);
   return (
     certainty && {

@@ -30,7 +30,8 @@ const CALL_OR_INDEX = /^(?:!?\(|\[|<[A-Z]|\{(?:$|\[|\w+:|\})|\?\.)/;
 const GO_EXPRESSION = /^[\w.]+\.\([\w.*[\]]+\)$|^(?:make\()?map\[\w+\]|^\*\(\*/;
 const PLAIN_CALL = /^[a-z_.]+[([](?:$|.*[)\]]$)/;
 const AFTER_A_VARIABLE = /^(?:[!?+*/-]?$|\+\+|--|[|=,;)}])/;
-const NUMBER_BUT_NO_PIN = /^(?:[!-]?\d{1,2}|\d+\.\d*|-?0x[\da-f]{1,8}[ul]{0,3})$/i;
+/** A full stop after four digits ends a sentence, and not a floating-point number. */
+const NUMBER_BUT_NO_PIN = /^(?:[!-]?\d{1,2}|\d+\.\d+|\d{1,3}\.|-?0x[\da-f]{1,8}[ul]{0,3})$/i;
 /** A list, a block, a pattern, a path or an operator. */
 const STARTS_STRUCTURE = /^(?:\[\]|\(|\/|\.\.|[{[]\W|\[\d+$|[{[][A-Za-z_.]+[\]}]?$|[-+*&=<>|~]+$)/;
 const NAMES_A_VALUE = /pass|pw|secret|token|key|cred|auth|value|string|bytes|buffer|type|data|text|hash/i;

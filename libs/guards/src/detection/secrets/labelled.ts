@@ -37,7 +37,7 @@ const NEXT_HTML_CELL = /:?<\/(?:b|strong|t[dh]|dt)>:?\s{0,80}(?:<(?:td|dd|code)>
 const HTML_WORD = /[^\s<"']{1,4096}/y;
 const TABLE_CELL = /[*`]{0,2} {1,40}\| {1,40}/y;
 const SENTENCE =
-  /(?:(?: for (?:(?:the )?user )?[\w.@'"`-]{1,40})? (?:is|was|to)(?: now| set to)?:?| for [\w.@-]{1,40}:| [-–—])\s{1,8}(?:```[a-z]{0,12}\s{1,8}|\*\*)?/y;
+  /(?:(?: for (?:(?:the )?user )?[\w.@'"`-]{1,40})? (?:is|was|to)(?: now| set to)?:?| for [\w.@-]{1,40}:| [-–—]|['’]s)\s{1,8}(?:```[a-z]{0,12}\s{1,8}|\*\*)?/y;
 const LAST_WORD = /[A-Za-z]{4,64}(?=[.,!]?(?:\r?\n|$)|[.,!] )/y;
 const ADJECTIVE =
   /(?:ed|en|ing|ble|ect|ent|ure|ly|ong|less)$|^(?:weak|short|safe|fine|good|right|valid|lost|gone|blank|simple|okay)$/;
@@ -178,7 +178,8 @@ function inTable(cursor: Cursor, named: Named): Span[] | undefined {
 
 function inSentence(cursor: Cursor, named: Named): Span[] | undefined {
   const link = named.name === 'pass' ? undefined : cursor.take(SENTENCE)?.[0];
-  if (link === undefined) return undefined;
+  // Only of a password do people say "'s" for "is". After other names, as in "the token's scope", it is a possessive.
+  if (link === undefined || (/^['’]/.test(link) && !/pass/i.test(named.name))) return undefined;
   const isStated = named.certainty === 'certain' && /\bis\b/.test(link);
   const isPassword = named.certainty === 'certain' && /pass/i.test(named.name) && /\b(?:is|was)\b/.test(link);
   const quoted = readQuoted(cursor, named, isPassword && isStated ? isSecret : isUnlikeAWord);
