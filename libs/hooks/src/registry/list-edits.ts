@@ -3,6 +3,12 @@ import type { InvocationContext } from '../events/views.js';
 
 const INSERTIONS_KEPT = 8;
 
+/**
+ * The latest rewrite of an item, for as long as anything else holds that item. It is not one hook's, since a program
+ * may make a new agent for each turn, and so register its hooks again.
+ */
+const rewrites = new WeakMap<object, unknown>();
+
 /** A list as a hook got it, and the copies of its items that the hook was handed. */
 interface HandedOut {
   readonly original: readonly unknown[];
@@ -15,8 +21,6 @@ interface HandedOut {
  * every turn, and each time gets the same values back, so that they are checked, measured and sent only once.
  */
 export class ListEdits {
-  /** The latest rewrite of an item, for as long as anything else holds that item. */
-  readonly #rewrites = new WeakMap<object, unknown>();
   /** By invocation, each of which has one context. */
   readonly #insertions = new WeakMap<InvocationContext, unknown[]>();
 
@@ -46,14 +50,14 @@ export class ListEdits {
 
   /** `insertedIn` is set for an item that the hook made itself, so that `before` only happens to be in its place. */
   #rewrite(before: unknown, edited: unknown, insertedIn: InvocationContext | undefined): unknown {
-    const latest = this.#rewrites.get(before as object);
+    const latest = rewrites.get(before as object);
     if (latest !== undefined && isSame(latest, edited)) return latest;
     const insertions = insertedIn && (this.#insertions.get(insertedIn) ?? []);
     const known = insertions?.find((candidate) => isSame(candidate, edited));
     if (known !== undefined) return known;
 
     const item = reconcile(before, edited, 1);
-    if (typeof before === 'object' && before !== null) this.#rewrites.set(before, item);
+    if (typeof before === 'object' && before !== null) rewrites.set(before, item);
     if (insertedIn && insertions) this.#insertions.set(insertedIn, [...insertions.slice(1 - INSERTIONS_KEPT), item]);
     return item;
   }

@@ -160,11 +160,11 @@ test.for(['() => ({ ok: false })', '() => ({ safe: false, reason: "x" })', '() =
   },
 );
 
-test('the same rewrite of a message is the same value in a later invocation, and another rewrite is not', async () => {
+test('the same rewrite of a message is the same value for a later agent, and another rewrite is not', async () => {
   const messages = ['secret', 'plain'].map((text) => ({ role: 'user', content: [{ text }] }));
   let mask = '[1]';
-  const redactor = hook('callback', (event) => void (event.messages[0].content[0].text = mask), 'BeforeModelCall');
   const rewrite = async () => {
+    const redactor = hook('callback', (event) => void (event.messages[0].content[0].text = mask), 'BeforeModelCall');
     const turn = { id: 'e', stepId: 's', context: { ...context }, fields: { messages } };
     return (await redactor.run(turn, new Halt())).changes.messages;
   };
