@@ -153,6 +153,15 @@ test('approvals: a question arrives by itself, shows the exact call, and is answ
   // The focus starts on Cancel, so a second Enter approves nothing.
   await page.keyboard.press('Enter');
   await page.getByRole('dialog').waitFor({ state: 'detached' });
+  // It opens again even before the browser has reported that it closed.
+  const reopened = await button(cards.first(), 'Approve').evaluate(async (approve: HTMLElement) => {
+    const cancel = () => document.querySelector<HTMLElement>('dialog button')?.click();
+    for (const press of [() => approve.click(), cancel, () => approve.click()]) await Promise.resolve(press());
+    const isOpen = document.querySelector('dialog')?.open;
+    cancel();
+    return isOpen;
+  });
+  expect(reopened).toBe(true);
   for (const key of ['Enter', 'Tab', 'Enter']) await page.keyboard.press(key);
   await expectText(page.locator('.toast')).toContain('Your approval was sent. The run has finished.');
 

@@ -64,10 +64,16 @@ function Dialog({ action, onClose, onOutcome }: DialogProps) {
   const title = useId();
   const dialog = useRef<HTMLDialogElement>(null);
   useEffect(() => dialog.current?.showModal(), []);
+  // The browser reports a close only with its next frame. An action that was asked for before then would be lost.
+  const close = () => {
+    if (!dialog.current) return;
+    dialog.current.close();
+    onClose();
+  };
   const { mutate, isPending, error } = useMutation({
     mutationFn: run,
     onSuccess(happened) {
-      dialog.current?.close();
+      close();
       onOutcome(happened);
     },
     onError({ message }) {
@@ -76,7 +82,7 @@ function Dialog({ action, onClose, onOutcome }: DialogProps) {
     onSettled: () => void queries.invalidateQueries(),
   });
   return (
-    <dialog ref={dialog} aria-labelledby={title} onClose={onClose}>
+    <dialog ref={dialog} aria-labelledby={title} onCancel={close} onClose={onClose}>
       <div className="stack">
         <h2 id={title}>
           <Text>{question}</Text>
@@ -91,7 +97,7 @@ function Dialog({ action, onClose, onOutcome }: DialogProps) {
           </Notice>
         )}
         <footer className="row">
-          <button type="button" onClick={() => dialog.current?.close()}>
+          <button type="button" onClick={close}>
             {error || isPending ? 'Close' : 'Cancel'}
           </button>
           <button type="button" data-tone={tone} disabled={isPending} onClick={() => mutate()}>
