@@ -40,6 +40,7 @@ test("teams' hooks and queues come back after the store is lost", async ({ site 
 
   const operator = await site.operator();
   await expect.poll(async () => (await operator.services()).map(({ name }) => name)).toEqual(['mine', 'policy']);
+  await expect.poll(() => bus.connected).toBe(true);
   expect(await act(bus)).toBe('policy says no');
   await expect.poll(() => seen).toContain('go');
 });
